@@ -1,0 +1,1 @@
+"""The conformance suite, its test device and the command line."""

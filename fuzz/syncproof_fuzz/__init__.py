@@ -1,0 +1,1 @@
+"""Generators, mutators and planted faults that search for wrong plans."""

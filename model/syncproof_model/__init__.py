@@ -1,0 +1,1 @@
+"""The model of Vulkan synchronization: documents, tables, and the two engines that judge a plan."""

@@ -1,0 +1,1 @@
+"""A task graph library for Vulkan: declare, compile, execute."""
