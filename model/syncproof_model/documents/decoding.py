@@ -1,0 +1,131 @@
+"""From bytes to a typed document, or to a message that names the place and the cause."""
+
+import json
+import re
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from ..tables.names import UnknownName
+from .base import Document
+from .errors import InvalidInput
+
+D = TypeVar("D", bound=Document)
+
+LARGEST_FILE = 256 << 20
+"""Bytes. The plan of 100,000 tasks takes about a quarter of it."""
+
+
+class _Header(msgspec.Struct):
+    format: str | None = None
+
+
+def decode(data: bytes, kind: type[D]) -> D:
+    """Parse JSON in UTF-8, UTF-16 or UTF-32. Fields that begin with `x-` are ignored."""
+    if len(data) > LARGEST_FILE:
+        raise InvalidInput(f"larger than the limit of {LARGEST_FILE >> 20} MiB")
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"not {error.encoding.upper()} text; save it as UTF-8", f"byte {error.start}") from None
+    try:
+        _require_format(msgspec.json.decode(text, type=_Header).format, kind)
+        try:
+            return msgspec.json.decode(text, type=kind)
+        except msgspec.ValidationError as error:
+            if not str(error).startswith("Object contains unknown field"):
+                raise
+            return msgspec.json.decode(_without_extensions(text.encode(), _shape(kind), "$"), type=kind)
+    except msgspec.ValidationError as error:
+        raise _explain(str(error), kind) from None
+    except msgspec.DecodeError as error:
+        raise _explain_syntax(str(error), text) from None
+    except RecursionError:
+        raise InvalidInput("nested too deeply") from None
+
+
+def from_builtins(value: object, kind: type[D]) -> D:
+    """The document that `value`, made of dicts and lists, spells."""
+    return decode(msgspec.json.encode(value), kind)
+
+
+def _require_format(found: str | None, kind: type[Document]) -> None:
+    wanted = kind.__struct_config__.tag
+    if not isinstance(wanted, str) or found == wanted:
+        return
+    if found is None:
+        raise InvalidInput(f'no "format" field; a {kind.__name__.lower()} starts with "format": "{wanted}"', "$")
+    (family, _, version), (wanted_family, _, known) = found.partition("/"), wanted.partition("/")
+    if family == wanted_family and version.isdecimal() and (len(version), version) > (len(known), known):
+        raise InvalidInput(f"{found!r} is newer than this syncproof, which reads {wanted!r}; upgrade it", "$.format")
+    if family != wanted_family and family.startswith("syncproof."):
+        raise InvalidInput(f"expected {wanted!r} but this is {found!r}; are the arguments swapped?", "$.format")
+    raise InvalidInput(f"expected {wanted!r}, not {found[:200]!r}", "$.format")
+
+
+@cache
+def _shape(kind: type[Document]) -> inspect.Type:
+    return inspect.type_info(kind)
+
+
+def _container(shape: inspect.Type) -> inspect.StructType | inspect.VarTupleType | None:
+    """`shape` without its `None`, if it is a document or a list of them."""
+    for option in shape.types if isinstance(shape, inspect.UnionType) else (shape,):
+        if isinstance(option, inspect.StructType):
+            return option
+        if isinstance(option, inspect.VarTupleType) and _container(option.item_type):
+            return option
+    return None
+
+
+def _without_extensions(raw: bytes, shape: inspect.Type, place: str) -> bytes:
+    """`raw` without `x-` fields, whose values are skipped and never built. Any other unknown field is refused."""
+    container = _container(shape)
+    if isinstance(container, inspect.VarTupleType) and raw.lstrip().startswith(b"["):
+        items = msgspec.json.decode(raw, type=list[msgspec.Raw])
+        inner = container.item_type
+        return b"[%s]" % b",".join(_without_extensions(bytes(v), inner, f"{place}[{n}]") for n, v in enumerate(items))
+    if not isinstance(container, inspect.StructType) or not raw.lstrip().startswith(b"{"):
+        return raw
+    fields = {field.encode_name: field.type for field in container.fields}
+    kept = {}
+    for name, value in msgspec.json.decode(raw, type=dict[str, msgspec.Raw]).items():
+        if name in fields:
+            kept[name] = msgspec.Raw(_without_extensions(bytes(value), fields[name], f"{place}.{name}"))
+        elif name == container.tag_field:
+            kept[name] = value
+        elif not name.startswith("x-"):
+            raise InvalidInput(str(UnknownName("field", name, fields, key=name.lower())), place)
+    return msgspec.json.encode(kept)
+
+
+def _explain(message: str, kind: type[Document]) -> InvalidInput:
+    cause, place = message, "$"
+    if found := re.fullmatch(r"(.*) - at `(\$.*)`", message, re.DOTALL):
+        cause, place = found.groups()
+    if found := re.fullmatch(r"Invalid enum value '(.*)'", cause, re.DOTALL):
+        choices = _choices(_shape(kind), re.findall(r"\.(\w+)", place))
+        cause = f"{UnknownName('value', found[1], choices, key=found[1].lower())} (one of {', '.join(choices)})"
+    return InvalidInput(cause, place)
+
+
+def _choices(shape: Any, path: list[str]) -> list[str]:
+    """The words allowed in the field at `path`."""
+    if isinstance(shape, inspect.LiteralType):
+        return [str(value) for value in shape.values]
+    if isinstance(shape, inspect.StructType):
+        return _choices(next(field.type for field in shape.fields if field.encode_name == path[0]), path[1:])
+    if isinstance(shape, inspect.UnionType):
+        return [choice for option in shape.types for choice in _choices(option, path)]
+    return _choices(shape.item_type, path) if isinstance(shape, inspect.VarTupleType) else []
+
+
+def _explain_syntax(message: str, text: str) -> InvalidInput:
+    if not text.strip():
+        return InvalidInput("the file is empty")
+    found = re.fullmatch(r"(.*) \(byte (\d+)\)", message)
+    before = text.encode()[: int(found[2])].decode(errors="ignore") if found else text
+    line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
+    return InvalidInput(found[1] if found else "the JSON ends too early", f"line {line}, column {column}")

@@ -1,0 +1,56 @@
+"""Reading and writing documents. A file is written whole or not at all."""
+
+import os
+import sys
+from pathlib import Path
+
+import msgspec
+
+from .decoding import LARGEST_FILE, D, decode
+from .errors import InvalidInput, from_source
+
+STANDARD_STREAM = "-"
+
+
+def source_name(path: str | Path) -> str:
+    return "standard input" if str(path) == STANDARD_STREAM else str(path)
+
+
+def read(path: str | Path, kind: type[D]) -> D:
+    """The document in the file `path`, or in standard input if `path` is `-`."""
+    with from_source(source_name(path)):
+        try:
+            if str(path) == STANDARD_STREAM:
+                return decode(sys.stdin.buffer.read(LARGEST_FILE + 1), kind)
+            with Path(path).open("rb") as file:
+                return decode(file.read(LARGEST_FILE + 1), kind)
+        except OSError as error:
+            raise InvalidInput(f"cannot be read: {error.strerror}") from None
+
+
+def encode(document: object) -> bytes:
+    """Compact JSON in UTF-8, with a final newline."""
+    return msgspec.json.encode(document) + b"\n"
+
+
+def write_file(path: str | Path, data: bytes) -> None:
+    """Replace the file `path`, or write to standard output if `path` is `-`."""
+    if str(path) == STANDARD_STREAM:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+        return
+    try:
+        if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
+            Path(path).write_bytes(data)
+            return
+        target = Path(path).resolve()
+        scratch = target.with_name(f".syncproof-{os.urandom(8).hex()}.part")
+        try:
+            scratch.write_bytes(data)
+            if target.exists():
+                scratch.chmod(target.stat().st_mode)
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InvalidInput(f"cannot be written: {error.strerror}", source=str(path)) from None

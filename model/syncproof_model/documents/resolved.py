@@ -1,0 +1,130 @@
+"""What makes a graph valid, and the graph with its names looked up: the form that compilers and engines read."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from ..tables.stages import HOST
+from .errors import InvalidInput, located
+from .graph import Completion, Graph, Resource, Task, Use
+from .ids import index_ids, look_up
+from .resources import resolve_resource
+from .uses import ResolvedUse, require_one_layout, resolve_use
+
+
+class ResolvedGraph(msgspec.Struct, frozen=True, eq=False):
+    """A valid graph. `tasks` is in list order: the order that defines the result."""
+
+    name: str
+    resources: tuple[Resource, ...]
+    tasks: tuple[Task, ...]
+    uses: tuple[tuple[ResolvedUse, ...], ...]
+    """For each task, its own uses followed by those of its sets. Read these, not `Task.uses`."""
+    completions: dict[str, Completion]
+    resource_index: dict[str, int]
+    task_index: dict[str, int]
+
+    def on_host(self, task: int) -> bool:
+        uses = self.uses[task]
+        return bool(uses) and uses[0].mode.stage == HOST
+
+
+def resolve_graph(graph: Graph | ResolvedGraph) -> ResolvedGraph:
+    """Raises `InvalidInput` unless `graph` is valid."""
+    if isinstance(graph, ResolvedGraph):
+        return graph
+    index_ids(graph.completions, "completions")
+    completions = {completion.id: completion for completion in graph.completions}
+    resource_index = index_ids(graph.resources, "resources")
+    resources = _resolve_resources(graph.resources, completions)
+    task_index = index_ids(graph.tasks, "tasks")
+    resolver = _UseResolver(resources, resource_index)
+
+    index_ids(graph.sets, "sets")
+    sets = {}
+    for position, shared in enumerate(graph.sets):
+        try:
+            sets[shared.id] = resolver.resolve(shared.uses)
+        except ValueError as error:
+            raise located(error, f"$.sets[{position}]") from None
+
+    uses = []
+    for position, task in enumerate(graph.tasks):
+        try:
+            own = resolver.resolve(task.uses)
+            for name in task.sets:
+                own += look_up(sets, name, "set")
+            if resolver.saw_layout_or_host:
+                _require_consistent(task, own, resources)
+            if task.after or task.awaits or task.join or task.recovery:
+                _require_valid_edges(task, own, graph, task_index, completions)
+        except ValueError as error:
+            problem = located(error, f"$.tasks[{position}]")
+            raise InvalidInput(f"{problem.cause} (task {task.id!r})", problem.place) from None
+        uses.append(own)
+    return ResolvedGraph(graph.name, resources, graph.tasks, tuple(uses), completions, resource_index, task_index)
+
+
+def _resolve_resources(resources: Sequence[Resource], completions: Mapping[str, Completion]) -> tuple[Resource, ...]:
+    resolved = []
+    for position, resource in enumerate(resources):
+        try:
+            resolved.append(resolve_resource(resource, completions))
+        except ValueError as error:
+            problem = located(error, f"$.resources[{position}]")
+            raise InvalidInput(f"{problem.cause} (resource {resource.id!r})", problem.place) from None
+    return tuple(resolved)
+
+
+class _UseResolver:
+    """Resolves each distinct use once."""
+
+    def __init__(self, resources: tuple[Resource, ...], index: dict[str, int]) -> None:
+        self._resources, self._index = resources, index
+        self._known: dict[Use, ResolvedUse] = {}
+        self.saw_layout_or_host = False
+
+    def resolve(self, uses: Sequence[Use]) -> tuple[ResolvedUse, ...]:
+        resolved: list[ResolvedUse] = []
+        try:
+            for use in uses:
+                resolved.append(self._known.get(use) or self._first_seen(use))
+        except ValueError as error:
+            raise located(error, f".uses[{len(resolved)}]") from None
+        return tuple(resolved)
+
+    def _first_seen(self, use: Use) -> ResolvedUse:
+        position = look_up(self._index, use.resource, "resource")
+        resolved = self._known[use] = resolve_use(use, position, self._resources[position])
+        if use.layout or resolved.mode.stage == HOST:
+            self.saw_layout_or_host = True
+        return resolved
+
+
+def _require_consistent(task: Task, uses: tuple[ResolvedUse, ...], resources: tuple[Resource, ...]) -> None:
+    on_host = {use.mode.stage == HOST for use in uses}
+    if len(on_host) > 1:
+        raise InvalidInput("a task runs on the host or on the device, not on both")
+    if True in on_host and (task.needs or task.queue or task.join or task.recovery):
+        raise InvalidInput("a task on the host has no `needs`, `queue`, `join` or `recovery`")
+    require_one_layout(uses, resources)
+
+
+def _require_valid_edges(
+    task: Task,
+    uses: tuple[ResolvedUse, ...],
+    graph: Graph,
+    task_index: dict[str, int],
+    completions: Mapping[str, Completion],
+) -> None:
+    for name in task.after:
+        earlier = look_up(task_index, name, "task")
+        if earlier >= task_index[task.id]:
+            raise InvalidInput(f"{name!r} is not an earlier task", ".after")
+        if graph.tasks[earlier].recovery:
+            raise InvalidInput(f"{name!r} is a recovery task, which a frame does not run", ".after")
+    for name in task.awaits:
+        look_up(completions, name, "completion")
+    has_inputs = task.after or task.awaits or any(graph.resources[use.resource].kind != "domain" for use in uses)
+    if has_inputs and (task.join or task.recovery):
+        raise InvalidInput("a joining or recovery task has no `after` or `awaits`, and uses domains only")

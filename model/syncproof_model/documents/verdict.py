@@ -1,0 +1,80 @@
+"""The verdict: the rules that a plan or a receipt breaks."""
+
+from typing import Literal
+
+from .base import Document, Id, Region
+from .plan import Barrier, Signal, Wait
+
+
+class Place(Document, frozen=True):
+    """A packet of the plan, or one of its commands, or one entry of that command's barrier call."""
+
+    packet: int
+    command: int | None = None
+    entry: int | None = None
+    packets: str = "$.packets"
+    """Which list of packets: a key of `Plan.packet_lists`."""
+
+    def __str__(self) -> str:
+        command = "" if self.command is None else f".commands[{self.command}]"
+        entry = "" if self.entry is None else f".barriers[{self.entry}]"
+        return f"{self.packets}[{self.packet}]{command}{entry}"
+
+
+class Edit(Document, frozen=True):
+    """One change to a plan. Places are those of the plan before any edit."""
+
+    action: Literal["insert_barrier", "append_barrier", "replace_barrier", "remove_barrier", "add_wait", "set_signal"]
+    place: Place
+    barrier: Barrier | None = None
+    wait: Wait | None = None
+    signal: Signal | None = None
+
+
+class Fix(Document, frozen=True):
+    text: str
+    """In Vulkan's own names."""
+    edits: tuple[Edit, ...] = ()
+
+
+class Witness(Document, frozen=True):
+    """An execution that Vulkan allows and that breaks the rule."""
+
+    events: tuple[str, ...]
+    """What happens, in order, in plain words."""
+    packets: tuple[tuple[int, int], ...] = ()
+    """Frame and packet index, when running whole packets in this order already shows the fault."""
+
+
+class Violation(Document, frozen=True):
+    rule: str
+    message: str
+    name: str = ""
+    """Stable across runs and unrelated changes to the plan, so that a waiver can name it."""
+    anchor: str = ""
+    """Of the Vulkan specification."""
+    tasks: tuple[Id, ...] = ()
+    resource: Id | None = None
+    ranges: tuple[Region, ...] = ()
+    queues: tuple[Id, ...] = ()
+    frame: int = 0
+    place: Place | None = None
+    nearest: Place | None = None
+    """The barrier entry, or the packet with the wait, that comes closest to doing the job."""
+    lacks: str = ""
+    """What the nearest one lacks."""
+    fix: Fix | None = None
+    related: int = 0
+    """How many further findings have the same cause."""
+    witness: Witness | None = None
+
+    @property
+    def group(self) -> str:
+        return self.rule.partition(".")[0]
+
+
+class Verdict(Document, frozen=True):
+    """The rules that a plan or a receipt breaks."""
+
+    ok: bool
+    violations: tuple[Violation, ...]

@@ -1,0 +1,1 @@
+"""Facts of Vulkan, as data: stages, accesses, layouts, formats and their names."""

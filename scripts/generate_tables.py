@@ -1,0 +1,98 @@
+"""Print `model/syncproof_model/tables/registry.json`, taken from the copy of Khronos' `vk.xml` in `vulkan-object`."""
+
+import json
+from importlib.metadata import version
+from importlib.resources import files
+from xml.etree.ElementTree import Element, fromstring
+
+from syncproof_model.tables.spelling import shorten
+
+
+def generate() -> dict[str, object]:
+    registry = fromstring(files("vulkan_object").joinpath("vk.xml").read_bytes())
+    spellings = {
+        "stage": spellings_of(registry, "VkPipelineStageFlagBits2"),
+        "access": spellings_of(registry, "VkAccessFlagBits2"),
+        "layout": spellings_of(registry, "VkImageLayout"),
+        "format": spellings_of(registry, "VkFormat"),
+    }
+
+    def name(kind: str, text: str | None) -> str:
+        return spellings[kind][shorten(text or "")]
+
+    def listed(kind: str, parent: Element, child: str) -> list[str]:
+        return [name(kind, n) for found in parent.findall(child) for n in found.attrib[kind].split(",")]
+
+    return {
+        "source": f"vk.xml {version('vulkan-object')}, Copyright The Khronos Group Inc., Apache-2.0 OR MIT",
+        "spellings": spellings,
+        "stages": {
+            name("stage", stage.get("name")): {
+                "queues": [
+                    shorten(queue).removeprefix("VK_QUEUE_").lower()
+                    for support in stage.findall("syncsupport")
+                    for queue in support.attrib["queues"].split(",")
+                ],
+                "members": listed("stage", stage, "syncequivalent"),
+            }
+            for stage in registry.iterfind("sync/syncstage")
+        },
+        "accesses": {
+            name("access", access.get("name")): {
+                "stages": listed("stage", access, "syncsupport"),
+                "members": listed("access", access, "syncequivalent"),
+            }
+            for access in registry.iterfind("sync/syncaccess")
+        },
+        "pipelines": [order for pipeline in registry.iterfind("sync/syncpipeline") for order in orders(pipeline)],
+        "formats": {name("format", f.get("name")): describe_format(f) for f in registry.iterfind("formats/format")},
+    }
+
+
+def spellings_of(registry: Element, enum: str) -> dict[str, str]:
+    """Each value of `enum` and each of its aliases, in upper case, with the short name that it stands for."""
+    values = [*registry.iterfind(f"enums[@name='{enum}']/enum"), *registry.iterfind(f".//enum[@extends='{enum}']")]
+    aliases = {v.attrib["name"]: v.attrib["alias"] for v in values if "alias" in v.attrib}
+    result = {}
+    for value in values:
+        target = value.attrib["name"]
+        while target in aliases:
+            target = aliases[target]
+        result[shorten(value.attrib["name"])] = shorten(target, keep_case=True)
+    return dict(sorted(result.items()))
+
+
+def orders(pipeline: Element) -> list[list[str]]:
+    """The logical order of a pipeline, and a further one for each unordered stage that precedes another."""
+    ordered = [shorten(s.text or "") for s in pipeline if s.get("order") != "None"]
+    ordered = ["ALL_TRANSFER" if stage == "TRANSFER" else stage for stage in ordered]
+    side = [
+        [shorten(s.text or ""), *ordered[ordered.index(shorten(s.attrib["before"])) :]]
+        for s in pipeline
+        if "before" in s.attrib
+    ]
+    return [ordered, *side]
+
+
+def describe_format(format: Element) -> dict[str, object]:
+    components = {c.attrib["name"]: c for c in format.findall("component")}
+    return {
+        "aspects": [a for letter, a in (("D", "DEPTH"), ("S", "STENCIL")) if letter in components] or ["COLOR"],
+        "block_bytes": int(format.attrib["blockSize"]),
+        "block_extent": [int(n) for n in format.get("blockExtent", "1,1,1").split(",")],
+        "components": [
+            [letter, int(c.attrib["bits"]) if c.attrib["bits"].isdigit() else 0, c.attrib["numericFormat"]]
+            for letter, c in components.items()
+        ],
+    }
+
+
+def render(value: object, depth: int = 0) -> str:
+    """JSON with one table row on each line, so that a new registry gives a readable diff."""
+    if not isinstance(value, dict) or depth == 2:
+        return json.dumps(value)
+    return "{\n" + ",\n".join(f"{json.dumps(k)}: {render(v, depth + 1)}" for k, v in value.items()) + "\n}"
+
+
+if __name__ == "__main__":
+    print(render(generate()))
