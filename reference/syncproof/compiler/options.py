@@ -1,0 +1,50 @@
+"""The choices that a caller has. Every combination gives a right plan."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import msgspec
+
+PacketPolicy = Literal["fewest", "explicit", "frontier-safe", "frontier-scored"]
+LayoutPolicy = Literal["fewest", "optimal", "general"]
+
+
+class Requirement(msgspec.Struct, frozen=True):
+    """A device's `VkMemoryRequirements` for one resource."""
+
+    size: int
+    alignment: int = 1
+    type_bits: int = 1
+    """The memory types that it may live in."""
+
+
+class DeviceMemory(msgspec.Struct, frozen=True):
+    """What aliasing must know of a device. The size of a resource that is left out is estimated."""
+
+    requirements: Mapping[str, Requirement] = {}
+    granularity: int = 1
+    """`bufferImageGranularity`."""
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True):
+    alias: bool = False
+    """Transient resources share memory, and the plan has `memory`."""
+    memory: DeviceMemory | None = None
+    in_flight: int | None = None
+    """Make a plan that repeats, with this many frames in flight."""
+    reorder: bool = True
+    """False: every queue runs its tasks in list order."""
+    optimize_lifetimes: bool = True
+    """With `alias` and `reorder`, order the tasks for little memory, not for few barrier calls."""
+    packets: PacketPolicy = "fewest"
+    layouts: LayoutPolicy = "fewest"
+    image_barriers: bool = True
+    """False: a global barrier serves for an image that changes neither layout nor family."""
+    default_queue: str | None = None
+    """Tasks without a pin run here if they can, in place of automatic placement."""
+    explicit_submit: bool = False
+    """Queues meet only between sections: a conflict across queues within one is an error."""
+    queue_loads: Mapping[str, float] = {}
+    """Work that each queue still has to do when the plan is submitted, in units of `cost`."""
+    routes: Mapping[str, str] = {}
+    """The queue that timing feedback chose for each task. It counts only for tasks that opt in."""
