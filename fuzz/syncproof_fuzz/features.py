@@ -1,0 +1,55 @@
+"""What generated graphs and topologies may contain."""
+
+from msgspec.structs import replace
+
+from syncproof_model.documents import Document
+
+
+class Features(Document, frozen=True, kw_only=True):
+    """The defaults are what the contract defines. Turn one off to narrow, or an extension on to widen."""
+
+    buffer_ranges: bool = True
+    image_ranges: bool = True
+    """Uses of some mips, layers or aspects."""
+    images: bool = True
+    depth_stencil: bool = True
+    acceleration_structures: bool = True
+    domains: bool = True
+    many_queues: bool = True
+    many_families: bool = True
+    aliasing: bool = True
+    concurrent_sharing: bool = True
+    concurrent_uses: bool = True
+    partial_writes: bool = True
+    named_layouts: bool = True
+    imports: bool = True
+    finals: bool = True
+    pins: bool = True
+    after: bool = True
+
+    shorthand: bool = False
+    """Group names such as `SHADER_READ`, full C names, and `needs` or `caps` that leave out what is implied."""
+    rare_uses: bool = False
+    """Stages and layouts of extensions, huge buffers, `final` on transients, one subresource in two roles at once."""
+    options: bool = False
+    """Every option of the reference compiler, not `alias` alone."""
+    frames: bool = False
+    """Repeating plans, `once`, and the previous copy of a double-buffered resource."""
+    swapchain: bool = False
+    host: bool = False
+    completions: bool = False
+    """Outside work that tasks await, and parts of an import that start in a state of their own."""
+    handoffs: bool = False
+    sets: bool = False
+    versions: bool = False
+    hints: bool = False
+    joins: bool = False
+    recovery: bool = False
+
+    runnable: bool = False
+    """Only what the test device has a real command for."""
+
+
+CONTRACT = Features()
+EVERYTHING = replace(Features(**dict.fromkeys(Features.__struct_fields__, True)), runnable=False)
+RUNNABLE = replace(EVERYTHING, runnable=True)

@@ -1,0 +1,36 @@
+"""Topologies: the built-in ones, and others with up to five queues in up to four families."""
+
+from syncproof_model.documents import TOPOLOGIES, Capability, Queue, Topology
+
+from ..choices import Choices
+from ..features import Features
+
+_CAPABILITIES: dict[str, tuple[Capability, ...]] = {
+    "gfx": ("graphics", "compute", "transfer"),
+    "comp": ("compute", "transfer"),
+    "copy": ("transfer",),
+}
+
+
+def topology(choices: Choices, features: Features) -> Topology:
+    if not features.many_queues:
+        return TOPOLOGIES["single"]
+    names = ["single", "same-family", *["discrete"] * 3 * features.many_families]
+    if not choices.chance(35):
+        return TOPOLOGIES[choices.pick(names)]
+
+    roles = ["gfx", *(choices.pick(list(_CAPABILITIES)) for _ in choices.repeat(0, 3 * features.many_families, 75))]
+    families = [*range(len(roles))]
+    families += [choices.pick(families) for _ in choices.repeat(len(roles) == 1, 5 - len(roles), 50)]
+    queues: list[Queue] = []
+    for family in families:
+        role = roles[family]
+        number = sum(queue.id.startswith(role) for queue in queues)
+        queues.append(Queue(f"{role}{number}", family, _CAPABILITIES[role]))
+    if features.shorthand and choices.chance(30):
+        queues = [Queue(queue.id, queue.family, queue.caps[:-1] or queue.caps) for queue in reversed(queues)]
+    return Topology(tuple(queues))
+
+
+def families_of(topology: Topology) -> list[int]:
+    return sorted({queue.family for queue in topology.queues})
