@@ -1,0 +1,213 @@
+"""A back end with no device, whose rejections and faults are scripted.
+
+Work stays unfinished until the host waits for it. A runtime that misuses the back end (reuses a command list that is
+still running, lets a timeline fall, submits twice at once to one queue) gets `Misuse`.
+"""
+
+import contextlib
+import itertools
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from syncproof.runtime import Declaration, Rejected, Scheduler, Semaphore, SwapchainImage
+from syncproof.runtime.admission import Checker
+from syncproof.runtime.backend import Timeline
+from syncproof_model.documents import Barrier, Graph, Plan, Receipt, ResolvedGraph, Topology
+
+Fault = Callable[[str], None]
+"""Called with the name of each operation before it has any effect: `begin`, `end`, `submit`, `wait` or `completed`."""
+
+
+def simulate(
+    graph: Graph,
+    plan: Plan,
+    rejections: Collection[int] = (),
+    frames: int = 1,
+    retry: bool = True,
+    checker: Checker | None = None,
+) -> Receipt:
+    """The reference runtime's receipt for `frames` frames, when the driver rejects the calls with these ordinals.
+
+    With `retry`, a rejected packet is offered again. Without, its attempt ends: the frame is attempted again if
+    nothing of it was accepted, and otherwise recovery ends the receipt.
+    """
+    backend = SimulatedBackend(Topology(plan.queues))
+    with Scheduler(backend) as scheduler:
+        for queue, value in sorted({(completion.queue, completion.value) for completion in graph.completions}):
+            scheduler.submit_outside(queue, value=value)
+        backend.fault = failing({("submit", ordinal): Rejected("scripted") for ordinal in rejections})
+        program = scheduler.admit(Declaration(graph), plan, receipt=True, checker=checker)
+        resources = stand_ins(graph)
+        while program.frames < frames and not program.spent:
+            with contextlib.suppress(Rejected):
+                scheduler.execute(program, resources, retries=len(rejections) if retry else 0)
+        return program.receipt()
+
+
+def stand_ins(graph: Graph | ResolvedGraph) -> dict[str, Any]:
+    """Something to bind to each resource."""
+    forms: dict[str, Callable[[], object]] = {
+        "double_buffered": lambda: (object(), object()),
+        "swapchain": lambda: SwapchainImage(object()),
+    }
+    return {r.id: forms.get(r.lifetime, object)() for r in graph.resources if r.kind != "domain"}
+
+
+def failing(script: Mapping[tuple[str, int], BaseException]) -> Fault:
+    """Raises `script[operation, n]` at the n-th call of an operation, counted from 0."""
+    calls: Counter[str] = Counter()
+    lock = threading.Lock()
+
+    def fault(operation: str) -> None:
+        with lock:
+            ordinal = calls[operation]
+            calls[operation] += 1
+        if error := script.get((operation, ordinal)):
+            raise error
+
+    return fault
+
+
+class Misuse(AssertionError):
+    """The runtime broke the rules of the back-end interface."""
+
+
+@dataclass(eq=False)
+class SimulatedSemaphore:
+    value: int = 0
+    promised: int = 0
+
+
+@dataclass
+class SimulatedBarriers:
+    barriers: Sequence[Barrier]
+    bound: dict[int, Any] = field(default_factory=dict)
+
+    def bind(self, entry: int, resource: Any) -> None:
+        self.bound[entry] = resource
+
+
+@dataclass(eq=False)
+class SimulatedList:
+    """`handle` is a list. When the batch runs, every function that a task appended to it is called."""
+
+    backend: "SimulatedBackend"
+    queue: str
+    handle: list[Any] = field(default_factory=list)
+    state: str = "recording"
+    times: list[int] = field(default_factory=list)
+
+    def barriers(self, call: SimulatedBarriers) -> None:
+        self.handle.append([(barrier, call.bound.get(entry)) for entry, barrier in enumerate(call.barriers)])
+
+    def upload(self, buffer: bytearray, offset: int, data: bytes) -> None:
+        staged = bytes(data)
+        self.handle.append(lambda: buffer.__setitem__(slice(offset, offset + len(staged)), staged))
+
+    def timestamp(self) -> None:
+        self.handle.append(lambda: self.times.append(self.backend.tick()))
+
+    def end(self) -> None:
+        self.backend.fault("end")
+        self.move({"recording"}, "ended")
+
+    def read_timestamps(self) -> Sequence[int]:
+        return self.times
+
+    def release(self) -> None:
+        self.move({"recording", "ended", "finished"}, "released")
+        self.backend.lists.remove(self)
+
+    def move(self, allowed: set[str], target: str) -> None:
+        if self.state not in allowed:
+            raise Misuse(f"a command list that is {self.state} cannot become {target}")
+        self.state = target
+
+
+@dataclass(frozen=True)
+class Batch:
+    commands: SimulatedList
+    waits: Sequence[Semaphore]
+    signals: Sequence[Semaphore]
+
+
+class SimulatedBackend:
+    def __init__(self, topology: Topology, fault: Fault = lambda _: None) -> None:
+        self.topology, self.fault = topology, fault
+        self.timelines = {queue.id: Timeline(SimulatedSemaphore(), SimulatedSemaphore()) for queue in topology.queues}
+        self.pending: dict[str, deque[Batch]] = {queue: deque() for queue in self.timelines}
+        self.lists: set[SimulatedList] = set()
+        """Those that were begun and not released."""
+        self.closed = False
+        self._clock = itertools.count(step=1000)
+        self._submitting = {queue: threading.Lock() for queue in self.timelines}
+        self._lock = threading.RLock()
+
+    def tick(self) -> int:
+        return next(self._clock)
+
+    def lower(self, graph: ResolvedGraph, barriers: Sequence[Barrier]) -> SimulatedBarriers:
+        return SimulatedBarriers(barriers)
+
+    def begin(self, queue: str, timestamps: int) -> SimulatedList:
+        self.fault("begin")
+        self.lists.add(commands := SimulatedList(self, queue))
+        return commands
+
+    def submit(
+        self, queue: str, commands: SimulatedList, waits: Sequence[Semaphore], signals: Sequence[Semaphore]
+    ) -> None:
+        if commands.queue != queue or not self._submitting[queue].acquire(blocking=False):
+            raise Misuse(f"{queue} is in use by another thread, or the command list is another queue's")
+        try:
+            self.fault("submit")
+            commands.move({"ended"}, "submitted")
+            for signal in signals:
+                if 0 < signal.value <= signal.handle.promised:
+                    raise Misuse(f"a signal of {queue} does not rise")
+                signal.handle.promised = signal.value
+            with self._lock:
+                self.pending[queue].append(Batch(commands, tuple(waits), tuple(signals)))
+        finally:
+            self._submitting[queue].release()
+
+    def wait(self, values: Mapping[str, int], seconds: float) -> bool:
+        """Runs no more than it must. A wait that cannot be met times out at once."""
+        self.fault("wait")
+        with self._lock:
+            return all(self._reach(self.timelines[queue].done, value) for queue, value in values.items())
+
+    def completed(self, queue: str) -> int:
+        self.fault("completed")
+        return int(self.timelines[queue].done.value)
+
+    def close(self) -> None:
+        self.closed = True
+
+    def _reach(self, semaphore: SimulatedSemaphore, value: int) -> bool:
+        owners = {handle: queue for queue, pair in self.timelines.items() for handle in (pair.done, pair.early)}
+        goals = [Semaphore(semaphore, value)]
+        while goals:
+            goal = goals[-1]
+            if goal.handle.value >= goal.value:
+                goals.pop()
+                continue
+            line = self.pending.get(owners.get(goal.handle, ""))
+            if not line or goal.handle.promised < goal.value:
+                return False
+            if unmet := [wait for wait in line[0].waits if wait.handle.value < wait.value]:
+                goals.append(unmet[0])
+            else:
+                _run(line.popleft())
+        return True
+
+
+def _run(batch: Batch) -> None:
+    for command in filter(callable, batch.commands.handle):
+        command()
+    batch.commands.move({"submitted"}, "finished")
+    for signal in batch.signals:
+        signal.handle.value = signal.value

@@ -1,0 +1,95 @@
+"""What a program remembers of its frames. Only the receipt, which is opt-in, grows with their number."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from syncproof.runtime.backend import CommandList
+from syncproof.runtime.elision import Need
+from syncproof.runtime.states import TaskState
+from syncproof.runtime.steps import Step
+from syncproof.runtime.telemetry import FrameTiming, Interval, PacketTiming, TaskTiming
+from syncproof_model.documents import Counts, Coverage, Event, Receipt, Submission
+
+Entry = TypeVar("Entry", Submission, Event)
+
+TIMED_FRAMES = 1024
+"""The timings of this many of the latest frames are kept."""
+
+
+class Stamp(msgspec.Struct, frozen=True):
+    """Which attempt at which frame."""
+
+    frame: int
+    attempt: int
+    recovery: bool = False
+
+
+class Recorded(msgspec.Struct, gc=False):
+    """What recording a packet produced. The span and thread are noted only when the program is timed."""
+
+    commands: CommandList | None = None
+    span: Interval = Interval(0, 0)
+    thread: int = 0
+
+
+class Journal:
+    """The makings of a receipt."""
+
+    def __init__(self, coverage: tuple[Coverage, ...]) -> None:
+        self._coverage = coverage
+        self._submissions: list[Submission] = []
+        self._events: list[Event] = []
+        self._forgotten = range(0)
+
+    def receipt(self) -> Receipt:
+        return Receipt(self._renumbered(self._submissions), self._coverage, self._renumbered(self._events))
+
+    def forget(self, frames: range) -> None:
+        """`frames` includes all that were forgotten before. Later ones move up to fill the gap."""
+        self._forgotten = frames
+        self._submissions = [entry for entry in self._submissions if entry.frame not in frames]
+        self._events = [entry for entry in self._events if entry.frame not in frames]
+
+    def note_submission(
+        self, stamp: Stamp, step: Step, emitted: Sequence[Need], counts: Counts, accepted: bool
+    ) -> None:
+        waits = tuple(need.wait for need in emitted)
+        self._submissions.append(Submission(step.index, accepted, counts, waits, stamp.frame, stamp.recovery))
+
+    def observer(self, stamp: Stamp, steps: Sequence[Step]) -> Callable[[int, TaskState], None]:
+        def note_move(index: int, state: TaskState) -> None:
+            assert state != "declared"
+            self._events.extend([Event(task, state, stamp.frame, stamp.attempt) for task in steps[index].tasks])
+
+        return note_move
+
+    def _renumbered(self, entries: list[Entry]) -> tuple[Entry, ...]:
+        gap = self._forgotten
+        return tuple(replace(e, frame=e.frame - len(gap)) if gap and e.frame >= gap.stop else e for e in entries)
+
+
+class Stopwatch:
+    """Turns the timestamps of finished frames into timings, and passes each frame's to `listener`."""
+
+    def __init__(self, listener: Callable[[FrameTiming], object]) -> None:
+        self.frames: deque[FrameTiming] = deque(maxlen=TIMED_FRAMES)
+        self._listener = listener
+
+    def read(self, frame: int, packets: Sequence[tuple[Step, Recorded, Counts]]) -> None:
+        threads: dict[int, int] = {}
+        timings = []
+        for step, recorded, counts in packets:
+            # One timestamp opens the packet, one follows each task, and one closes it.
+            times = recorded.commands.read_timestamps() if recorded.commands else ()
+            tasks = [
+                TaskTiming(task, Interval(*times[n : n + 2]) if times else None) for n, task in enumerate(step.tasks)
+            ]
+            thread = threads.setdefault(recorded.thread, len(threads))
+            whole = Interval(times[0], times[-1]) if times else None
+            timings.append(PacketTiming(step.index, step.queue, recorded.span, thread, counts, tuple(tasks), whole))
+        self.frames.append(FrameTiming(frame, tuple(timings)))
+        self._listener(self.frames[-1])

@@ -1,0 +1,329 @@
+"""The scheduler: it admits graphs, runs their frames, and recovers when one fails halfway."""
+
+import contextlib
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+from syncproof.runtime import admission
+from syncproof.runtime.attempt import Attempt
+from syncproof.runtime.backend import Backend, Semaphore
+from syncproof.runtime.bindings import copy_in
+from syncproof.runtime.declaration import Declaration
+from syncproof.runtime.errors import DeviceLost, Refused, Rejected, Stale
+from syncproof.runtime.handoffs import Handoff, as_import
+from syncproof.runtime.interrupts import Interrupts
+from syncproof.runtime.journal import Journal, Stamp, Stopwatch
+from syncproof.runtime.program import Frame, Program
+from syncproof.runtime.recorder import FrameScope
+from syncproof.runtime.timelines import Action, Timelines, Token
+from syncproof_model.documents import Graph, InvalidInput, Plan, Unavailable, primary_queue
+
+if TYPE_CHECKING:
+    from syncproof.compiler import Options
+
+_LONGEST_JUMP = 2**31 - 1  # the least `maxTimelineSemaphoreValueDifference` that Vulkan allows
+
+
+class Scheduler:
+    """Runs one frame at a time on a back end, which it owns. Close it, or use it in a `with`.
+
+    `workers` threads record packets and submit to independent queues; with none, the caller does. No wait, for the
+    device or for a worker, lasts longer than `timeout` seconds.
+    """
+
+    def __init__(self, backend: Backend, *, workers: int = 0, timeout: float = 30.0) -> None:
+        if workers < 0 or not 0 < timeout < threading.TIMEOUT_MAX:
+            raise InvalidInput("`workers` cannot be negative, and `timeout` must be positive and finite")
+        self._timelines = Timelines(_checked(backend), timeout)
+        self._workers = ThreadPoolExecutor(workers, "syncproof") if workers else None
+        self._interrupts = Interrupts()
+        self._gate = threading.Lock()
+        """Held from the beginning of an attempt until it resolves, and never waited for."""
+        self._unrecovered: Attempt | None = None
+        self._recovered: Mapping[str, int] = {}
+        self._have_run: weakref.WeakSet[Declaration] = weakref.WeakSet()
+        self._closed = False
+
+    @property
+    def suspended(self) -> bool:
+        return self._timelines.suspension is not None
+
+    def admit(
+        self,
+        declaration: Declaration,
+        plan: Plan | None = None,
+        options: "Options | None" = None,
+        *,
+        receipt: bool = False,
+        timestamps: bool = False,
+        checker: admission.Checker | None = None,
+    ) -> Program:
+        """The one way in. Without `plan`, the declaration is compiled with `options` for the back end's queues.
+
+        A packet's wait for its own queue is elided only if `checker` finds the plan right without such waits.
+        """
+        self._timelines.require_running()
+        program = admission.admit(declaration, self._timelines, lambda g: plan or self._compile(g, options), checker)
+        program.journal = Journal(program.inherited) if receipt else None
+        program.stopwatch = Stopwatch(lambda _: None) if timestamps else None
+        return program
+
+    def execute(
+        self,
+        program: Program,
+        resources: Mapping[str, Any] | None = None,
+        *,
+        after: Iterable[Token] = (),
+        context: Any = None,
+        retries: int = 0,
+    ) -> Frame:
+        """Record and submit the next frame. If that fails with nothing accepted, the same frame can be tried again.
+
+        `resources` maps ids to native objects, and defaults to the last frame's. The frame's work follows `after`.
+        A packet that the driver rejects is offered `retries` more times.
+        """
+        with self._interrupts:
+            try:
+                return self._run(self.begin(program, resources, after=after, context=context), retries)
+            except Rejected:
+                self.recover()
+                raise
+
+    def begin(
+        self,
+        program: Program,
+        resources: Mapping[str, Any] | None = None,
+        *,
+        after: Iterable[Token] = (),
+        context: Any = None,
+    ) -> Attempt:
+        """Start an attempt at the next frame, to be recorded and submitted by hand. It freezes the declaration."""
+        self._require_current(program)
+        self._prepare()
+        with self._interrupts:
+            self._enter_gate()
+            declared = program.declaration.freeze()
+            try:
+                program.require_runnable(declared)
+                scope = self._open_frame(program, resources, after, context)
+            except BaseException:
+                program.declaration.thaw()
+                self._gate.release()
+                raise
+            program.attempts += 1
+            return self._start(program, program.new_frame(), Stamp(program.frames, program.attempts - 1), scope)
+
+    def recover(self) -> None:
+        """After a partly accepted frame, join all that was accepted. Any later frame does this first by itself.
+
+        The plan's recovery packets run, or an empty one if it has none. If that fails, the scheduler is suspended.
+        """
+        with self._interrupts:
+            with self._gated():
+                failed, self._unrecovered = self._unrecovered, None
+            if failed is None:
+                return
+            try:
+                self._submit_recovery(failed)
+            except BaseException as error:
+                self._timelines.suspension = self._timelines.suspension or f"recovery failed ({error}); call `recreate`"
+                raise
+            self._recovered = dict(self._timelines.accepted)
+
+    def recreate(self, backend: Backend) -> None:
+        """Go on with a new back end, and close the old one. Every program, token and handoff becomes stale."""
+        if self._closed or backend is self._timelines.backend:
+            raise Refused("`recreate` needs an open scheduler and a new back end")
+        replacement = Timelines(_checked(backend), self._timelines.timeout)
+        self._retire()
+        self._timelines, self._unrecovered, self._recovered = replacement, None, {}
+
+    def submit_outside(
+        self,
+        queue: str,
+        record: Callable[[Any], object] | None = None,
+        *,
+        value: int | None = None,
+        after: Iterable[Token] = (),
+        waits: Iterable[Semaphore] = (),
+        signals: Iterable[Semaphore] = (),
+    ) -> Token:
+        """Submit work that is in no graph; `record` gets a command buffer. A graph names it as a `Completion`."""
+        self._prepare()
+        with self._interrupts, self._gated():
+            timelines = self._timelines
+            if queue not in timelines.accepted:
+                raise InvalidInput(f"the device has no queue {queue!r}")
+            value = timelines.accepted[queue] + 1 if value is None else value
+            if not 0 < value - timelines.accepted[queue] <= _LONGEST_JUMP:
+                raise InvalidInput(f"{queue} is at {timelines.accepted[queue]}, and can rise by 1 to {_LONGEST_JUMP}")
+            waits = [*waits, *timelines.waits_for(timelines.values_of(after))]
+            return timelines.submit_alone(queue, record, value, waits, list(signals))
+
+    def handoff(self, program: Program, name: str, *, copy: int = 0, salvage: bool = False) -> Handoff:
+        """The accepted state of a resource, for `Declaration.add_import`. `copy` picks one of a double-buffered pair.
+
+        If a failed frame left its work on the resource half done, this is refused unless `salvage` is set.
+        """
+        self._require_current(program)
+        self._prepare()
+        graph = program.graph
+        resource = graph.resources[graph.resource_index[name]] if name in graph.resource_index else None
+        if resource is None or resource.kind == "domain" or copy not in (0, 1):
+            raise InvalidInput(f"the graph has no buffer or image {name!r} that it could hand over")
+        if resource.lifetime in ("transient", "swapchain") and not resource.final:
+            raise InvalidInput(f"{name!r} is {resource.lifetime}, so the plan does not keep its contents")
+        with self._gated():
+            cells, finished = program.cells_of(resource, copy)
+            native, acceptances = copy_in(program.bindings.current.get(name), copy, False), program.custody.acceptances
+        if not finished and not salvage:
+            raise Refused(f"not all the packets that use {name!r} were accepted, so its handoff would be partial")
+        home = primary_queue(program.plan.queues) or program.plan.queues[0]
+        imported, completions = as_import(resource, cells, home.family, partial(self._join, home.id))
+        return Handoff(imported, completions, native, program.custody, acceptances)
+
+    def frontier(self) -> tuple[Token, ...]:
+        """The last accepted submission of each queue."""
+        return self._timelines.frontier()
+
+    def wait(self, *tokens: Token) -> None:
+        self._require_open()
+        self._timelines.wait(self._timelines.values_of(tokens))
+        self._timelines.reclaim()
+
+    def wait_idle(self) -> None:
+        self.wait(*self.frontier())
+
+    def is_complete(self, *tokens: Token) -> bool:
+        self._require_open()
+        return self._timelines.poll(self._timelines.values_of(tokens))
+
+    def collect(self) -> None:
+        """Free what the device has finished with, without waiting. Each frame does this too."""
+        self.is_complete(*self.frontier())
+        self._timelines.reclaim()
+
+    def defer(self, action: Action) -> None:
+        """Run `action` once the device has finished all that was accepted so far, and any frame being attempted."""
+        if self._closed:
+            action()
+        else:
+            self._timelines.defer(action)
+
+    def close(self) -> None:
+        """Wait for the device, run what was deferred, and close the back end. After `TimedOut`, nothing is freed."""
+        if not self._closed:
+            self._retire()
+            self._closed, self._timelines.suspension = True, "it is closed"
+            if self._workers:
+                self._workers.shutdown()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _compile(self, graph: Graph, options: "Options | None") -> Plan:
+        from syncproof.compiler import Options, compile_graph
+
+        return compile_graph(graph, self._timelines.backend.topology, options or Options())
+
+    def _prepare(self) -> None:
+        self._timelines.require_running()
+        if self._unrecovered:
+            self.recover()
+
+    def _open_frame(
+        self, program: Program, resources: Mapping[str, Any] | None, after: Iterable[Token], context: Any
+    ) -> FrameScope:
+        """Everything that can fail before a command is recorded."""
+        timelines = self._timelines
+        resources = program.bindings.current if resources is None else resources
+        program.require_custody(resources)
+        followed = timelines.values_of(after)
+        if not program.frames:  # its plan takes the resources to be idle
+            earlier = timelines.accepted if program.declaration in self._have_run else self._recovered
+            followed = dict(sorted([*followed.items(), *earlier.items()]))
+        timelines.wait(program.must_finish_first())
+        timelines.reclaim()
+        program.bindings.bind(resources, program.frames)
+        return FrameScope(program.frames, program.bindings.current, context, followed)
+
+    def _start(self, program: Program, frame: Frame, stamp: Stamp, scope: FrameScope) -> Attempt:
+        self._timelines.open_frame()
+        return Attempt(program, frame, stamp, scope, self._workers, self._interrupts, self._resolved)
+
+    def _run(self, attempt: Attempt, retries: int = 0) -> Frame:
+        with attempt:
+            attempt.record()
+            attempt.submit_all(retries)
+        return attempt.frame
+
+    def _resolved(self, attempt: Attempt) -> None:
+        program = attempt.program
+        self._timelines.close_frame()
+        if not attempt.stamp.recovery:
+            if program.conclude(attempt.frame):
+                self._have_run.add(program.declaration)
+            self._unrecovered = attempt if program.broken else None
+            program.declaration.thaw()
+        self._gate.release()
+
+    def _submit_recovery(self, failed: Attempt) -> None:
+        program, accepted = failed.program, dict(self._timelines.accepted)
+        if not program.recovery.steps:
+            self._join((primary_queue(program.plan.queues) or program.plan.queues[0]).id, accepted)
+            return
+        # Recovery packets wait for the plan's signals. What was accepted after a queue's last signal is added here.
+        beyond = {queue: value for queue, value in accepted.items() if value > program.last_whole_signal(queue)}
+        scope = FrameScope(failed.scope.number, failed.scope.resources, failed.scope.context, beyond)
+        stamp = Stamp(failed.stamp.frame, failed.stamp.attempt, recovery=True)
+        self._enter_gate()
+        self._run(self._start(program, program.new_frame(program.recovery), stamp, scope))
+
+    def _join(self, queue: str, values: Mapping[str, int]) -> tuple[str, int]:
+        tokens = [Token(other, value, self._timelines.generation) for other, value in values.items()]
+        return queue, self.submit_outside(queue, after=tokens).value
+
+    def _retire(self) -> None:
+        timelines = self._timelines
+        if self._gate.locked():
+            raise Refused("a frame is being attempted")
+        if not timelines.lost:
+            with contextlib.suppress(DeviceLost):
+                timelines.wait(timelines.accepted)
+        while timelines.holds_anything:
+            timelines.reclaim()
+        timelines.backend.close()
+
+    def _require_current(self, program: Program) -> None:
+        if program.timelines is not self._timelines:
+            raise Stale("this program is from a device that was recreated, or from another scheduler")
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise Refused("the scheduler is closed")
+
+    def _enter_gate(self) -> None:
+        self._timelines.require_running()
+        if not self._gate.acquire(blocking=False):
+            raise Refused("a frame is being attempted")
+
+    @contextlib.contextmanager
+    def _gated(self) -> Iterator[None]:
+        self._enter_gate()
+        try:
+            yield
+        finally:
+            self._gate.release()
+
+
+def _checked(backend: object) -> Backend:
+    if not isinstance(backend, Backend):
+        raise Unavailable(f"{backend!r} is not a back end. Vulkan is the only provider: pass VulkanBackend(device).")
+    return backend

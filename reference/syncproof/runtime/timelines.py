@@ -1,0 +1,191 @@
+"""What each queue has accepted and finished, and what must stay alive until it has. This outlives every graph."""
+
+import itertools
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+
+from syncproof.runtime.backend import Backend, Semaphore
+from syncproof.runtime.errors import DeviceLost, Refused, Rejected, Stale, Suspended, TimedOut
+from syncproof_model.documents import HOST_QUEUE
+from syncproof_model.documents.base import MOST_FRAMES_IN_FLIGHT
+
+Action = Callable[[], object]
+
+_generations = itertools.count(1)
+
+
+class Token(msgspec.Struct, frozen=True, gc=False):
+    """An accepted submission. It is complete when its queue's timeline reaches `value`; the host's are at once."""
+
+    queue: str
+    value: int
+    generation: int
+
+
+class _InFlight(msgspec.Struct, eq=False):
+    values: Mapping[str, int]
+    actions: Iterable[Action]
+    retained: object
+
+
+class Timelines:
+    """The queues of one generation of the device."""
+
+    def __init__(self, backend: Backend, timeout: float) -> None:
+        self.backend, self.timeout, self.generation = backend, timeout, next(_generations)
+        self.semaphores = backend.timelines
+        self.accepted = dict.fromkeys(self.semaphores, 0)
+        self.coverage: dict[str, dict[str, int]] = {queue: {} for queue in self.semaphores}
+        """For each queue, the highest value of each other for which it has accepted a wait on all commands."""
+        self.suspension: str | None = None
+        self.lost = False
+        self._completed = dict.fromkeys(self.semaphores, 0)
+        self._in_flight: list[_InFlight] = []
+        self._due: deque[Action] = deque()
+        self._deferred: list[Action] | None = None
+        self._lock = threading.RLock()  # a finalizer may call `defer` in the middle of anything
+
+    def require_running(self) -> None:
+        if self.suspension:
+            raise Suspended(f"the scheduler is suspended, because {self.suspension}")
+
+    def lose_device(self) -> None:
+        self.lost, self.suspension = True, "the device was lost; call `recreate` with a new one"
+
+    def frontier(self) -> tuple[Token, ...]:
+        return tuple(Token(queue, value, self.generation) for queue, value in self.accepted.items() if value)
+
+    def values_of(self, tokens: Iterable[Token]) -> dict[str, int]:
+        """The highest value on each queue. Waiting only for what was accepted is why no wait can deadlock."""
+        values: dict[str, int] = {}
+        for token in tokens:
+            if token.generation != self.generation or self.lost:
+                raise Stale(f"{token} is from a device that was lost or recreated, or from another scheduler")
+            if token.queue != HOST_QUEUE:
+                if token.value > self.accepted.get(token.queue, -1):
+                    raise Refused(f"no submission was accepted as {token}")
+                values[token.queue] = max(token.value, values.get(token.queue, 0))
+        return values
+
+    def waits_for(self, values: Mapping[str, int]) -> list[Semaphore]:
+        """What the host has seen finish needs no wait: it precedes every later submission."""
+        unfinished = [(queue, value) for queue, value in values.items() if value > self._completed[queue]]
+        return [Semaphore(self.semaphores[queue].done, value) for queue, value in unfinished]
+
+    def submit(self, queue: str, commands: object, waits: list[Semaphore], signals: list[Semaphore]) -> bool:
+        """Whether the driver accepted the batch. The caller notes the new value in `accepted`."""
+        try:
+            self.backend.submit(queue, commands, waits, signals)
+        except Rejected:
+            return False
+        except DeviceLost:
+            self.lose_device()
+            raise
+        except BaseException as error:
+            self.suspension = f"a submission ended in {error!r} and may or may not be running; call `recreate`"
+            raise
+        return True
+
+    def submit_alone(
+        self,
+        queue: str,
+        record: Callable[[Any], object] | None,
+        value: int,
+        waits: list[Semaphore],
+        signals: list[Semaphore],
+    ) -> Token:
+        """Record and submit one batch that belongs to no frame."""
+        with self._noting_loss():
+            commands = self.backend.begin(queue, 0)
+            try:
+                if record:
+                    record(commands.handle)
+                commands.end()
+                if not self.submit(queue, commands, waits, [Semaphore(self.semaphores[queue].done, value), *signals]):
+                    raise Rejected(f"the driver rejected a submission to {queue}")
+                self.accepted[queue] = value
+            finally:
+                self.hold({queue: self.accepted[queue]}, [commands.release])
+        return Token(queue, value, self.generation)
+
+    def wait(self, values: Mapping[str, int]) -> None:
+        if self._reached(values):
+            return
+        with self._noting_loss():
+            in_time = self.backend.wait(values, self.timeout)
+        if not in_time:
+            wanted = ", ".join(f"{queue} = {value}" for queue, value in values.items())
+            raise TimedOut(f"the device did not reach {wanted} within {self.timeout:g} s")
+        self._note_completed(values)
+
+    def poll(self, values: Mapping[str, int]) -> bool:
+        """Whether the queues have reached these values, without waiting."""
+        behind = [queue for queue, value in values.items() if value > self._completed[queue]]
+        with self._noting_loss():
+            self._note_completed({queue: self.backend.completed(queue) for queue in behind})
+        return self._reached(values)
+
+    def hold(self, values: Mapping[str, int], actions: Iterable[Action], retained: object = None) -> None:
+        """Keep `retained` alive until the queues have reached `values`, and then run `actions`."""
+        with self._lock:
+            self._in_flight.append(_InFlight(values, actions, retained))
+
+    def defer(self, action: Action) -> None:
+        """A frame that is open may yet submit work which uses what `action` frees, so that counts as accepted."""
+        with self._lock:
+            if self._deferred is None:
+                self._in_flight.append(_InFlight(dict(self.accepted), [action], None))
+            else:
+                self._deferred.append(action)
+
+    def open_frame(self) -> None:
+        self._deferred = []
+
+    def close_frame(self) -> None:
+        with self._lock:
+            if self._deferred:
+                self._in_flight.append(_InFlight(dict(self.accepted), self._deferred, None))
+            self._deferred = None
+
+    def reclaim(self) -> None:
+        """Run the actions of all work known to be finished. If one raises, the rest run next time."""
+        if len(self._in_flight) > MOST_FRAMES_IN_FLIGHT and not self.lost:  # nobody is waiting for some of it
+            self.poll(self.accepted)
+        with self._lock:
+            held, self._in_flight = self._in_flight, []
+            for work in held:
+                if self.lost or self._reached(work.values):
+                    self._due.extend(work.actions)
+                else:
+                    self._in_flight.append(work)
+        while True:
+            try:
+                action = self._due.popleft()
+            except IndexError:
+                return
+            action()
+
+    @property
+    def holds_anything(self) -> bool:
+        return bool(self._in_flight or self._due)
+
+    @contextmanager
+    def _noting_loss(self) -> Iterator[None]:
+        try:
+            yield
+        except DeviceLost:
+            self.lose_device()
+            raise
+
+    def _reached(self, values: Mapping[str, int]) -> bool:
+        return all(self._completed[queue] >= value for queue, value in values.items())
+
+    def _note_completed(self, values: Mapping[str, int]) -> None:
+        with self._lock:
+            for queue, value in values.items():
+                self._completed[queue] = max(value, self._completed[queue])

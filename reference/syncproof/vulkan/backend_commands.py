@@ -1,0 +1,107 @@
+"""Command buffers. Each has a pool of its own, so any thread can record one without a lock."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from syncproof.runtime import DeviceLost
+from syncproof.vulkan.api import Handle, VulkanError, ffi, lib, new, output
+from syncproof.vulkan.backend_barriers import VulkanBarrierCall
+from syncproof.vulkan.device import Device, DeviceQueue
+from syncproof.vulkan.memory import Memory
+from syncproof.vulkan.resources import Buffer
+
+_ONE_TIME = new("VkCommandBufferBeginInfo", flags=lib.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
+
+
+def failure(command: str, result: int) -> Exception:
+    error = VulkanError(command, result)
+    return DeviceLost(str(error)) if result == lib.VK_ERROR_DEVICE_LOST else error
+
+
+class VulkanCommandList:
+    """`release` puts it into `idle`, from which the back end takes it for another packet."""
+
+    def __init__(self, device: Device, queue: DeviceQueue, idle: list["VulkanCommandList"]) -> None:
+        self._device, self._queue, self._idle = device, queue, idle
+        self._begin, self._end = map(device.vk.unchecked, ("vkBeginCommandBuffer", "vkEndCommandBuffer"))
+        self._barrier = device.vk.vkCmdPipelineBarrier2
+        self._recording = False
+        self._staging: list[Memory] = []
+        self._queries: Handle = None
+        self._query_room = self._written = 0
+        reusable = lib.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
+        self._pool = device.create(
+            "CommandPool", new("VkCommandPoolCreateInfo", flags=reusable, queueFamilyIndex=queue.family)
+        )
+        info = new("VkCommandBufferAllocateInfo", commandPool=self._pool, commandBufferCount=1)
+        try:
+            self.handle: Handle = output("VkCommandBuffer", device.vk.vkAllocateCommandBuffers, device.handle, info)
+        except VulkanError:
+            device.destroy(self._pool)
+            raise
+        self.submit_info = new("VkCommandBufferSubmitInfo", commandBuffer=self.handle)
+
+    def begin(self, timestamps: int) -> None:
+        if self._recording:  # abandoned halfway; any other state is reset by beginning
+            self._device.vk.vkResetCommandBuffer(self.handle, 0)
+        if timestamps and self._queue.timestamp_bits:
+            self._reset_queries(timestamps)
+        self._recording, self._written = True, 0
+        if result := self._begin(self.handle, _ONE_TIME):
+            raise failure("vkBeginCommandBuffer", result)
+
+    def barriers(self, call: VulkanBarrierCall) -> None:
+        self._barrier(self.handle, call.info)
+
+    def upload(self, buffer: Any, offset: int, data: bytes) -> None:
+        source = Buffer(self._device, len(data), ["TRANSFER_SRC"])
+        self._staging.append(Memory(self._device, [source], "host"))
+        source.mapped[:] = data
+        region = new("VkBufferCopy", dstOffset=offset, size=len(data))
+        self._device.vk.vkCmdCopyBuffer(self.handle, source.handle, buffer.handle, 1, region)
+
+    def timestamp(self) -> None:
+        if self._queue.timestamp_bits:
+            stage = lib.VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT
+            self._device.vk.vkCmdWriteTimestamp2(self.handle, stage, self._queries, self._written)
+            self._written += 1
+
+    def end(self) -> None:
+        if result := self._end(self.handle):
+            raise failure("vkEndCommandBuffer", result)
+        self._recording = False
+
+    def read_timestamps(self) -> Sequence[int]:
+        """A counter may wrap after its valid bits, so each value is measured from the first."""
+        if not self._written:
+            return ()
+        ticks, device = ffi.new("uint64_t[]", self._written), self._device
+        arguments = self._queries, 0, self._written, ffi.sizeof(ticks), ticks, 8, lib.VK_QUERY_RESULT_64_BIT
+        if device.vk.unchecked("vkGetQueryPoolResults")(device.handle, *arguments) != lib.VK_SUCCESS:
+            return ()
+        period, wrap = device.limits.timestampPeriod, 1 << self._queue.timestamp_bits
+        origin = round(ticks[0] * period)
+        return [origin + round((tick - ticks[0]) % wrap * period) for tick in ticks]
+
+    def release(self) -> None:
+        if self._staging:
+            self._free_staging()
+        self._idle.append(self)
+
+    def destroy(self) -> None:
+        self._device.destroy(self._pool, *filter(None, [self._queries]))
+        self._free_staging()
+
+    def _free_staging(self) -> None:
+        while self._staging:
+            self._staging.pop().free()
+
+    def _reset_queries(self, count: int) -> None:
+        """From the host, because a transfer queue cannot reset queries."""
+        device = self._device
+        if count > self._query_room:
+            device.require("Timing a frame", "hostQueryReset")
+            info = new("VkQueryPoolCreateInfo", queryType=lib.VK_QUERY_TYPE_TIMESTAMP, queryCount=count)
+            outgrown, self._queries, self._query_room = self._queries, device.create("QueryPool", info), count
+            device.destroy(*filter(None, [outgrown]))
+        device.vk.vkResetQueryPool(device.handle, self._queries, 0, count)
