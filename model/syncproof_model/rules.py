@@ -87,7 +87,7 @@ _CATALOGUE = (
     Rule(
         "queue.capability",
         "devsandqueues-queueprops",
-        "A task must run on a queue that has its `needs` and a command for each of its stages; a host task, on the host.",
+        "A task must run on a queue with its `needs` and a command for each of its stages; a host task, on the host.",
     ),
     Rule(
         "queue.stage",
@@ -107,7 +107,9 @@ _CATALOGUE = (
         "synchronization-semaphores-signaling",
         "Each signal of a queue in a frame must have a greater value than the one before it, and than 0.",
     ),
-    Rule("alias.live", _ALIASING, "A write to shared memory must not destroy contents or a layout that an alias needs."),
+    Rule(
+        "alias.live", _ALIASING, "A write to shared memory must not destroy contents or a layout that an alias needs."
+    ),
     Rule(
         "alias.hand-over",
         _ALIASING,
@@ -141,7 +143,9 @@ _CATALOGUE = (
         strict_reading=True,
     ),
     Rule("plan.missing", _SUBMISSION, "Each task must run in every frame that it belongs to."),
-    Rule("plan.repeated", _SUBMISSION, "A task must not run twice in a frame, nor in a frame that it does not belong to."),
+    Rule(
+        "plan.repeated", _SUBMISSION, "A task must not run twice in a frame, nor in a frame that it does not belong to."
+    ),
     Rule("plan.swapchain", "wsi-swapchain", "Each frame must acquire and present each swapchain image exactly once."),
     Rule("plan.join", _SUBMISSION, "A joining or recovery task must be in a packet that joins."),
     Rule("receipt.counts", _SUBMISSION, "A submission's counts must add up, and match its planned and emitted waits."),

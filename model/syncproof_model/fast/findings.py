@@ -1,0 +1,85 @@
+"""A broken rule as the walk sees it, before it is put into words."""
+
+from msgspec import Struct, field
+
+from ..documents import Place
+from ..documents.ranges import Span
+from .cells import Cell, Loss, Pending, Tracked
+from .events import Access
+
+
+class Finding(Struct):
+    rule: str
+    place: Place | None = None
+    text: str = ""
+    """The message, for a rule that needs no walk to explain it."""
+    tasks: tuple[str, ...] = ()
+    frame: int = 0
+    resource: int | None = None
+    spans: list[Span] = field(default_factory=list)
+    later: Access | None = None
+    earlier: Access | None = None
+    ordered: bool = False
+    """`earlier` does execute before `later`; what is missing is the memory dependency."""
+    layout: str | None = None
+    owner: int | None = None
+    pending: Pending | None = None
+    loss: Loss | None = None
+    history: tuple[Access, ...] = ()
+    """The cell's unsuperseded accesses."""
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """The same for the same fault in another frame or another cell."""
+        earlier = self.earlier and (place_of(self.earlier), self.earlier.role.mode)
+        later = self.later and self.later.role.mode
+        return self.rule, self.place, self.text, self.resource, later, earlier, self.layout
+
+
+def place_of(access: Access) -> Place | None:
+    return access.step.place(access.entry) if access.step else None
+
+
+class Findings:
+    def __init__(self) -> None:
+        self._by_key: dict[tuple[object, ...], Finding] = {}
+
+    def add(self, finding: Finding) -> None:
+        known = self._by_key.setdefault(finding.key, finding)
+        if known is not finding:
+            known.spans += finding.spans
+
+    def note(self, rule: str, text: str, place: Place | None = None, *tasks: str, resource: int | None = None) -> None:
+        self.add(Finding(rule, place, text, tasks, resource=resource))
+
+    def in_cell(
+        self,
+        rule: str,
+        tracked: Tracked,
+        cell: Cell,
+        later: Access | None,
+        earlier: Access | None = None,
+        *,
+        ordered: bool = False,
+    ) -> None:
+        """`later` is None at the end of a frame."""
+        self.add(
+            Finding(
+                rule,
+                place_of(later) if later else None,
+                frame=later.step.frame if later and later.step else 0,
+                resource=tracked.index,
+                spans=[(cell.start, cell.end)],
+                later=later,
+                earlier=earlier,
+                ordered=ordered,
+                layout=cell.layout if rule.startswith("layout") else None,
+                owner=cell.owner,
+                pending=cell.pending,
+                loss=cell.loss if cell.loss and cell.loss.culprit is earlier else None,
+                history=cell.writes + cell.reads,
+            )
+        )
+
+    def all(self) -> list[Finding]:
+        return list(self._by_key.values())

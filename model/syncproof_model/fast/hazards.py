@@ -1,0 +1,156 @@
+"""The `hazard` rules, and `order.reversed`: each access against the unsuperseded accesses of its cells."""
+
+from .cells import Cell, Tracked
+from .events import Access
+from .findings import Findings
+from .ordering import Ordering
+
+
+class Hazards:
+    def __init__(self, ordering: Ordering, findings: Findings, host: int) -> None:
+        self._ordering, self._findings, self._host = ordering, findings, host
+
+    def check(self, tracked: Tracked, cell: Cell, access: Access) -> None:
+        role = access.role
+        if role.writes or role.twin or cell.shown & role.mark != role.mark:
+            excused = False
+            for write in cell.writes:
+                if (role.twin or access.barrier) and self._is_excused(write, access):
+                    excused = True
+                else:
+                    self.require_visible(tracked, cell, write, access)
+            if excused:
+                self._check_under(tracked, cell, access)
+            elif not role.writes:
+                cell.shown |= role.mark
+        if role.writes:
+            for read in cell.reads:
+                self._require_order(tracked, cell, read, access)
+
+    def require_visible(self, tracked: Tracked, cell: Cell, write: Access, access: Access) -> None:
+        logs = (cell.log, tracked.log)
+        all_logs = (*logs, *(holder.log for holder in write.alias.holders)) if write.alias else logs
+        if not self._ordering.is_visible(write, access, all_logs):
+            self._report(tracked, cell, write, access, ordered=self._ordering.executes_before(write, access))
+
+    def _require_order(self, tracked: Tracked, cell: Cell, read: Access, access: Access) -> None:
+        if not self._ordering.executes_before(read, access) and not _are_twins(read, access):
+            self._report(tracked, cell, read, access, ordered=False)
+
+    def _is_excused(self, write: Access, access: Access) -> bool:
+        """Whether the pair needs no dependency and may have none, so that `write` shields nothing from `access`."""
+        if _in_implicit_order(write, access):
+            return not self._ordering.executes_before(write, access)
+        return _are_twins(write, access)
+
+    def _check_under(self, tracked: Tracked, cell: Cell, access: Access) -> None:
+        transitions = [old for old in cell.under + cell.writes if _in_implicit_order(old, access)]
+        if any(self._ordering.executes_before(transition, access) for transition in transitions):
+            return
+        for old in cell.under:
+            if not old.role.writes:
+                if access.role.writes:
+                    self._require_order(tracked, cell, old, access)
+            elif not _in_implicit_order(old, access):
+                self.require_visible(tracked, cell, old, access)
+
+    def check_list_order(self, tracked: Tracked, cell: Cell, access: Access) -> None:
+        """Conflicting uses that the walk met earlier must also stand earlier in the list."""
+        assert access.step and access.role.mode
+        write = cell.last_write
+        if write and access.role.twin and _are_twins(write, access):
+            write = cell.other_write
+        for earlier in (write, cell.last_read if access.role.mode.writes else None):
+            # A pair with no order at all is a hazard, and has been reported as one.
+            if earlier and _rank(earlier) > access.step.rank and self._ordering.executes_before(earlier, access):
+                self._findings.in_cell("order.reversed", tracked, cell, access, earlier)
+
+    def commit(self, cell: Cell, access: Access) -> None:
+        """Make `access` part of the history of `cell`. Accesses of the same task stay beside it."""
+        role = access.role
+        if not role.writes:
+            reads = cell.reads
+            cell.reads = (*[read for read in reads if read.role is not role], access) if reads else (access,)
+        elif role.twin or role.actor == "transition" or _made_at(access.time, cell):
+            self._commit_beside_others(cell, access)
+        else:
+            cell.writes, cell.reads, cell.under, cell.shown = (access,), (), (), 0
+
+    def _commit_beside_others(self, cell: Cell, access: Access) -> None:
+        role, time = access.role, access.time
+        kin = [write for write in cell.writes if _are_twins(write, access) or _in_implicit_order(write, access)]
+        kept = [write for write in cell.writes if write.time == time or (kin and self._is_excused(write, access))]
+        under = cell.under if kin else ()
+        replaced = tuple(write for write in cell.writes if not any(write is other for other in kept))
+        reads = tuple(read for read in cell.reads if read.time != time)
+        if role.twin:
+            cell.under = _one_of_each_role(reads + replaced + under) if kin else reads + replaced
+            kept = [write for write in kept if write.role is not role]
+        elif role.actor == "transition":
+            # A read has seen the writes before it, so whatever follows the read finds them flushed.
+            inherited = tuple(write for write in replaced if write.alias)
+            cell.under = reads + inherited if reads else _one_of_each_role(under + replaced)
+            kept = list(_one_of_each_role(tuple(reversed(kept))))
+        else:
+            cell.under = ()
+        cell.writes, cell.shown = (*kept, access), 0
+        cell.reads = tuple(read for read in cell.reads if read.time == time)
+
+    @staticmethod
+    def commit_list_order(cell: Cell, access: Access) -> None:
+        assert access.step and access.role.mode
+        if not access.role.mode.writes:
+            if cell.last_read is None or _rank(cell.last_read) < access.step.rank:
+                cell.last_read = access
+        elif (last := cell.last_write) is None or _rank(last) <= access.step.rank:
+            if last and not _are_twins(last, access):
+                cell.other_write = last
+            cell.last_write = access
+
+    def _report(self, tracked: Tracked, cell: Cell, earlier: Access, later: Access, *, ordered: bool) -> None:
+        queues = {earlier.role.queue, later.role.queue}
+        if ordered and len(queues) > 1 and later.role.queue != self._host:
+            rule = "hazard.semaphore-scope"
+        elif earlier.alias:
+            rule = "alias.hand-over"
+        elif later.role.actor == "acquire" and cell.pending and cell.pending.release is earlier:
+            rule = "ownership.unordered"
+        else:
+            in_list_order = not (later.role.actor == "use" and _rank(earlier) > _rank(later))
+            first, second = (earlier, later) if in_list_order else (later, earlier)
+            reads = not second.role.writes or (second.role.mode is not None and bool(second.role.mode.reads))
+            if not first.role.writes:
+                rule = "hazard.write-after-read"
+            else:
+                rule = "hazard.read-after-write" if reads else "hazard.write-after-write"
+        self._findings.in_cell(rule, tracked, cell, later, earlier, ordered=ordered)
+
+
+def _rank(access: Access) -> int:
+    return access.step.rank if access.step else -1
+
+
+def _made_at(time: int, cell: Cell) -> bool:
+    return bool((cell.writes and cell.writes[-1].time == time) or (cell.reads and cell.reads[-1].time == time))
+
+
+def _are_twins(earlier: Access, later: Access) -> bool:
+    return later.role.twin is not None and earlier.role.twin is later.role.twin and not earlier.alias
+
+
+def _in_implicit_order(earlier: Access, later: Access) -> bool:
+    """Transitions of one queue run in submission order (`synchronization-image-barrier-layout-transition-order`)."""
+    return (
+        earlier.role.actor == later.role.actor == "transition"
+        and earlier.role.queue == later.role.queue
+        and earlier.time < later.time
+        and not earlier.alias
+    )
+
+
+def _one_of_each_role(accesses: tuple[Access, ...]) -> tuple[Access, ...]:
+    """The first of each role, so that a history stays short. Inherited accesses are not interchangeable."""
+    first: dict[object, Access] = {}
+    for access in accesses:
+        first.setdefault(id(access) if access.alias else access.role, access)
+    return tuple(first.values())
