@@ -49,6 +49,8 @@ class Family:
     caps: frozenset[str]
     count: int
     timestamp_bits: int
+    copies_any_texel: bool
+    """False where `minImageTransferGranularity` is coarse; whole subresources can always be copied."""
 
 
 class Adapter:
@@ -153,4 +155,6 @@ def _family(index: int, properties: Struct) -> Family:
     caps = {cap for cap in CAPABILITIES if properties.queueFlags & constant("QUEUE", cap.upper())}
     if caps:
         caps.add("transfer")  # graphics and compute families need not report it
-    return Family(index, frozenset(caps), properties.queueCount, properties.timestampValidBits)
+    unit = properties.minImageTransferGranularity
+    fine = (unit.width, unit.height, unit.depth) == (1, 1, 1)
+    return Family(index, frozenset(caps), properties.queueCount, properties.timestampValidBits, fine)

@@ -6,9 +6,23 @@ from dataclasses import dataclass
 from typing import Self
 
 from syncproof.vulkan.adapter import Adapter, adapters
-from syncproof.vulkan.api import NULL, Functions, Handle, Struct, VulkanError, address, ffi, new, output
+from syncproof.vulkan.api import NULL, Functions, Handle, Struct, VulkanError, address, ffi, lib, new, output
 from syncproof.vulkan.instance import Driver, Instance, Lavapipe, Message
 from syncproof_model.documents import Topology, Unavailable
+
+# The stages that a mask may name only with a feature.
+_STAGE_FEATURES = {
+    "GEOMETRY_SHADER": "geometryShader",
+    "TESSELLATION_CONTROL_SHADER": "tessellationShader",
+    "TESSELLATION_EVALUATION_SHADER": "tessellationShader",
+    "MESH_SHADER": "meshShader",
+    "TASK_SHADER": "taskShader",
+    "RAY_TRACING_SHADER": "rayTracingPipeline",
+    "ACCELERATION_STRUCTURE_BUILD": "accelerationStructure",
+    "ACCELERATION_STRUCTURE_COPY": "rayTracingMaintenance1",
+    "CONDITIONAL_RENDERING": "conditionalRendering",
+    "TRANSFORM_FEEDBACK": "transformFeedback",
+}
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,12 @@ class Device:
         """Raise `Unavailable` unless these features or extensions, in Vulkan's spelling, are enabled."""
         if missing := [name for name in features if name not in self.features]:
             raise Unavailable(f"{purpose} needs {', '.join(missing)}, which {self.adapter.name} does not have.")
+
+    def supports_stage(self, stage: str) -> bool:
+        """Whether a stage mask may name `stage` on this device."""
+        if stage in _STAGE_FEATURES:
+            return _STAGE_FEATURES[stage] in self.features
+        return hasattr(lib, f"VK_PIPELINE_STAGE_2_{stage}_BIT")  # any other extension's stage has a suffix
 
     def create(self, kind: str, info: Struct) -> Handle:
         """Call `vkCreate<kind>`. The object is counted until `destroy`, and destroyed with the device at the latest."""

@@ -53,6 +53,8 @@ class Message:
 
     id: str
     text: str
+    labels: tuple[str, ...] = ()
+    """The debug labels that were open in the command buffer."""
 
     def __str__(self) -> str:
         return f"{self.id}: {self.text}"
@@ -135,12 +137,15 @@ class Instance:
 
     def _collect(self, _severity: int, _types: int, data: Struct, _user: Any) -> bool:
         name = text(data.pMessageIdName) if data.pMessageIdName else ""
-        self.messages.append(Message(name, text(data.pMessage)))
+        labels = tuple(text(data.pCmdBufLabels[n].pLabelName) for n in range(data.cmdBufLabelCount))
+        self.messages.append(Message(name, text(data.pMessage), labels))
         return False  # the command goes ahead
 
 
 def _loader() -> Any:
     tools = toolchain()
+    # We choose devices ourselves. Mesa's layer for that would reorder them, and complains where there is no desktop.
+    os.environ.setdefault("NODEVICE_SELECT", "1")
     if tools.layers:
         # The loader takes the first layer of a name that it finds, and VK_LAYER_PATH replaces all its other paths.
         variable = "VK_LAYER_PATH" if "VK_LAYER_PATH" in os.environ else "VK_ADD_LAYER_PATH"

@@ -141,7 +141,7 @@ class Image:
         aspects: Iterable[str] | None = None,
         view_type: str | None = None,
     ) -> Handle:
-        """A view of `(first, count)` ranges, made once and destroyed with the image. `view_type`: `CUBE` and so on."""
+        """A view of `(first, count)` ranges, made once and destroyed with the image. `view_type` is a short name."""
         layers = layers or (0, self.layers)
         part = (aspect_mask(aspects or self.aspects), *(mips or (0, self.mips)), *layers)
         view_type = view_type or ("3D" if self.extent[2] > 1 else "2D_ARRAY" if layers[1] > 1 else "2D")
@@ -186,7 +186,8 @@ class Image:
         if not self._supported(info):
             raise Unavailable(
                 f"{self.device.adapter.name} cannot make image {self.name!r}: {self.format}, "
-                f"extent {list(self.extent)}, {self.mips} mips, {self.layers} layers, for {', '.join(sorted(self.usage))}."
+                f"extent {list(self.extent)}, {self.mips} mips, {self.layers} layers, "
+                f"for {', '.join(sorted(self.usage))}."
             )
         return self.device.create("Image", info)
 

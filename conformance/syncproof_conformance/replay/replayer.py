@@ -1,0 +1,164 @@
+"""Runs a plan on Vulkan, in the orders most likely to break it."""
+
+import itertools
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+from syncproof.vulkan.api import lib
+from syncproof.vulkan.device import Device
+from syncproof_conformance.replay.alarms import describe, is_false_alarm
+from syncproof_conformance.replay.errors import NotRunnable, blamed_on
+from syncproof_conformance.replay.execution import Execution, Schedule
+from syncproof_conformance.replay.kit import Kit
+from syncproof_conformance.replay.outcome import Outcome
+from syncproof_conformance.replay.subjects import planned_layouts
+from syncproof_conformance.testdevice import TestDevice, following, starving
+from syncproof_model.documents import (
+    HOST_QUEUE,
+    Graph,
+    InvalidInput,
+    Plan,
+    ResolvedGraph,
+    Topology,
+    resolve_graph,
+    resolve_plan,
+)
+from syncproof_model.documents.plan import barriers_in
+from syncproof_model.fast import check
+
+LAVAPIPE = "lavapipe"
+_OPEN_DEVICES = 8
+# A plan that breaks a rule of these groups has no execution, or is not valid Vulkan: a driver may hang or crash on it.
+_NOT_SUBMITTED = {"timeline", "plan", "queue", "barrier"}
+
+
+class Replayer:
+    """Keeps devices and their pipelines between runs. `device` is `lavapipe`, for the test device, or names a GPU."""
+
+    def __init__(self, device: str | None = None) -> None:
+        self._choice = device or LAVAPIPE
+        self._kits: OrderedDict[Topology, Kit] = OrderedDict()
+        self._numbers = itertools.count(1)  # never repeats, so what an earlier run left in memory cannot pass for right
+
+    def run(
+        self,
+        document: Graph,
+        plan: Plan,
+        frames: int = 1,
+        seed: int = 0,
+        *,
+        witness: Sequence[tuple[int, int]] = (),
+        thorough: bool = True,
+    ) -> Outcome:
+        """On the test device the plan runs once for each queue, starving it, or only once if not `thorough`.
+
+        With a `witness`, pairs of frame and packet, it runs once and in that order. Raises `NotRunnable`.
+        """
+        graph = resolve_graph(document)
+        plan = resolve_plan(graph, plan)
+        if frames > 1 and not plan.repeat:
+            raise InvalidInput(f"the plan has no `repeat`, so it describes one frame and not {frames}")
+        violations = check(graph, plan).violations
+        kit = self._kit(Topology(plan.queues))
+        device = kit.device
+        if any(violation.group in _NOT_SUBMITTED for violation in violations):
+            return Outcome(device.adapter.name, violations)
+        with blamed_on("The plan"):
+            _require_support(device, graph, plan)
+        schedules = [_witnessed(device, plan, witness)] if witness else list(_hostile(device, plan, seed))
+        try:
+            for count, schedule in enumerate(schedules if thorough else [schedules[seed % len(schedules)]], 1):
+                execution = Execution(kit, document, graph, plan, self._numbers, not violations)
+                receipt = execution.run(frames, schedule)
+                heard = [message for message in device.take_messages() if not is_false_alarm(message, graph)]
+                outcome = Outcome(
+                    device.adapter.name,
+                    violations,
+                    count,
+                    execution.director.comparisons,
+                    tuple(execution.wrong_data),
+                    tuple(dict.fromkeys(describe(message, graph) for message in heard)),
+                    tuple(execution.director.stand_ins),
+                    receipt,
+                )
+                if outcome.wrong_data:
+                    break
+        except NotRunnable:
+            device.take_messages()
+            raise
+        except BaseException:
+            self._kits.pop(device.topology).device.close()
+            raise
+        return outcome
+
+    def topology(self) -> Topology:
+        """The queues that a chosen GPU has of its own."""
+        with Device(None, self._choice) as device:
+            return device.topology
+
+    def close(self) -> None:
+        while self._kits:
+            self._kits.popitem()[1].device.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _kit(self, topology: Topology) -> Kit:
+        if topology not in self._kits:
+            if len(self._kits) == _OPEN_DEVICES:
+                self._kits.popitem(last=False)[1].device.close()
+            self._kits[topology] = Kit(
+                TestDevice(topology) if self._choice == LAVAPIPE else Device(topology, self._choice)
+            )
+        self._kits.move_to_end(topology)
+        return self._kits[topology]
+
+
+def _hostile(device: Device, plan: Plan, seed: int) -> Iterator[Schedule]:
+    if not isinstance(device, TestDevice):
+        yield Schedule("the GPU chose the order")
+        return
+    used = {packet.queue for packets in plan.packet_lists().values() for packet in packets}
+    for victim in [queue.id for queue in plan.queues if queue.id in used] or [plan.queues[0].id]:
+        yield _starved(device, victim, seed)
+
+
+def _starved(device: TestDevice, victim: str, seed: int) -> Schedule:
+    return Schedule(f"queue {victim!r} ran as late as it could", lambda *_: device.set_order(starving(victim, seed)))
+
+
+def _witnessed(device: Device, plan: Plan, witness: Sequence[tuple[int, int]]) -> Schedule:
+    if not isinstance(device, TestDevice):
+        raise InvalidInput("only the test device can follow a witness: a GPU picks its own order")
+    for frame, packet in witness:
+        if frame < 0 or not 0 <= packet < len(plan.frame(frame)):
+            raise InvalidInput(f"the witness names packet {packet} of frame {frame}, which this plan does not have")
+
+    def begin(outside: list[str], frames: range) -> None:
+        queues = (plan.frame(frame)[packet].queue for frame, packet in witness if frame in frames)
+        device.set_order(following([*outside, *(queue for queue in queues if queue != HOST_QUEUE)]))
+
+    return Schedule("packets ran in the witness's order", begin)
+
+
+def _require_support(device: Device, graph: ResolvedGraph, plan: Plan) -> None:
+    packets = [packet for packets in plan.packet_lists().values() for packet in packets]
+    stages = {stage for entry in barriers_in(packets) for stage in (*entry.src_stages, *entry.dst_stages)}
+    for packet in packets:
+        stages.update(*(wait.stages for wait in packet.waits), packet.signal.stages if packet.signal else ())
+        stages.update(*(operation.stages for operation in (*packet.acquires, *packet.presents)))
+    layouts = set().union(*planned_layouts(graph, plan).values())
+    lacking = [f"the stage {stage}" for stage in sorted(stages) if not device.supports_stage(stage)]
+    lacking += [f"the layout {layout}" for layout in sorted(layouts) if not _has_layout(device, layout)]
+    if lacking:
+        raise NotRunnable(f"{device.adapter.name} is not set up for {', '.join(lacking)}")
+
+
+def _has_layout(device: Device, layout: str) -> bool:
+    if layout == "PRESENT_SRC":
+        return "VK_KHR_swapchain" in device.features
+    return layout != "PREINITIALIZED" and hasattr(lib, f"VK_IMAGE_LAYOUT_{layout}")  # an extension's has a suffix

@@ -1,0 +1,187 @@
+"""Whole runs: the cases, the workloads, frames, the world around a plan, and plans that are wrong."""
+
+from importlib.resources import files
+
+import pytest
+from msgspec.structs import replace
+
+from benchmarks.workloads import SHAPES, make
+from syncproof_conformance.replay import NotRunnable, shaders
+from syncproof_conformance.replay.execution import BATCH
+from syncproof_model.documents import TOPOLOGIES, Case, Graph, InvalidInput, decode, from_builtins
+from syncproof_model.fast import check
+from tests.device.graphs import READ, WRITE, buffer, compiled, graph, image, task, use, without_waits
+
+CASES = [
+    decode(path.read_bytes(), Case)
+    for path in sorted(files("syncproof_conformance").joinpath("cases").iterdir(), key=str)
+    if path.name.endswith(".json")
+]
+SAMPLE, STORE = ("COMPUTE_SHADER", "SHADER_SAMPLED_READ"), ("COMPUTE_SHADER", "SHADER_STORAGE_WRITE")
+INDIRECT = ("DRAW_INDIRECT", "INDIRECT_COMMAND_READ")
+
+
+def assert_runs(replayer, graph, plan, frames=1):
+    outcome = replayer.run(graph, plan, frames)
+    assert outcome.problems == []
+    assert check(graph, plan, outcome.receipt).violations == ()
+    assert {submission.frame for submission in outcome.receipt.submissions} == set(range(frames))
+    return outcome
+
+
+def test_the_shipped_spirv_was_built_from_this_glsl():
+    assert shaders._archive().comment == shaders.fingerprint(), "run python -m syncproof_conformance.replay.shaders"
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.receipt is None], ids=lambda case: case.name)
+def test_a_case_runs_if_it_is_right_and_fails_without_hanging_if_it_is_wrong(replayer, case):
+    outcome = replayer.run(case.graph, case.plan, 4 if case.plan.repeat else 1)
+    assert outcome.ok == (case.expect == "ok"), outcome.problems
+
+
+@pytest.mark.parametrize("topology", TOPOLOGIES)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_workloads(replayer, shape, topology):
+    workload = from_builtins(make(shape, 100), Graph)
+    outcome = assert_runs(replayer, workload, compiled(workload, topology))
+    assert (outcome.comparisons > 50, outcome.stand_ins) == (True, ())
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_workloads_with_shared_memory_and_frames_in_flight(replayer, shape):
+    workload = from_builtins(make(shape, 40), Graph)
+    assert_runs(replayer, workload, compiled(workload, alias=True, in_flight=2), frames=3)
+
+
+def test_history_is_right_across_batches_of_frames_and_nothing_leaks(replayer):
+    history = graph(
+        [
+            image(lifetime="double_buffered"),
+            buffer("table", lifetime="persistent"),
+            image("screen", lifetime="swapchain"),
+        ],
+        task("load", use(WRITE, "table"), once=True),
+        task("blend", use(SAMPLE, previous=True), use(STORE), use(READ, "table"), queue="comp0"),
+        task("show", use(READ), use(WRITE, "screen"), queue="gfx0"),
+    )
+    plan = compiled(history, in_flight=2)
+    assert_runs(replayer, history, plan)
+    (device,) = (kit.device for topology, kit in replayer._kits.items() if topology.queues == plan.queues)
+    before = device.live_objects()
+    assert_runs(replayer, history, plan, frames=BATCH + 3)
+    assert device.live_objects() == before
+
+
+def test_a_wait_missing_only_between_frames_gives_wrong_data(replayer):
+    tasks = task("write", use(WRITE), queue="gfx0"), task("read", use(READ), queue="gfx1")
+    loop = graph([buffer()], *tasks)
+    plan = compiled(loop, "same-family", in_flight=2)
+    within_frame = {
+        place: tuple(replace(packet, waits=tuple(w for w in packet.waits if not w.frames_ago)) for packet in packets)
+        for place, packets in plan.packet_lists().items()
+    }
+    wrong = replayer.run(loop, plan.with_packet_lists(within_frame), frames=2).wrong_data
+    assert [(each.reader, each.seen) for each in wrong] == [
+        ("task 'read' of frame 0", "the value of task 'write' of frame 1")
+    ]
+
+
+def test_the_host_writes_and_reads(replayer):
+    round_trip = graph(
+        [buffer(), buffer("back")],
+        task("upload", use(("HOST", "HOST_WRITE"), bytes=[1, 99])),
+        task("copy", use(READ), use(WRITE, "back")),
+        task("download", use(("HOST", "HOST_READ"), "back")),
+    )
+    assert_runs(replayer, round_trip, compiled(round_trip, in_flight=2), frames=3)
+    assert [wrong.reader for wrong in replayer.run(round_trip, without_waits(compiled(round_trip))).wrong_data] == [
+        "task 'download'"
+    ]
+
+
+@pytest.mark.parametrize("format", ["R8G8B8A8_UNORM", "D32_SFLOAT_S8_UINT"])
+def test_imports_arrive_in_their_state_and_leave_in_their_final_one(replayer, format):
+    handed_over = {"mips": [1, 1], "family": 2, "completion": "upload", "release": {"family": 1, "layout": "GENERAL"}}
+    imported = image(
+        format=format,
+        mips=3,
+        lifetime="imported",
+        initial={
+            "layout": "TRANSFER_DST_OPTIMAL",
+            "family": 1,
+            "parts": [handed_over, {"mips": [2, 1], "layout": "UNDEFINED"}],
+        },
+        final={"layout": "TRANSFER_SRC_OPTIMAL", "family": 2, "handoff": True},
+    )
+    reading = graph([imported], task("read", use(SAMPLE)), completions=[{"id": "upload", "queue": "copy0", "value": 7}])
+    assert assert_runs(replayer, reading, compiled(reading)).comparisons >= 4
+
+
+def test_outside_work_that_is_not_waited_for_has_not_happened(replayer):
+    imported = buffer(lifetime="imported", initial={"parts": [{"bytes": [8, 8], "completion": "c"}]})
+    reading = graph(
+        [imported], task("read", use(READ), queue="gfx0"), completions=[{"id": "c", "queue": "gfx1", "value": 1}]
+    )
+    plan = compiled(reading, "same-family")
+    assert_runs(replayer, reading, plan)
+    (wrong,) = replayer.run(reading, without_waits(plan)).wrong_data
+    assert (wrong.range.bytes, wrong.expected) == ((8, 8), "that of the import")
+
+
+def test_every_wait_whose_loss_breaks_a_read_gives_wrong_data(replayer):
+    workload = from_builtins(make("ranges", 40), Graph)
+    plan = compiled(workload, "same-family")
+    broken = 0
+    for index, packet in enumerate(plan.packets):
+        mutant = replace(plan, packets=(*plan.packets[:index], replace(packet, waits=()), *plan.packets[index + 1 :]))
+        if any(violation.rule == "hazard.read-after-write" for violation in check(workload, mutant).violations):
+            broken += 1
+            assert replayer.run(workload, mutant).wrong_data
+    assert broken
+
+
+def test_the_layer_reports_a_missing_barrier_with_the_tasks_names(replayer):
+    pair = graph([buffer()], task("fill", use(WRITE)), task("read", use(READ)))
+    plan = compiled(pair, "single")
+    (packet,) = plan.packets
+    bare = replace(plan, packets=(replace(packet, commands=tuple(c for c in packet.commands if c.task)),))
+    (message,) = replayer.run(pair, bare).messages
+    assert "READ-AFTER-WRITE in task 'read'" in message
+    assert "task 'fill'" in message
+
+
+def test_what_an_alias_left_never_becomes_the_size_of_a_draw(replayer):
+    shared = graph(
+        [buffer("big"), buffer("counts")],
+        task("fill", use(WRITE, "big")),
+        task("draw", use(INDIRECT, "counts"), after=["fill"]),
+    )
+    plan = compiled(shared, "single", alias=True)
+    assert {entry.offset for entry in plan.memory} == {0}
+    assert assert_runs(replayer, shared, plan).stand_ins
+
+
+def test_a_witness_decides_the_order(replayer):
+    pair = graph([buffer()], task("fill", use(WRITE), queue="gfx0"), task("read", use(READ), queue="gfx1"))
+    plan = without_waits(compiled(pair, "same-family"))
+    assert replayer.run(pair, plan, witness=[(0, 1), (0, 0)]).wrong_data
+    assert not replayer.run(pair, plan, witness=[(0, 0), (0, 1)]).wrong_data
+    with pytest.raises(InvalidInput, match="packet 2"):
+        replayer.run(pair, plan, witness=[(0, 2)])
+
+
+@pytest.mark.parametrize(
+    ("resource", "kind", "cause"),
+    [
+        (buffer(size=1 << 46), WRITE, "70368744177664 bytes"),
+        (image(format="BC1_RGB_UNORM_BLOCK"), STORE, "cannot make image 'r'"),
+        (image(format="BC6H_UFLOAT_BLOCK"), SAMPLE, "no shader"),
+        (image(), ("FRAGMENT_DENSITY_PROCESS", "FRAGMENT_DENSITY_MAP_READ"), "FRAGMENT_DENSITY"),
+    ],
+)
+def test_what_cannot_be_run_is_an_error_and_harms_no_later_run(replayer, resource, kind, cause):
+    impossible = graph([resource], task("t", use(kind)))
+    with pytest.raises(NotRunnable, match=cause):
+        replayer.run(impossible, compiled(impossible))
+    simple = graph([buffer()], task("t", use(WRITE)))
+    assert_runs(replayer, simple, compiled(simple))
