@@ -1,0 +1,137 @@
+"""The engine's passes, from documents to a verdict."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from ..documents import (
+    Graph,
+    Place,
+    Plan,
+    Receipt,
+    ResolvedGraph,
+    Verdict,
+    Violation,
+    resolve_graph,
+    resolve_plan,
+    resolve_receipt,
+)
+from ..rules import RULES
+from .cells import divide_memory
+from .events import list_events
+from .faults import Fault, any_fault, find_violations
+from .hazards import Hazards
+from .histories import History
+from .logic import Term, all_of, any_of
+from .moments import Caches
+from .receipts import check_bookkeeping, recorded_run
+from .runs import Run, unroll
+from .solver import Solver
+from .timelines import PacketOrders, deadlock, link
+from .validity import check_packet, check_validity
+
+DEFAULT_TIMEOUT = 300.0
+"""Seconds."""
+
+
+def check(
+    graph: Graph | ResolvedGraph, plan: Plan, receipt: Receipt | None = None, *, timeout: float = DEFAULT_TIMEOUT
+) -> Verdict:
+    """The rules that `plan` or `receipt` breaks, with witnesses. Raises `Unavailable` if z3 cannot tell in time."""
+    violations: list[Violation] = []
+    for problem in _problems(Solver(timeout), graph, plan, receipt):
+        if not (problem.is_receipts_run and violations):
+            violations += problem.violations()
+    distinct = {
+        (v.rule, v.tasks, v.resource, v.place, v.place or v.tasks or v.message): v for v in reversed(violations)
+    }
+    return Verdict(not violations, tuple(reversed(distinct.values())))
+
+
+def is_right(
+    graph: Graph | ResolvedGraph, plan: Plan, receipt: Receipt | None = None, *, timeout: float = DEFAULT_TIMEOUT
+) -> bool:
+    """`check(...).ok`, without the cost of witnesses."""
+    solver = Solver(timeout)
+    return not any(p.certain or solver.possible(p.any_fault()) for p in _problems(solver, graph, plan, receipt))
+
+
+def to_smtlib(graph: Graph | ResolvedGraph, plan: Plan, receipt: Receipt | None = None) -> str:
+    """A script that is unsatisfiable exactly when `check` finds nothing."""
+    solver = Solver(DEFAULT_TIMEOUT)
+    wrong: list[Term] = []
+    for problem in _problems(solver, graph, plan, receipt):
+        for violation in problem.certain:
+            solver.comment(f"Broken in every execution: {violation.rule}: {violation.message}")
+        solver.comment("Faults: each variable is named after the rule that it breaks.")
+        wrong += [bool(problem.certain), problem.any_fault()]
+    solver.require(any_of(wrong))
+    return "\n".join([*solver.lines, "(check-sat)", ""])
+
+
+@dataclass
+class Problem:
+    """What may be wrong with a plan or a receipt."""
+
+    solver: Solver
+    certain: list[Violation]
+    """What is wrong whatever the execution."""
+    of_order: list[Fault] = field(default_factory=list)
+    of_state: list[Fault] = field(default_factory=list)
+    all_happened: Term = True
+    is_receipts_run: bool = False
+
+    def any_fault(self) -> Term:
+        return any_fault(self.solver, self.of_order + self.of_state)
+
+    def violations(self) -> list[Violation]:
+        found = list(find_violations(self.solver, self.of_order))
+        # A hazard leaves the state of its cells open. Those consequences are noise, so then one order is judged.
+        found += find_violations(self.solver, self.of_state, assuming=self.all_happened if found else True)
+        return [_as_unsafe(each) if self.is_receipts_run else each for each in self.certain + found]
+
+
+def _problems(solver: Solver, graph: Graph | ResolvedGraph, plan: Plan, receipt: Receipt | None) -> Iterator[Problem]:
+    graph = resolve_graph(graph)
+    plan = resolve_plan(graph, plan)
+    receipt = receipt and resolve_receipt(graph, plan, receipt)
+    yield Problem(solver, list(check_validity(graph, plan)))
+    yield _encode(solver, unroll(graph, plan))
+    if receipt is None:
+        return
+    bookkeeping = list(check_bookkeeping(graph, plan, receipt))
+    yield Problem(solver, bookkeeping)
+    if not bookkeeping:
+        run = recorded_run(graph, plan, receipt)
+        problem = _encode(solver, run)
+        for batch in run.batches:
+            problem.certain += check_packet(graph, plan, replace(batch.packet, commands=()), batch.place or Place(0))
+        problem.is_receipts_run = True
+        yield problem
+
+
+def _encode(solver: Solver, run: Run) -> Problem:
+    """Timelines come first: if they cannot finish, there is no execution to look for hazards in."""
+    certain = list(link(run))
+    stuck = deadlock(solver, run)
+    if certain or solver.possible(stuck.term):
+        return Problem(solver, certain, [stuck])
+    orders = PacketOrders(solver, run)
+    events = list_events(run, orders.usual)
+    memory = divide_memory(run, events)
+    caches = Caches(solver, events)
+    solver.comment("Availability and visibility: which of those operations have happened at the moment.")
+    of_order = [*orders.faults(), *Hazards(caches, memory, orders).faults()]
+    solver.comment("Layouts, owners and contents at the moment.")
+    of_state: list[Fault] = []
+    for cell in memory.cells:
+        solver.keep_to_deadline()
+        of_state += History(caches, orders, cell).find_faults()
+    return Problem(solver, [], of_order, of_state, all_of(caches.now.happened.values()))
+
+
+def _as_unsafe(found: Violation) -> Violation:
+    rule = RULES["receipt.unsafe"]
+    message = f"with only the waits that were emitted, {found.message} ({found.rule})"
+    return replace(found, rule=rule.name, anchor=rule.anchor, name=f"{rule.name}:{found.name}", message=message)

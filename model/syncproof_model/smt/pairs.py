@@ -1,0 +1,62 @@
+"""Which pairs of accesses the solver must examine. If those are safe, all are: `prove` shows why."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from . import definitions
+from .cells import Cell
+from .definitions import NOTHING, Role
+from .events import Access
+
+
+class Touch(NamedTuple):
+    """An access, at one of its cells."""
+
+    access: Access
+    cell: Cell
+
+
+class Numbering(dict[object, int]):
+    """Gives each new key the next integer."""
+
+    def __missing__(self, key: object) -> int:
+        return self.setdefault(key, len(self))
+
+
+def nearest_conflicts(touches: Sequence[Touch]) -> Iterator[tuple[Touch, tuple[Touch, ...]]]:
+    """Each touch of one piece of memory, with the earlier ones that conflict with it and are not superseded.
+
+    Sets of touches are bit masks. A touch's `ancestors` are those that will be ordered before it if its pairs are.
+    """
+    numbering = Numbering()
+    roles = [_role(touch, numbering) for touch in touches]
+    ancestors: list[int] = []
+    writers = 0
+    for position, role in enumerate(roles):
+        remaining = (1 << position) - 1 if role.writes else writers
+        nearest, reached = [], 0
+        while remaining:
+            earlier = remaining.bit_length() - 1
+            remaining ^= 1 << earlier
+            if definitions.conflict(roles[earlier], role):
+                nearest.append(touches[earlier])
+                reached |= ancestors[earlier] | 1 << earlier
+                if definitions.supersedes(roles[earlier], role):
+                    remaining &= ~ancestors[earlier]
+        ancestors.append(reached)
+        writers |= bool(role.writes) << position
+        if nearest:
+            yield touches[position], tuple(nearest)
+
+
+def _role(touch: Touch, numbering: Numbering) -> Role:
+    access, mode = touch.access, touch.access.use and touch.access.use.mode
+    return Role(
+        resource=numbering[access.instance],
+        cell=numbering[touch.cell],
+        writes=access.writes,
+        task=numbering[access.frame, access.task, "task"] if mode else NOTHING,
+        twins=numbering[mode.stage, frozenset(mode.access)] if mode and mode.concurrent else NOTHING,
+        series=numbering[access.event.queue] if access.action == "transition" else NOTHING,
+        call=access.event.step,
+    )

@@ -1,0 +1,89 @@
+"""A conversation with z3 in SMT-LIB, which is far quicker to build than z3's Python terms."""
+
+import threading
+import time
+from collections.abc import Iterable
+
+import z3
+
+from ..documents import Unavailable
+from .logic import Term, implies, text
+
+_LONGEST_TIMEOUT_MS = 2**32 - 2
+_per_thread = threading.local()
+
+
+class Solver:
+    """Constraints, and questions about what they allow. A thread talks to one solver at a time."""
+
+    def __init__(self, timeout: float, logic: str = "QF_FD") -> None:
+        self.lines = [f"(set-logic {logic})"]
+        self._timeout = timeout
+        self._deadline = time.monotonic() + timeout
+        self._sent = 0
+        self._names: dict[tuple[str, str], str] = {}
+
+    def comment(self, words: str) -> None:
+        self.lines.append(f"; {ascii(words)[1:-1]}")
+
+    def declare(self, stem: str, sort: str = "Bool", arguments: str = "") -> str:
+        name = f"{stem}.{len(self.lines)}"
+        self.lines.append(f"(declare-fun {name} ({arguments}) {sort})")
+        return name
+
+    def require(self, term: Term) -> None:
+        if term is not True:
+            self.lines.append(f"(assert {text(term)})")
+
+    def name(self, stem: str, term: Term) -> Term:
+        """A variable equal to `term`, so that formulas which share it stay small."""
+        return self._abbreviate(stem, "=", term)
+
+    def sufficient(self, stem: str, term: Term) -> Term:
+        """A variable that implies `term`. It is cheaper than `name`, and as good wherever it is never negated."""
+        return self._abbreviate(stem, "=>", term)
+
+    def _abbreviate(self, stem: str, relation: str, term: Term) -> Term:
+        if isinstance(term, bool) or not term.startswith("("):
+            return term
+        if (name := self._names.get((relation, term))) is None:
+            name = self._names[relation, term] = self.declare(stem)
+            self.lines.append(f"(assert ({relation} {name} {term}))")
+        return name
+
+    def possible(self, term: Term) -> bool:
+        """Whether the constraints allow `term`. Raises `Unavailable` when z3 cannot tell in time."""
+        if term is False:
+            return False
+        question = self.declare("question")
+        self.require(implies(question, term))
+        self.keep_to_deadline()
+        left = min((self._deadline - time.monotonic()) * 1000, _LONGEST_TIMEOUT_MS)
+        answer = self._ask(f"(set-option :timeout {max(1, int(left))}) (check-sat-assuming ({question}))").strip()
+        if answer not in ("sat", "unsat"):
+            self.keep_to_deadline()
+            raise Unavailable(f"z3 could not decide: {self._ask('(get-info :reason-unknown)').strip()}")
+        return answer == "sat"
+
+    def values(self, terms: Iterable[Term]) -> list[str]:
+        """The values of `terms` in the example that the last `possible` found."""
+        return _evaluate("".join(f"(eval {text(term)} :completion true)" for term in terms)).splitlines()
+
+    def holding(self, terms: Iterable[Term]) -> list[bool]:
+        return [value == "true" for value in self.values(terms)]
+
+    def keep_to_deadline(self) -> None:
+        if time.monotonic() >= self._deadline:
+            raise Unavailable(f"z3 reached no verdict in {self._timeout:g} s; allow more time with --timeout")
+
+    def _ask(self, question: str) -> str:
+        opening = [] if self._sent else ["(reset)"]
+        script = "\n".join([*opening, *self.lines[self._sent :], question])
+        self._sent = len(self.lines)
+        return _evaluate(script)
+
+
+def _evaluate(script: str) -> str:
+    if not hasattr(_per_thread, "context"):  # making a context costs more than deciding a small plan
+        _per_thread.context = z3.Context()
+    return str(z3.Z3_eval_smtlib2_string(_per_thread.context.ref(), script))
