@@ -12,13 +12,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from syncproof.runtime import Declaration, Rejected, Scheduler, Semaphore, SwapchainImage
+from syncproof.runtime import Declaration, DeviceLost, Rejected, Scheduler, Semaphore, SwapchainImage
 from syncproof.runtime.admission import Checker
 from syncproof.runtime.backend import Timeline
 from syncproof_model.documents import Barrier, Graph, Plan, Receipt, ResolvedGraph, Topology
 
 Fault = Callable[[str], None]
-"""Called with the name of each operation before it has any effect: `begin`, `end`, `submit`, `wait` or `completed`."""
+"""Called with the name of each operation before it has any effect: `begin`, `end`, `submit`, `wait` and so on."""
 
 
 def simulate(
@@ -111,7 +111,7 @@ class SimulatedList:
         self.handle.append(lambda: self.times.append(self.backend.tick()))
 
     def end(self) -> None:
-        self.backend.fault("end")
+        self.backend.operate("end")
         self.move({"recording"}, "ended")
 
     def read_timestamps(self) -> Sequence[int]:
@@ -122,7 +122,7 @@ class SimulatedList:
         self.backend.lists.remove(self)
 
     def move(self, allowed: set[str], target: str) -> None:
-        if self.state not in allowed:
+        if self.state not in allowed and not self.backend.lost:
             raise Misuse(f"a command list that is {self.state} cannot become {target}")
         self.state = target
 
@@ -141,7 +141,7 @@ class SimulatedBackend:
         self.pending: dict[str, deque[Batch]] = {queue: deque() for queue in self.timelines}
         self.lists: set[SimulatedList] = set()
         """Those that were begun and not released."""
-        self.closed = False
+        self.closed = self.lost = False
         self._clock = itertools.count(step=1000)
         self._submitting = {queue: threading.Lock() for queue in self.timelines}
         self._lock = threading.RLock()
@@ -153,7 +153,7 @@ class SimulatedBackend:
         return SimulatedBarriers(barriers)
 
     def begin(self, queue: str, timestamps: int) -> SimulatedList:
-        self.fault("begin")
+        self.operate("begin")
         self.lists.add(commands := SimulatedList(self, queue))
         return commands
 
@@ -163,7 +163,7 @@ class SimulatedBackend:
         if commands.queue != queue or not self._submitting[queue].acquire(blocking=False):
             raise Misuse(f"{queue} is in use by another thread, or the command list is another queue's")
         try:
-            self.fault("submit")
+            self.operate("submit")
             commands.move({"ended"}, "submitted")
             for signal in signals:
                 if 0 < signal.value <= signal.handle.promised:
@@ -176,13 +176,23 @@ class SimulatedBackend:
 
     def wait(self, values: Mapping[str, int], seconds: float) -> bool:
         """Runs no more than it must. A wait that cannot be met times out at once."""
-        self.fault("wait")
+        self.operate("wait")
         with self._lock:
             return all(self._reach(self.timelines[queue].done, value) for queue, value in values.items())
 
     def completed(self, queue: str) -> int:
-        self.fault("completed")
+        self.operate("completed")
         return int(self.timelines[queue].done.value)
+
+    def drain(self) -> None:
+        self.operate("drain")
+
+    def operate(self, operation: str) -> None:
+        try:
+            self.fault(operation)
+        except DeviceLost:
+            self.lost = True
+            raise
 
     def close(self) -> None:
         self.closed = True

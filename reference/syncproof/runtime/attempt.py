@@ -7,7 +7,6 @@ from threading import get_ident
 from time import perf_counter_ns
 from typing import Self
 
-from syncproof.runtime import elision
 from syncproof.runtime.backend import CommandList, Semaphore
 from syncproof.runtime.callbacks import Extras
 from syncproof.runtime.elision import Need
@@ -44,6 +43,7 @@ class Attempt:
         self._steps = frame.steps.steps
         self._recorded: dict[int, Recorded] = {}
         self._workers, self._interrupts, self._on_resolved = workers, interrupts, on_resolved
+        self._timelines.open_frame()
 
     def record(self, packet: int | None = None) -> None:
         """Record one packet, or all that are left. Barriers are planned, so no packet waits for another to record."""
@@ -67,6 +67,25 @@ class Attempt:
             for wave in self.frame.steps.waves:
                 self._interrupts.deliver()
                 self._run_all(submit, [self._steps[index] for index in wave if values[index] is None])
+
+    def run(self, retries: int = 0) -> Frame:
+        """Record everything, then submit everything: a task that fails to record costs no recovery."""
+        with self:
+            self.record()
+            self.submit_all(retries)
+        return self.frame
+
+    def recover(self) -> None:
+        """Join all that was accepted, after this attempt has ended halfway. The scheduler calls this."""
+        program = self.program
+        if not program.recovery.steps:
+            self._timelines.join(program.home.id, self._timelines.accepted)
+            return
+        scope = FrameScope(self.scope.number, self.scope.resources, self.scope.context, {})
+        stamp = Stamp(self.stamp.frame, self.stamp.attempt, recovery=True)
+        Attempt(
+            program, program.new_frame(program.recovery), stamp, scope, None, self._interrupts, lambda _: None
+        ).run()
 
     def discard(self) -> None:
         """Give up all that is not accepted."""
@@ -148,15 +167,11 @@ class Attempt:
     # Submitting
 
     def _submit(self, retries: int, step: Step) -> Token:
-        transaction, program = self.transaction, self.program
+        transaction = self.transaction
         transaction.claim_submission(step)
         try:
-            emitted, counts = _NO_WAITS
-            if step.exclusive or step.packet.waits or self.stamp.recovery:
-                needs = program.needs_of(self.frame, step)
-                emitted, counts = elision.elide(
-                    step.queue, needs, program.coverage[step.queue], program.barriers_suffice
-                )
+            waiting = step.packet.waits or step.packet.join
+            emitted, counts = self.program.waits_of(self.frame, step) if waiting else _NO_WAITS
             if step.queue == HOST_QUEUE:
                 value: int | None = self._run_on_host(step, emitted)
             else:
@@ -197,6 +212,8 @@ class Attempt:
             signals.append(Semaphore(timelines[step.queue].early, value, packet.signal.stages))
         if self.scope.after and step.queue not in self.frame.highest:
             waits += self._timelines.waits_for(self.scope.after)
+        if self.stamp.recovery:
+            waits += self._timelines.waits_for(self.program.beyond_signals())
         for acquire in packet.acquires:
             if (handle := self.scope.resources[acquire.resource].acquired) is not None:
                 waits.append(Semaphore(handle, 0, acquire.stages))
@@ -226,4 +243,5 @@ class Attempt:
             actions.append(partial(program.stopwatch.read, self.frame.number, packets))
         actions += [recorded.commands.release for recorded in self._recorded.values() if recorded.commands]
         self._timelines.hold(self.frame.highest, actions + self.scope.on_complete, self.scope)
+        self._timelines.close_frame()
         self._on_resolved(self)

@@ -84,5 +84,8 @@ class Backend(Protocol):
     def completed(self, queue: str) -> int:
         """The value that the queue has reached."""
 
+    def drain(self) -> None:
+        """Wait for the little that may outlast the timelines: other signals, or a submission whose fate is unknown."""
+
     def close(self) -> None:
-        """Destroy all that the back end made. The device has finished its work, or is lost."""
+        """Destroy all that the back end made. It is drained, or the device is lost."""

@@ -31,5 +31,5 @@ class TimedOut(SchedulerError, TimeoutError):
     """A wait outlasted the scheduler's time-out."""
 
 
-class Unschedulable(SchedulerError, InvalidInput):
+class Unschedulable(InvalidInput, SchedulerError):
     """The plan could never finish, or names what the device does not have."""

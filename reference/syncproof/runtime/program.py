@@ -7,18 +7,20 @@ packet simply takes its queue's next value, and a planned wait is traced to the 
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from syncproof.runtime import elision
 from syncproof.runtime.backend import BarrierCall
 from syncproof.runtime.bindings import Bindings, copy_in
 from syncproof.runtime.carry import Cells, Touch, index_touches
 from syncproof.runtime.declaration import Declaration
 from syncproof.runtime.elision import BEFORE, Coverage, Line, Moment, Need
 from syncproof.runtime.errors import Refused, Stale
-from syncproof.runtime.handoffs import Custody
+from syncproof.runtime.handoffs import Custody, Handoff, as_import
 from syncproof.runtime.journal import Journal, Stopwatch
 from syncproof.runtime.steps import Step, Steps
 from syncproof.runtime.telemetry import Timings
@@ -34,6 +36,7 @@ from syncproof_model.documents import (
     ResolvedGraph,
     Resource,
     Wait,
+    primary_queue,
 )
 
 
@@ -64,6 +67,8 @@ class Program:
 
     def __init__(self, declaration: Declaration, graph: ResolvedGraph, plan: Plan, timelines: Timelines) -> None:
         self.declaration, self.graph, self.plan, self.timelines = declaration, graph, plan, timelines
+        self.home = primary_queue(plan.queues) or plan.queues[0]
+        """Where joins go that the plan does not have."""
         self.frames = 0
         """How many were wholly accepted, and so the number of the next."""
         self.attempts = 0
@@ -82,7 +87,7 @@ class Program:
         """The last accepted packet with a signal, on each queue."""
         self._declared = declaration.generation, declaration.revision
 
-        lists = plan.packet_lists()
+        lists = plan.packet_lists() | {"$.recovery": [replace(p, waits=(), join=True) for p in plan.recovery]}
         steps = {place: Steps(place, packets, declaration.callbacks, self._lower) for place, packets in lists.items()}
         self._first, self.recovery = steps["$.packets"], steps["$.recovery"]
         self._steady = steps.get("$.repeat.packets", self._first)
@@ -165,27 +170,45 @@ class Program:
             self.frames, self.attempts = self.frames + 1, 0
         return True
 
-    def last_whole_signal(self, queue: str) -> int:
-        """The timeline value of the queue's last accepted signal, if that covers all commands; otherwise 0."""
-        frame, step = self.signalled.get(queue, (None, None))
-        return (frame and step and not step.early and frame.values[step.index]) or 0
+    def beyond_signals(self) -> dict[str, int]:
+        """The accepted work that a join on the plan's signals would miss."""
+        whole = {queue: frame.values[step.index] for queue, (frame, step) in self.signalled.items() if not step.early}
+        return {queue: value for queue, value in self.timelines.accepted.items() if value != whole.get(queue, 0)}
 
     def must_finish_first(self) -> Mapping[str, int]:
         """Before it submits frame n, the host waits for all the work of frame n - in_flight."""
         repeat = self.plan.repeat
         return self._history[-repeat.in_flight].highest if repeat and self.frames >= repeat.in_flight else {}
 
-    def needs_of(self, frame: Frame, step: Step) -> list[Need]:
-        """The planned waits of a packet whose producers are accepted."""
+    def waits_of(self, frame: Frame, step: Step) -> tuple[Sequence[Need], Counts]:
+        """The waits that must reach the driver, for a packet whose producers are accepted, and the account of all."""
         needs = [self._need(frame, wait) for wait in step.packet.waits if wait.frames_ago <= frame.number]
-        if step.packet.join or frame.steps is self.recovery:
+        if step.packet.join:
             for queue, (source, producer) in self.signalled.items():
                 if queue != step.queue and (signal := producer.packet.signal):
                     wait = Wait(queue, signal.value, frames_ago=frame.number - source.number)
                     needs.append(_met_by(wait, source, producer))
-        return needs
+        emitted, counts = elision.elide(step.queue, needs, self.coverage[step.queue], self.barriers_suffice)
+        if frame.steps is self.recovery:  # it follows all that was accepted, and must not wait for anything else
+            own = len(self.plan.recovery[step.index].waits)
+            counts = replace(counts, planned=counts.planned + own, merged=counts.merged + own)
+        return emitted, counts
 
-    def cells_of(self, resource: Resource, copy: int) -> tuple[Cells, bool]:
+    def hand_over(self, name: str, copy: int, salvage: bool) -> Handoff:
+        graph = self.graph
+        resource = graph.resources[graph.resource_index[name]] if name in graph.resource_index else None
+        if resource is None or resource.kind == "domain" or copy not in (0, 1):
+            raise InvalidInput(f"the graph has no buffer or image {name!r} that it could hand over")
+        if resource.lifetime in ("transient", "swapchain") and not resource.final:
+            raise InvalidInput(f"{name!r} is {resource.lifetime}, so the plan does not keep its contents")
+        cells, finished = self._cells_of(resource, copy)
+        if not finished and not salvage:
+            raise Refused(f"not all the packets that use {name!r} were accepted, so its handoff would be partial")
+        imported, completions = as_import(resource, cells, self.home.family, partial(self.timelines.join, self.home.id))
+        native = copy_in(self.bindings.current.get(name), copy, previous=False)
+        return Handoff(imported, completions, native, self.custody, self.custody.acceptances)
+
+    def _cells_of(self, resource: Resource, copy: int) -> tuple[Cells, bool]:
         """The state of one copy of a resource, and whether every packet that touches it was accepted.
 
         A steady frame sets a cell's state to a constant or leaves it alone, so the first frame and the last two do.
@@ -221,7 +244,7 @@ class Program:
     def _find_reach(self) -> int:
         """How many frames back anything looks. Checks on the way that those frames signal what is waited for."""
         repeat = self.plan.repeat
-        steps = (*self._steady.steps, *self.recovery.steps) if repeat else ()
+        steps = self._steady.steps if repeat else ()
         backward = [wait for step in steps for wait in step.packet.waits if wait.frames_ago and wait.value]
         for wait in backward:
             self._first.meeting(wait)

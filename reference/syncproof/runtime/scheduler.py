@@ -5,22 +5,20 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from syncproof.runtime import admission
 from syncproof.runtime.attempt import Attempt
 from syncproof.runtime.backend import Backend, Semaphore
-from syncproof.runtime.bindings import copy_in
 from syncproof.runtime.declaration import Declaration
-from syncproof.runtime.errors import DeviceLost, Refused, Rejected, Stale
-from syncproof.runtime.handoffs import Handoff, as_import
+from syncproof.runtime.errors import Refused, Rejected, Stale
+from syncproof.runtime.handoffs import Handoff
 from syncproof.runtime.interrupts import Interrupts
 from syncproof.runtime.journal import Journal, Stamp, Stopwatch
 from syncproof.runtime.program import Frame, Program
 from syncproof.runtime.recorder import FrameScope
 from syncproof.runtime.timelines import Action, Timelines, Token
-from syncproof_model.documents import Graph, InvalidInput, Plan, Unavailable, primary_queue
+from syncproof_model.documents import Graph, InvalidInput, Plan, Unavailable
 
 if TYPE_CHECKING:
     from syncproof.compiler import Options
@@ -88,7 +86,7 @@ class Scheduler:
         """
         with self._interrupts:
             try:
-                return self._run(self.begin(program, resources, after=after, context=context), retries)
+                return self._begin(program, resources, after, context).run(retries)
             except Rejected:
                 self.recover()
                 raise
@@ -102,37 +100,23 @@ class Scheduler:
         context: Any = None,
     ) -> Attempt:
         """Start an attempt at the next frame, to be recorded and submitted by hand. It freezes the declaration."""
-        self._require_current(program)
-        self._prepare()
-        with self._interrupts:
-            self._enter_gate()
-            declared = program.declaration.freeze()
-            try:
-                program.require_runnable(declared)
-                scope = self._open_frame(program, resources, after, context)
-            except BaseException:
-                program.declaration.thaw()
-                self._gate.release()
-                raise
-            program.attempts += 1
-            return self._start(program, program.new_frame(), Stamp(program.frames, program.attempts - 1), scope)
+        attempt = None
+        try:
+            with self._interrupts:
+                attempt = self._begin(program, resources, after, context)
+        except BaseException:
+            if attempt:  # a Ctrl-C that was held back; the caller will never see the attempt
+                attempt.transaction.end("abandoning")
+            raise
+        return attempt
 
     def recover(self) -> None:
         """After a partly accepted frame, join all that was accepted. Any later frame does this first by itself.
 
         The plan's recovery packets run, or an empty one if it has none. If that fails, the scheduler is suspended.
         """
-        with self._interrupts:
-            with self._gated():
-                failed, self._unrecovered = self._unrecovered, None
-            if failed is None:
-                return
-            try:
-                self._submit_recovery(failed)
-            except BaseException as error:
-                self._timelines.suspension = self._timelines.suspension or f"recovery failed ({error}); call `recreate`"
-                raise
-            self._recovered = dict(self._timelines.accepted)
+        with self._gated():
+            pass
 
     def recreate(self, backend: Backend) -> None:
         """Go on with a new back end, and close the old one. Every program, token and handoff becomes stale."""
@@ -153,8 +137,7 @@ class Scheduler:
         signals: Iterable[Semaphore] = (),
     ) -> Token:
         """Submit work that is in no graph; `record` gets a command buffer. A graph names it as a `Completion`."""
-        self._prepare()
-        with self._interrupts, self._gated():
+        with self._gated():
             timelines = self._timelines
             if queue not in timelines.accepted:
                 raise InvalidInput(f"the device has no queue {queue!r}")
@@ -170,29 +153,16 @@ class Scheduler:
         If a failed frame left its work on the resource half done, this is refused unless `salvage` is set.
         """
         self._require_current(program)
-        self._prepare()
-        graph = program.graph
-        resource = graph.resources[graph.resource_index[name]] if name in graph.resource_index else None
-        if resource is None or resource.kind == "domain" or copy not in (0, 1):
-            raise InvalidInput(f"the graph has no buffer or image {name!r} that it could hand over")
-        if resource.lifetime in ("transient", "swapchain") and not resource.final:
-            raise InvalidInput(f"{name!r} is {resource.lifetime}, so the plan does not keep its contents")
         with self._gated():
-            cells, finished = program.cells_of(resource, copy)
-            native, acceptances = copy_in(program.bindings.current.get(name), copy, False), program.custody.acceptances
-        if not finished and not salvage:
-            raise Refused(f"not all the packets that use {name!r} were accepted, so its handoff would be partial")
-        home = primary_queue(program.plan.queues) or program.plan.queues[0]
-        imported, completions = as_import(resource, cells, home.family, partial(self._join, home.id))
-        return Handoff(imported, completions, native, program.custody, acceptances)
+            return program.hand_over(name, copy, salvage)
 
     def frontier(self) -> tuple[Token, ...]:
         """The last accepted submission of each queue."""
         return self._timelines.frontier()
 
-    def wait(self, *tokens: Token) -> None:
+    def wait(self, *tokens: Token, timeout: float | None = None) -> None:
         self._require_open()
-        self._timelines.wait(self._timelines.values_of(tokens))
+        self._timelines.wait(self._timelines.values_of(tokens), timeout)
         self._timelines.reclaim()
 
     def wait_idle(self) -> None:
@@ -233,10 +203,22 @@ class Scheduler:
 
         return compile_graph(graph, self._timelines.backend.topology, options or Options())
 
-    def _prepare(self) -> None:
-        self._timelines.require_running()
-        if self._unrecovered:
-            self.recover()
+    def _begin(
+        self, program: Program, resources: Mapping[str, Any] | None, after: Iterable[Token], context: Any
+    ) -> Attempt:
+        self._require_current(program)
+        self._enter_gate()
+        declared = program.declaration.freeze()
+        try:
+            program.require_runnable(declared)
+            scope = self._open_frame(program, resources, after, context)
+        except BaseException:
+            program.declaration.thaw()
+            self._gate.release()
+            raise
+        stamp = Stamp(program.frames, program.attempts)
+        program.attempts += 1
+        return Attempt(program, program.new_frame(), stamp, scope, self._workers, self._interrupts, self._resolved)
 
     def _open_frame(
         self, program: Program, resources: Mapping[str, Any] | None, after: Iterable[Token], context: Any
@@ -254,52 +236,30 @@ class Scheduler:
         program.bindings.bind(resources, program.frames)
         return FrameScope(program.frames, program.bindings.current, context, followed)
 
-    def _start(self, program: Program, frame: Frame, stamp: Stamp, scope: FrameScope) -> Attempt:
-        self._timelines.open_frame()
-        return Attempt(program, frame, stamp, scope, self._workers, self._interrupts, self._resolved)
-
-    def _run(self, attempt: Attempt, retries: int = 0) -> Frame:
-        with attempt:
-            attempt.record()
-            attempt.submit_all(retries)
-        return attempt.frame
-
     def _resolved(self, attempt: Attempt) -> None:
         program = attempt.program
-        self._timelines.close_frame()
-        if not attempt.stamp.recovery:
-            if program.conclude(attempt.frame):
-                self._have_run.add(program.declaration)
-            self._unrecovered = attempt if program.broken else None
-            program.declaration.thaw()
+        if program.conclude(attempt.frame):
+            self._have_run.add(program.declaration)
+        self._unrecovered = attempt if program.broken else None
+        program.declaration.thaw()
         self._gate.release()
 
-    def _submit_recovery(self, failed: Attempt) -> None:
-        program, accepted = failed.program, dict(self._timelines.accepted)
-        if not program.recovery.steps:
-            self._join((primary_queue(program.plan.queues) or program.plan.queues[0]).id, accepted)
-            return
-        # Recovery packets wait for the plan's signals. What was accepted after a queue's last signal is added here.
-        beyond = {queue: value for queue, value in accepted.items() if value > program.last_whole_signal(queue)}
-        scope = FrameScope(failed.scope.number, failed.scope.resources, failed.scope.context, beyond)
-        stamp = Stamp(failed.stamp.frame, failed.stamp.attempt, recovery=True)
-        self._enter_gate()
-        self._run(self._start(program, program.new_frame(program.recovery), stamp, scope))
-
-    def _join(self, queue: str, values: Mapping[str, int]) -> tuple[str, int]:
-        tokens = [Token(other, value, self._timelines.generation) for other, value in values.items()]
-        return queue, self.submit_outside(queue, after=tokens).value
+    def _recover(self, failed: Attempt) -> None:
+        timelines, self._unrecovered = self._timelines, None
+        try:
+            failed.recover()
+        except BaseException as error:
+            timelines.suspension = timelines.suspension or f"recovery failed ({error!r}); call `recreate`"
+            raise
+        self._recovered = dict(timelines.accepted)
 
     def _retire(self) -> None:
-        timelines = self._timelines
-        if self._gate.locked():
+        if not self._gate.acquire(blocking=False):
             raise Refused("a frame is being attempted")
-        if not timelines.lost:
-            with contextlib.suppress(DeviceLost):
-                timelines.wait(timelines.accepted)
-        while timelines.holds_anything:
-            timelines.reclaim()
-        timelines.backend.close()
+        try:
+            self._timelines.close()
+        finally:
+            self._gate.release()
 
     def _require_current(self, program: Program) -> None:
         if program.timelines is not self._timelines:
@@ -310,17 +270,25 @@ class Scheduler:
             raise Refused("the scheduler is closed")
 
     def _enter_gate(self) -> None:
-        self._timelines.require_running()
+        """Nothing is submitted after a partly accepted frame before its recovery."""
         if not self._gate.acquire(blocking=False):
             raise Refused("a frame is being attempted")
+        try:
+            self._timelines.require_running()
+            if self._unrecovered:
+                self._recover(self._unrecovered)
+        except BaseException:
+            self._gate.release()
+            raise
 
     @contextlib.contextmanager
     def _gated(self) -> Iterator[None]:
-        self._enter_gate()
-        try:
-            yield
-        finally:
-            self._gate.release()
+        with self._interrupts:
+            self._enter_gate()
+            try:
+                yield
+            finally:
+                self._gate.release()
 
 
 def _checked(backend: object) -> Backend:

@@ -4,7 +4,7 @@ import itertools
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import msgspec
@@ -44,6 +44,8 @@ class Timelines:
         """For each queue, the highest value of each other for which it has accepted a wait on all commands."""
         self.suspension: str | None = None
         self.lost = False
+        self._uncertain = False
+        """A submission may be running that no timeline value stands for, so nothing can be freed."""
         self._completed = dict.fromkeys(self.semaphores, 0)
         self._in_flight: list[_InFlight] = []
         self._due: deque[Action] = deque()
@@ -87,6 +89,7 @@ class Timelines:
             self.lose_device()
             raise
         except BaseException as error:
+            self._uncertain = True
             self.suspension = f"a submission ended in {error!r} and may or may not be running; call `recreate`"
             raise
         return True
@@ -113,14 +116,19 @@ class Timelines:
                 self.hold({queue: self.accepted[queue]}, [commands.release])
         return Token(queue, value, self.generation)
 
-    def wait(self, values: Mapping[str, int]) -> None:
+    def join(self, queue: str, values: Mapping[str, int]) -> tuple[str, int]:
+        """Submit an empty batch that follows `values`. Returns its queue and value."""
+        return queue, self.submit_alone(queue, None, self.accepted[queue] + 1, self.waits_for(values), []).value
+
+    def wait(self, values: Mapping[str, int], timeout: float | None = None) -> None:
         if self._reached(values):
             return
+        seconds = self.timeout if timeout is None else min(max(timeout, 0), threading.TIMEOUT_MAX)
         with self._noting_loss():
-            in_time = self.backend.wait(values, self.timeout)
+            in_time = self.backend.wait(values, seconds)
         if not in_time:
             wanted = ", ".join(f"{queue} = {value}" for queue, value in values.items())
-            raise TimedOut(f"the device did not reach {wanted} within {self.timeout:g} s")
+            raise TimedOut(f"the device did not reach {wanted} within {seconds:g} s")
         self._note_completed(values)
 
     def poll(self, values: Mapping[str, int]) -> bool:
@@ -154,6 +162,8 @@ class Timelines:
 
     def reclaim(self) -> None:
         """Run the actions of all work known to be finished. If one raises, the rest run next time."""
+        if self._uncertain:
+            return
         if len(self._in_flight) > MOST_FRAMES_IN_FLIGHT and not self.lost:  # nobody is waiting for some of it
             self.poll(self.accepted)
         with self._lock:
@@ -170,9 +180,16 @@ class Timelines:
                 return
             action()
 
-    @property
-    def holds_anything(self) -> bool:
-        return bool(self._in_flight or self._due)
+    def close(self) -> None:
+        """Wait for the device, run all that was held, and close the back end. After `TimedOut`, nothing is freed."""
+        if not self.lost:
+            with suppress(DeviceLost), self._noting_loss():
+                self.wait(self.accepted)
+                self.backend.drain()
+        self._uncertain = False
+        while self._in_flight or self._due:
+            self.reclaim()
+        self.backend.close()
 
     @contextmanager
     def _noting_loss(self) -> Iterator[None]:

@@ -1,11 +1,10 @@
 """The scheduler's back end on Vulkan: timeline semaphores, and one `vkQueueSubmit2` for each packet."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
 
-from syncproof.runtime import Rejected, Semaphore
+from syncproof.runtime import DeviceLost, Rejected, Semaphore
 from syncproof.runtime.backend import Timeline
-from syncproof.vulkan.api import NULL, Handle, Struct, VulkanError, ffi, lib, new
+from syncproof.vulkan.api import NULL, Handle, Struct, ffi, lib, new
 from syncproof.vulkan.backend_barriers import VulkanBarrierCall
 from syncproof.vulkan.backend_commands import VulkanCommandList, failure
 from syncproof.vulkan.device import Device
@@ -34,6 +33,7 @@ class VulkanBackend:
         return VulkanBarrierCall(self.device, graph, barriers)
 
     def begin(self, queue: str, timestamps: int) -> VulkanCommandList:
+        self._open_device()
         try:
             commands = self._idle[queue].pop()
         except IndexError:
@@ -45,6 +45,7 @@ class VulkanBackend:
     def submit(
         self, queue: str, commands: VulkanCommandList, waits: Sequence[Semaphore], signals: Sequence[Semaphore]
     ) -> None:
+        self._open_device()
         if result := self._queues[queue].submit(commands, waits, signals):
             error = failure("vkQueueSubmit2", result)
             raise Rejected(str(error)) if result in _HARMLESS else error
@@ -54,7 +55,7 @@ class VulkanBackend:
         targets = ffi.new("uint64_t[]", list(values.values()))
         kind = lib.VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO
         info = ffi.new("VkSemaphoreWaitInfo *", (kind, NULL, 0, len(values), semaphores, targets))
-        if (result := self._wait(self.device.handle, info, int(seconds * 1e9))) < 0:
+        if (result := self._wait(self._open_device(), info, int(seconds * 1e9))) < 0:
             raise failure("vkWaitSemaphores", result)
         # What the awaited work itself waited for has finished too. The Khronos layer believes that only of a queue
         # whose counter the host has read, and would report false hazards on the others.
@@ -64,18 +65,25 @@ class VulkanBackend:
 
     def completed(self, queue: str) -> int:
         value = ffi.new("uint64_t *")
-        if result := self._read_counter(self.device.handle, self.timelines[queue].done, value):
+        if result := self._read_counter(self._open_device(), self.timelines[queue].done, value):
             raise failure("vkGetSemaphoreCounterValue", result)
         return int(value[0])
 
+    def drain(self) -> None:
+        handle = self._open_device()
+        if result := self.device.vk.unchecked("vkDeviceWaitIdle")(handle):
+            raise failure("vkDeviceWaitIdle", result)
+
     def close(self) -> None:
-        if not self.device.closed:
-            with contextlib.suppress(VulkanError):  # a lost device counts as idle
-                self.device.wait_idle()  # a batch's other signals may follow the one that was waited for
         for commands in self._lists:
             commands.destroy()
         for timeline in self.timelines.values():
             self.device.destroy(timeline.done, timeline.early)
+
+    def _open_device(self) -> Handle:
+        if self.device.closed:
+            raise DeviceLost("the device was closed")
+        return self.device.handle
 
     def _timeline(self) -> Handle:
         kind = new("VkSemaphoreTypeCreateInfo", semaphoreType=lib.VK_SEMAPHORE_TYPE_TIMELINE)

@@ -73,7 +73,7 @@ class VulkanCommandList:
 
     def read_timestamps(self) -> Sequence[int]:
         """A counter may wrap after its valid bits, so each value is measured from the first."""
-        if not self._written:
+        if not self._written or self._device.closed:
             return ()
         ticks, device = ffi.new("uint64_t[]", self._written), self._device
         arguments = self._queries, 0, self._written, ffi.sizeof(ticks), ticks, 8, lib.VK_QUERY_RESULT_64_BIT
