@@ -2,7 +2,9 @@
 
 from msgspec.structs import replace
 
-from syncproof_model.documents import Document
+from syncproof_model.documents import Document, Graph, Topology
+
+from .census import features_in
 
 
 class Features(Document, frozen=True, kw_only=True):
@@ -17,7 +19,6 @@ class Features(Document, frozen=True, kw_only=True):
     domains: bool = True
     many_queues: bool = True
     many_families: bool = True
-    aliasing: bool = True
     concurrent_sharing: bool = True
     concurrent_uses: bool = True
     partial_writes: bool = True
@@ -27,6 +28,8 @@ class Features(Document, frozen=True, kw_only=True):
     pins: bool = True
     after: bool = True
 
+    aliasing: bool = False
+    """The option `alias`. A compiler may alias unasked; its plans are then judged with their `memory`."""
     shorthand: bool = False
     """Group names such as `SHADER_READ`, full C names, and `needs` or `caps` that leave out what is implied."""
     rare_uses: bool = False
@@ -45,9 +48,20 @@ class Features(Document, frozen=True, kw_only=True):
     hints: bool = False
     joins: bool = False
     recovery: bool = False
+    foreign_plans: bool = False
+    """It submits any right plan, not only those that it compiled."""
 
     runnable: bool = False
     """Only what the test device has a real command for."""
+
+    def __and__(self, other: "Features") -> "Features":
+        """What both allow. `runnable` is a restriction, so either one imposes it."""
+        both = {name: getattr(self, name) and getattr(other, name) for name in self.__struct_fields__}
+        return Features(**both | {"runnable": self.runnable or other.runnable})
+
+    def allows(self, graph: Graph, topology: Topology) -> bool:
+        """Whether a valid graph and its topology stay within these features."""
+        return all(getattr(self, name) for name in features_in(graph, topology))
 
 
 CONTRACT = Features()

@@ -29,18 +29,19 @@ class Problem(Document, frozen=True):
     graph: Graph
     topology: Topology
     options: dict[str, Any] = msgspec.field(default_factory=dict)
-    """Fields of the reference compiler's `Options`, as JSON. Within the contract there is only `alias`."""
+    """Fields of the reference compiler's `Options`, as JSON. Within the contract there are none."""
 
 
 def problem(
     choices: Choices, features: Features = EVERYTHING, most_tasks: int = MOST_TASKS, topology: Topology | None = None
 ) -> Problem:
     topology = topology or any_topology(choices, features)
-    chosen_options = options(choices, features, topology)
-    chosen_style = style(choices, features, aliased=chosen_options.get("alias", False))
+    aliased = features.aliasing and choices.chance(25)
+    chosen_style = style(choices, features, aliased=aliased)
     declared = resources(choices, chosen_style, topology)
     graph = Graph(declared, tasks(choices, chosen_style, declared, topology, most_tasks))
-    return Problem(extend(choices, features, graph, topology), topology, chosen_options)
+    graph = extend(choices, features, graph, topology)
+    return Problem(graph, topology, options(choices, features, graph, topology, aliased=aliased))
 
 
 def seeded_problem(

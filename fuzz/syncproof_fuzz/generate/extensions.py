@@ -8,6 +8,7 @@ from syncproof_model.documents import (
     Completion,
     Final,
     Graph,
+    Hints,
     Initial,
     Part,
     Release,
@@ -39,6 +40,7 @@ def extend(choices: Choices, features: Features, graph: Graph, topology: Topolog
         (features.sets, 15, _with_set),
         (features.joins, 10, _with_join),
         (features.recovery, 15, _with_recovery),
+        (features.hints, 35, _with_hints),
         (features.shorthand, 5, _with_full_names),
     )
     for allowed, percent, step in steps:
@@ -157,6 +159,26 @@ def _with_join(choices: Choices, features: Features, graph: Graph, topology: Top
 
 def _with_recovery(choices: Choices, features: Features, graph: Graph, topology: Topology) -> Graph:
     return _inserted(choices, graph, Task("recover", recovery=True))
+
+
+def _with_hints(choices: Choices, features: Features, graph: Graph, topology: Topology) -> Graph:
+    section, submit_points = 0, choices.pick((0, 30, 100))
+    tasks: list[Task] = []
+    for task in graph.tasks:
+        section += choices.chance(submit_points)
+        merge = choices.chance(30)
+        hints = Hints(
+            merge=merge,
+            cross_frontier=merge and bool(tasks) and tasks[-1].id in task.after,
+            boundary=not merge and choices.chance(15),
+            merge_domain=choices.pick((None, "near", "far")),
+            section=section,
+            overlap=not choices.chance(20),
+            crossings=not choices.chance(20),
+            timing=choices.pick((None, None, "family", "class", "any")),
+        )
+        tasks.append(replace(task, hints=hints))
+    return replace(graph, tasks=tuple(tasks))
 
 
 def _with_full_names(choices: Choices, features: Features, graph: Graph, topology: Topology) -> Graph:

@@ -59,8 +59,8 @@ def _with_states(choices: Choices, style: Style, resource: Resource, families: l
     if resource.lifetime == "imported" and (layouts or choices.chance(80)):
         layout = choices.pick(layouts + ("UNDEFINED",) * features.rare_uses) if layouts else None
         resource = replace(resource, initial=Initial(layout, choices.pick(families) if has_owner(resource) else 0))
-    may_have_final = resource.lifetime in ("persistent", "imported") or (features.rare_uses and choices.chance(30))
-    if may_have_final and choices.chance(style.final):
+    may_have_final = {"transient": features.rare_uses, "double_buffered": features.frames}.get(resource.lifetime, True)
+    if may_have_final and choices.chance(style.final // 3 if resource.lifetime == "transient" else style.final):
         layout = choices.pick(layouts) if layouts and not choices.chance(15) else None
         family = choices.pick(families) if has_owner(resource) and choices.chance(70) else None
         if layout or family is not None:

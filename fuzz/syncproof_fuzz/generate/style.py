@@ -50,7 +50,7 @@ def style(choices: Choices, features: Features, *, aliased: bool) -> Style:
         "acceleration_structure": features.acceleration_structures,
         "domain": features.domains,
     }
-    phased = aliased and choices.chance(80)
+    phased = choices.chance(80 if aliased else 12)
     return Style(
         features=features,
         kinds=tuple(kind for kind in choices.pick(_MIXES) if allowed[kind]) or ("buffer",),

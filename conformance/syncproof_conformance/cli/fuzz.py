@@ -1,0 +1,152 @@
+"""`syncproof fuzz`: search for a failing graph, and shrink it."""
+
+import math
+import secrets
+import shlex
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from syncproof_fuzz.campaign import Campaign
+from syncproof_fuzz.corpus import corpus_file, load_tapes, store_tapes
+from syncproof_fuzz.implementation import Implementation, Unsupported
+from syncproof_fuzz.targets import TARGETS, judge, read_trial
+from syncproof_fuzz.trial import Failure, save_failure
+from syncproof_model.documents import InvalidInput
+from syncproof_model.tables.names import UnknownName
+
+from ..adapter import DEFAULT_TIMEOUT
+from .common import JsonOption, print_json
+from .implementations import ImplOption, TimeoutOption, open_implementation
+
+_SECONDS_BETWEEN_STORES = 2.0
+_INTERRUPTED = 130
+
+
+class Report(msgspec.Struct):
+    ok: bool
+    implementation: str
+    trials: dict[str, int]
+    unsupported: dict[str, int]
+    seed: int | None = None
+    combinations: int = 0
+    interrupted: bool = False
+    failure: Failure | None = None
+    file: str | None = None
+    replay: str | None = None
+
+
+def command(
+    impl: ImplOption = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Repeat the trials of this seed; the corpus is then not read.")
+    ] = None,
+    seconds: Annotated[float, typer.Option(metavar="N", min=0, help="How long to search.")] = 30,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help=f"Only this target, of: {', '.join(TARGETS)}.")
+    ] = None,
+    failures: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write a failure.")] = Path(),
+    corpus: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Where to keep the corpus, in place of the user's cache.")
+    ] = None,
+    replay: Annotated[Path | None, typer.Option(metavar="FILE", help="Try the trial of one failure again.")] = None,
+    timeout: TimeoutOption = DEFAULT_TIMEOUT,
+    as_json: JsonOption = False,
+) -> None:
+    """Search for a graph that the implementation gets wrong, and shrink it to a file that replays.
+
+    Ctrl-C ends the search and keeps the corpus.
+    """
+    if math.isnan(seconds):
+        raise InvalidInput("not a number", source="--seconds")
+    targets = _chosen_targets(target or (), is_reference=impl is None)
+    with open_implementation(impl, timeout) as implementation:
+        if replay:
+            report = _replay(replay, implementation)
+        else:
+            tapes = corpus_file(corpus, implementation.features)
+            stored = load_tapes(tapes) if seed is None else {}
+            campaign = Campaign(implementation, targets, secrets.randbelow(1 << 32) if seed is None else seed, stored)
+            report = _search(campaign, implementation, seconds, tapes)
+    try:
+        if report.failure and not replay:
+            report.file = str(save_failure(report.failure, failures, f"syncproof fuzz --seed {report.seed}"))
+            report.replay = shlex.join(
+                ["syncproof", "fuzz", "--replay", report.file, *(["--impl", impl] if impl else [])]
+            )
+    finally:  # a folder that cannot be written must not hide what was found
+        if as_json:
+            print_json(report)
+        else:
+            print(_in_words(report))
+    raise typer.Exit(0 if report.ok else _INTERRUPTED if report.interrupted and not report.failure else 1)
+
+
+def _chosen_targets(named: Sequence[str], *, is_reference: bool) -> list[str]:
+    possible = [name for name, target in TARGETS.items() if is_reference or target.tests_others]
+    for name in named:
+        if name not in possible:
+            cause = f"{name} does not test an --impl" if name in TARGETS else UnknownName("target", name, TARGETS)
+            raise InvalidInput(f"{cause} (one of {', '.join(possible)})", source="--target")
+    return [name for name in possible if name in named or not named]
+
+
+def _replay(path: Path, implementation: Implementation) -> Report:
+    trial = read_trial(path)
+    try:
+        failure = judge(trial, implementation)
+    except Unsupported:
+        return Report(False, implementation.name, {}, {trial.target: 1})
+    return Report(not failure, implementation.name, {trial.target: 1}, {}, failure=failure)
+
+
+def _search(campaign: Campaign, implementation: Implementation, seconds: float, tapes: Path) -> Report:
+    console, interrupted = Console(stderr=True), False
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("", total=seconds if math.isfinite(seconds) else None)
+        started = stored = time.monotonic()
+
+        def watch() -> None:
+            nonlocal stored
+            searching = f"{campaign.judged.total():,} trials, {campaign.combinations:,} combinations"
+            now = time.monotonic()
+            progress.update(bar, completed=now - started, description="shrinking" if campaign.failure else searching)
+            if now - stored > _SECONDS_BETWEEN_STORES:
+                stored = now
+                store_tapes(tapes, campaign.corpora)
+
+        try:
+            campaign.search(seconds, watch)
+        except KeyboardInterrupt:
+            interrupted = True
+    if not store_tapes(tapes, campaign.corpora):
+        print(f"syncproof: the corpus is not kept, since {tapes.parent} cannot be written", file=sys.stderr)
+    ok = bool(campaign.judged) and not campaign.failure and not interrupted
+    counts = dict(campaign.judged), dict(campaign.unsupported)
+    return Report(ok, implementation.name, *counts, campaign.seed, campaign.combinations, interrupted, campaign.failure)
+
+
+def _in_words(report: Report) -> str:
+    lines = [report.implementation + ("" if report.seed is None else f", seed {report.seed}")]
+    for name in report.trials | report.unsupported:
+        unsupported = f", {report.unsupported[name]:,} unsupported" if name in report.unsupported else ""
+        lines.append(f"  {name:<14}{report.trials.get(name, 0):>9,} tried{unsupported}")
+    if failure := report.failure:
+        count = len(failure.graph.tasks)
+        lines.append(f"FAILED, {failure.outcome}, on a graph of {count} task{'s' * (count != 1)}: {failure.why}")
+        lines += [f"Saved as {report.file}", f"Replay it with: {report.replay}"] if report.file else []
+    elif report.interrupted:
+        lines.append("Interrupted, with no failure so far.")
+    elif not report.ok:
+        lines.append("FAILED: the implementation supports nothing that it was sent.")
+    else:
+        lines.append(f"No failure in {report.combinations:,} combinations." if report.combinations else "No failure.")
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in "\n".join(lines))

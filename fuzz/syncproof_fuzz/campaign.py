@@ -1,0 +1,104 @@
+"""The search for a failure.
+
+Targets take turns in a fixed order, and no decision depends on the clock. So a seed gives the same trials on any
+machine, and more time only gives more of them.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import cycle
+from random import Random
+
+from .choices import Seeded
+from .corpus import Corpus, Tape
+from .implementation import Hopeless, Implementation, Unsupported
+from .reach import Reached
+from .targets import TARGETS, judge, smallest
+from .trial import Failure, TryInstead
+
+_HOPELESSLY_UNSUPPORTED = 20
+"""A target that is refused this often, and never answered, gives up its turns."""
+_SMALL = 5
+_MOST_SHRUNK = 8
+"""Shrinking can stick. While the smallest failure has more than `_SMALL` tasks, up to this many are shrunk."""
+
+
+class Campaign:
+    def __init__(
+        self,
+        implementation: Implementation,
+        targets: Sequence[str],
+        seed: int,
+        stored: Mapping[str, Sequence[Tape]] | None = None,
+    ) -> None:
+        self.seed = seed
+        self.corpora = {name: Corpus() for name in targets}
+        self.judged: Counter[str] = Counter()
+        self.unsupported: Counter[str] = Counter()
+        self.failure: Failure | None = None
+        """The smallest so far. It is set before it is shrunk, so that an interruption does not lose it."""
+        self._implementation, self._random = implementation, Random(seed)
+        self._stored = {name: list((stored or {}).get(name, ())) for name in targets}
+
+    def search(self, seconds: float, watch: Callable[[], object] = lambda: None) -> Failure | None:
+        """Try trials until one fails or the time is up, calling `watch` after each. Shrinking takes extra time."""
+        deadline, shrunk = time.monotonic() + seconds, 0
+        with suppress(Hopeless):  # it follows a failure, which is the better thing to report
+            for found in self.trials():
+                self.failure = self.failure or found
+                watch()
+                if found:
+                    self.failure, shrunk = (
+                        min(smallest(found, self._implementation), self.failure or found, key=_size),
+                        shrunk + 1,
+                    )
+                    if _size(self.failure) <= _SMALL or shrunk == _MOST_SHRUNK:
+                        break
+                if time.monotonic() >= deadline:
+                    break
+        return self.failure
+
+    def trials(self) -> Iterator[Failure | None]:
+        """The result of one trial after another, without end."""
+        for name in cycle(_round(list(self.corpora))):
+            if self.judged[name] or self.unsupported[name] < _HOPELESSLY_UNSUPPORTED or not self.judged:
+                yield self._try(name)
+
+    @property
+    def combinations(self) -> int:
+        return sum(len(corpus.hits) for corpus in self.corpora.values())
+
+    def _try(self, name: str) -> Failure | None:
+        choices = Seeded(self._random.getrandbits(64), self._next_tape(name))
+        try:
+            trial = TARGETS[name].generate(choices, self._implementation.features)
+        except TryInstead as breakdown:
+            trial = breakdown.trial
+        reached: Reached = set()
+        try:
+            failure = judge(trial, self._implementation, reached)
+        except Unsupported:
+            self.unsupported[name] += 1
+            return None
+        self.judged[name] += 1
+        self.corpora[name].record(choices.made, reached)
+        return failure
+
+    def _next_tape(self, name: str) -> Tape:
+        """Stored tapes take every other turn at most, so that even a short run tries something new."""
+        stored = self._stored[name]
+        if stored and self._random.random() < 0.5:
+            return stored.pop(self._random.randrange(len(stored)))
+        return self.corpora[name].next_tape(self._random)
+
+
+def _size(failure: Failure) -> int:
+    return len(failure.graph.tasks)
+
+
+def _round(targets: Sequence[str]) -> list[str]:
+    """Each target as often as its share, evenly spread."""
+    turns = ((turn / TARGETS[name].share, name) for name in targets for turn in range(TARGETS[name].share))
+    return [name for _, name in sorted(turns)]

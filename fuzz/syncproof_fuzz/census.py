@@ -1,0 +1,69 @@
+"""Which features a graph and a topology really have."""
+
+from syncproof_model.documents import Graph, Resource, Task, Topology, Use
+from syncproof_model.documents.ranges import aspects_of
+from syncproof_model.documents.resources import resolve_resource
+from syncproof_model.tables.registry import REGISTRY
+
+
+def features_in(graph: Graph, topology: Topology) -> set[str]:
+    """Names of `Features` fields. `rare_uses` and `runnable` steer the generators only, and are never among them."""
+    completions = {completion.id: completion for completion in graph.completions}
+    found = {
+        "many_queues": len(topology.queues) > 1,
+        "many_families": len({queue.family for queue in topology.queues}) > 1,
+        "shorthand": any("transfer" not in queue.caps for queue in topology.queues),
+        "completions": graph.completions,
+        "sets": graph.sets,
+        "versions": graph.versions,
+    }
+    uses = [use for task in graph.tasks for use in task.uses] + [use for shared in graph.sets for use in shared.uses]
+    tables = [
+        found,
+        *(_of_resource(resolve_resource(resource, completions)) for resource in graph.resources),
+        *map(_of_task, graph.tasks),
+        *map(_of_use, uses),
+    ]
+    return {name for table in tables for name, present in table.items() if present}
+
+
+def _of_resource(resource: Resource) -> dict[str, object]:
+    parts = resource.initial.parts if resource.initial else ()
+    return {
+        "images": resource.kind == "image",
+        "depth_stencil": set(aspects_of(resource)) - {"COLOR"},
+        "acceleration_structures": resource.kind == "acceleration_structure",
+        "domains": resource.kind == "domain",
+        "concurrent_sharing": resource.sharing == "concurrent",
+        "imports": resource.lifetime == "imported",
+        "finals": resource.final,
+        "swapchain": resource.lifetime == "swapchain",
+        "completions": parts,
+        "handoffs": (resource.final and resource.final.handoff) or any(part.release for part in parts),
+    }
+
+
+def _of_task(task: Task) -> dict[str, object]:
+    return {
+        "pins": task.queue,
+        "after": task.after,
+        "shorthand": not task.needs and any(use.stage != "HOST" for use in task.uses),
+        "frames": task.once,
+        "hints": task.hints,
+        "joins": task.join,
+        "recovery": task.recovery,
+    }
+
+
+def _of_use(use: Use) -> dict[str, object]:
+    stage, accesses = REGISTRY.stages.get(use.stage), [REGISTRY.accesses.get(name) for name in use.access]
+    return {
+        "buffer_ranges": use.bytes,
+        "image_ranges": use.mips or use.layers or use.aspects,
+        "concurrent_uses": use.concurrent,
+        "partial_writes": use.partial,
+        "named_layouts": use.layout,
+        "shorthand": not stage or stage.members or any(not access or access.members for access in accesses),
+        "frames": use.previous,
+        "host": use.stage == "HOST",
+    }

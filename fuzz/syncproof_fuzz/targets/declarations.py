@@ -1,0 +1,62 @@
+"""A valid graph compiles to a right plan; one that is not valid is refused."""
+
+from syncproof_model import fast
+from syncproof_model.documents import InvalidInput, Plan, Receipt, resolve_graph
+
+from ..choices import Choices, Seeded
+from ..features import Features
+from ..generate import MOST_TASKS, Problem, problem
+from ..implementation import Garbled, Implementation, Refused
+from ..invalid import FAULTS, with_fault
+from ..reach import Reached, combinations_in
+from ..trial import SEEDS, Failure, Trial, failed, trial_of
+
+
+def sized_problem(choices: Choices, features: Features) -> Problem:
+    """Small graphs are quick, and their failures are small already. Large ones reach what small ones cannot."""
+    return problem(choices, features, choices.pick((4, 6, 8, MOST_TASKS, MOST_TASKS)))
+
+
+def valid_trial(choices: Choices, features: Features) -> Trial:
+    return trial_of("declarations", sized_problem(choices, features))
+
+
+def judge_valid(trial: Trial, implementation: Implementation, reached: Reached) -> Failure | None:
+    plan = implementation.compile(trial.graph, trial.topology, trial.options)
+    reached |= combinations_in(resolve_graph(trial.graph), plan)
+    return judge_answer(trial, plan)
+
+
+def judge_answer(trial: Trial, plan: Plan, receipt: Receipt | None = None) -> Failure | None:
+    """How an implementation's plan, or its receipt of that plan, fails to be what `trial` asked for."""
+    offered = {(queue.id, queue.family, queue.capabilities) for queue in trial.topology.queues}
+    for queue in plan.queues:
+        if (queue.id, queue.family, queue.capabilities) not in offered:
+            return failed(trial, "wrong", f"the plan's queue {queue.id!r} is not one of the topology's", plan=plan)
+    in_flight = trial.options.get("in_flight")
+    if in_flight and not (plan.repeat and plan.repeat.in_flight == in_flight):
+        return failed(trial, "wrong", f"the plan does not repeat with {in_flight} frames in flight", plan=plan)
+    try:
+        verdict = fast.check(trial.graph, plan, receipt)
+    except InvalidInput as error:
+        raise Garbled(f"its answer does not fit the graph: {error}") from None
+    if verdict.ok:
+        return None
+    first, groups = verdict.violations[0], tuple(sorted({violation.group for violation in verdict.violations}))
+    evidence = {"plan": plan, "receipt": receipt, "expect": groups, "violations": verdict.violations}
+    return failed(trial, "wrong", f"{first.rule}: {first.message}", **evidence)
+
+
+def invalid_trial(choices: Choices, features: Features) -> Trial:
+    fault = choices.pick(list(FAULTS))
+    return trial_of("refusals", problem(choices, features, most_tasks=3), variant=fault, seed=choices.below(SEEDS))
+
+
+def judge_invalid(trial: Trial, implementation: Implementation, reached: Reached) -> Failure | None:
+    reached.add(("refused", trial.variant))
+    graph = with_fault(Seeded(trial.seed), trial.graph, trial.variant)
+    try:
+        implementation.compile(graph, trial.topology, trial.options)
+    except Refused:
+        return None
+    return failed(trial, "accepted", f"a graph with the fault {trial.variant} was not refused")

@@ -1,0 +1,68 @@
+"""A runtime's receipt is right, whichever submissions the driver rejects."""
+
+from syncproof_model.documents import HOST_QUEUE, Plan, Receipt
+
+from ..choices import Choices, Seeded
+from ..features import Features
+from ..foreign import FEATURES, foreign_plan
+from ..generate import problem
+from ..implementation import Implementation
+from ..reach import Reached
+from ..trial import SEEDS, Failure, Trial, failed, trial_of
+from .declarations import judge_answer
+
+FOREIGN = "foreign plan"
+
+
+def trial(choices: Choices, features: Features, most_tasks: int = 8) -> Trial:
+    """A good compiler leaves few waits to elide, so a runtime that takes any plan also gets foreign ones."""
+    foreign = features.foreign_plans and choices.chance(50)
+    return trial_of(
+        "runtime",
+        problem(choices, features & FEATURES if foreign else features, most_tasks),
+        rejections=tuple(choices.some(range(8), choices.pick((0, 15, 40)))),
+        retry=not (features.recovery and choices.chance(40)),
+        variant=FOREIGN if foreign else "",
+        seed=choices.below(SEEDS) if foreign else 0,
+    )
+
+
+def plan_for(trial: Trial, implementation: Implementation) -> Plan:
+    if trial.variant == FOREIGN:
+        return foreign_plan(Seeded(trial.seed), trial.graph, trial.topology)
+    return implementation.compile(trial.graph, trial.topology, trial.options)
+
+
+def receipt_for(trial: Trial, plan: Plan, implementation: Implementation) -> Receipt:
+    return implementation.submit(trial.graph, plan, trial.rejections, _frames(plan), trial.retry)
+
+
+def _frames(plan: Plan) -> int:
+    return plan.repeat.in_flight + 1 if plan.repeat else 1
+
+
+def judge(trial: Trial, implementation: Implementation, reached: Reached) -> Failure | None:
+    plan = plan_for(trial, implementation)
+    if failure := judge_answer(trial, plan):
+        return failure
+    receipt = receipt_for(trial, plan, implementation)
+    for entry in receipt.submissions:
+        elided = bool(entry.counts.same_queue), bool(entry.counts.merged), bool(entry.counts.inherited)
+        reached.add(("submission", entry.accepted, entry.recovery, bool(entry.frame), bool(entry.waits), *elided))
+    if failure := judge_answer(trial, plan, receipt):
+        return failure
+    if why := _departure_from_script(trial, plan, receipt):
+        return failed(trial, "wrong", why, plan=plan, receipt=receipt)
+    return None
+
+
+def _departure_from_script(trial: Trial, plan: Plan, receipt: Receipt) -> str | None:
+    """The model lets a receipt stop anywhere, so an empty one would pass without this."""
+    to_driver = [s for s in receipt.submissions if s.recovery or plan.frame(s.frame)[s.packet].queue != HOST_QUEUE]
+    for ordinal, submission in enumerate(to_driver):
+        if submission.accepted == (ordinal in trial.rejections):
+            return f"the receipt is wrong about whether the driver accepted call {ordinal}"
+    accepted = sum(submission.accepted and not submission.recovery for submission in receipt.submissions)
+    planned = sum(len(plan.frame(number)) for number in range(_frames(plan)))
+    may_stop = not trial.retry and not all(submission.accepted for submission in to_driver)
+    return None if accepted == planned or may_stop else f"the receipt has {accepted} of the {planned} packets"
