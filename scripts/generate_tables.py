@@ -7,14 +7,20 @@ from xml.etree.ElementTree import Element, fromstring
 
 from syncproof_model.tables.spelling import shorten
 
+ENUMS = {
+    "stage": "VkPipelineStageFlagBits2",
+    "access": "VkAccessFlagBits2",
+    "layout": "VkImageLayout",
+    "format": "VkFormat",
+}
+
 
 def generate() -> dict[str, object]:
     registry = fromstring(files("vulkan_object").joinpath("vk.xml").read_bytes())
+    c_names = {kind: c_names_of(registry, enum) for kind, enum in ENUMS.items()}
     spellings = {
-        "stage": spellings_of(registry, "VkPipelineStageFlagBits2"),
-        "access": spellings_of(registry, "VkAccessFlagBits2"),
-        "layout": spellings_of(registry, "VkImageLayout"),
-        "format": spellings_of(registry, "VkFormat"),
+        kind: {spelling: shorten(name, keep_case=True) for spelling, name in names.items()}
+        for kind, names in c_names.items()
     }
 
     def name(kind: str, text: str | None) -> str:
@@ -26,6 +32,9 @@ def generate() -> dict[str, object]:
     return {
         "source": f"vk.xml {version('vulkan-object')}, Copyright The Khronos Group Inc., Apache-2.0 OR MIT",
         "spellings": spellings,
+        "c_names": {
+            kind: {shorten(name): name for name in c_names[kind].values()} for kind in ("stage", "access", "layout")
+        },
         "stages": {
             name("stage", stage.get("name")): {
                 "queues": [
@@ -49,8 +58,8 @@ def generate() -> dict[str, object]:
     }
 
 
-def spellings_of(registry: Element, enum: str) -> dict[str, str]:
-    """Each value of `enum` and each of its aliases, in upper case, with the short name that it stands for."""
+def c_names_of(registry: Element, enum: str) -> dict[str, str]:
+    """Each value of `enum` and each of its aliases, shortened, with the C name that it stands for."""
     values = [*registry.iterfind(f"enums[@name='{enum}']/enum"), *registry.iterfind(f".//enum[@extends='{enum}']")]
     aliases = {v.attrib["name"]: v.attrib["alias"] for v in values if "alias" in v.attrib}
     result = {}
@@ -58,7 +67,7 @@ def spellings_of(registry: Element, enum: str) -> dict[str, str]:
         target = value.attrib["name"]
         while target in aliases:
             target = aliases[target]
-        result[shorten(value.attrib["name"])] = shorten(target, keep_case=True)
+        result[shorten(value.attrib["name"])] = target
     return dict(sorted(result.items()))
 
 

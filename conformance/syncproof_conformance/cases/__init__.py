@@ -5,5 +5,9 @@ from pathlib import Path
 from syncproof_model.documents import Case, read
 
 
+def case_files() -> list[Path]:
+    return sorted(Path(__file__).parent.glob("*.json"))
+
+
 def load_cases() -> list[Case]:
-    return [read(path, Case) for path in sorted(Path(__file__).parent.glob("*.json"))]
+    return [read(path, Case) for path in case_files()]

@@ -20,6 +20,8 @@ class Case(Document, frozen=True, kw_only=True):
     receipt: Receipt | None = None
     expect: Literal["ok"] | tuple[str, ...]
     """Groups of which the verdict must contain at least one."""
+    rules: tuple[str, ...] = ()
+    """The rules that it illustrates: a wrong plan breaks each of them, and a right one just keeps them."""
 
     def is_met_by(self, verdict: Verdict) -> bool:
         if self.expect == "ok":

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from .base import Document, Id, Region
-from .plan import Barrier, Signal, Wait
+from .plan import Barrier, Signal, SwapchainOperation, Wait
 
 
 class Place(Document, frozen=True):
@@ -17,18 +17,23 @@ class Place(Document, frozen=True):
 
     def __str__(self) -> str:
         command = "" if self.command is None else f".commands[{self.command}]"
-        entry = "" if self.entry is None else f".barriers[{self.entry}]"
+        entry = "" if self.entry is None or self.command is None else f".barriers[{self.entry}]"
         return f"{self.packets}[{self.packet}]{command}{entry}"
 
 
 class Edit(Document, frozen=True):
-    """One change to a plan. Places are those of the plan before any edit."""
+    """One change to a plan. Its place is that of the plan before any edit; of two edits there, the later wins.
 
-    action: Literal["insert_barrier", "append_barrier", "replace_barrier", "remove_barrier", "add_wait", "set_signal"]
+    `insert_barrier` sets an entry of a new call before `place.command`, which may be one past the last. For a wait,
+    acquire or present, `place.entry` is its position in the packet, or one past the last to add it.
+    """
+
+    action: Literal["insert_barrier", "replace_barrier", "set_wait", "set_signal", "set_acquire", "set_present"]
     place: Place
     barrier: Barrier | None = None
     wait: Wait | None = None
     signal: Signal | None = None
+    operation: SwapchainOperation | None = None
 
 
 class Fix(Document, frozen=True):

@@ -77,10 +77,11 @@ class Cell(Piece, gc=False, eq=False):
 class Tracked:
     """One resource, or one copy of a double-buffered one."""
 
-    __slots__ = ("exclusive", "heap", "index", "line", "log", "repeats", "resource", "whole")
+    __slots__ = ("exclusive", "heap", "index", "is_previous", "line", "log", "repeats", "resource", "whole")
 
     def __init__(self, index: int, resource: Resource) -> None:
         self.index, self.resource = index, resource
+        self.is_previous = False
         self.exclusive = has_owner(resource)
         self.whole = spans_of(resource, _WHOLE)
         aspects = aspects_of(resource)

@@ -5,7 +5,7 @@ from msgspec import Struct, field
 from ..documents import Place
 from ..documents.ranges import Span
 from .cells import Cell, Loss, Pending, Tracked
-from .events import Access
+from .events import Access, Step
 
 
 class Finding(Struct):
@@ -27,6 +27,13 @@ class Finding(Struct):
     loss: Loss | None = None
     history: tuple[Access, ...] = ()
     """The cell's unsuperseded accesses."""
+    previous: bool = False
+    steps: tuple[Step, Step] | None = None
+    """Two tasks of which the second should follow the first."""
+
+    @property
+    def lacks_dependency(self) -> bool:
+        return self.rule.startswith("hazard.") or self.rule in ("alias.hand-over", "ownership.unordered")
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -43,6 +50,8 @@ def place_of(access: Access) -> Place | None:
 class Findings:
     def __init__(self) -> None:
         self._by_key: dict[tuple[object, ...], Finding] = {}
+        self.frame = 0
+        """The one that the walk is in."""
 
     def add(self, finding: Finding) -> None:
         known = self._by_key.setdefault(finding.key, finding)
@@ -67,17 +76,18 @@ class Findings:
             Finding(
                 rule,
                 place_of(later) if later else None,
-                frame=later.step.frame if later and later.step else 0,
+                frame=self.frame,
                 resource=tracked.index,
                 spans=[(cell.start, cell.end)],
                 later=later,
                 earlier=earlier,
                 ordered=ordered,
-                layout=cell.layout if rule.startswith("layout") else None,
+                layout=cell.layout if rule.startswith("layout") or rule == "ownership.final" else None,
                 owner=cell.owner,
                 pending=cell.pending,
                 loss=cell.loss if cell.loss and cell.loss.culprit is earlier else None,
                 history=cell.writes + cell.reads,
+                previous=tracked.is_previous,
             )
         )
 

@@ -60,8 +60,9 @@ class Memory:
             elif number and resource.lifetime == "transient":
                 for cell in self._current[index].line.pieces:
                     cell.defined, cell.loss = False, None
-            elif number and resource.lifetime == "double_buffered":
+            elif resource.lifetime == "double_buffered":
                 self._current[index], self._previous[index] = self._previous[index], self._current[index]
+                self._current[index].is_previous, self._previous[index].is_previous = False, True
 
     def end_frame(self, *, repeats: bool) -> None:
         for tracked in (*self._current, *self._previous.values()):

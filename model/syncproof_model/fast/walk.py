@@ -81,6 +81,7 @@ class _Walk:
         return self.time
 
     def _start_frame(self, number: int, frame: Frame) -> None:
+        self.findings.frame = number
         self.signals.append({})
         self.ran = {}
         self.present = {command.task for packet in frame.packets for command in packet.commands}
@@ -145,9 +146,11 @@ class _Walk:
     def _run_task(self, index: int, step: Step) -> None:
         task = self.graph.tasks[index]
         for name in task.after:
-            if name in self.present and not self._follows(step, self.ran.get(self.graph.task_index[name])):
+            earlier = self.ran.get(self.graph.task_index[name])
+            if name in self.present and not self._follows(step, earlier):
                 text = f"{task.id!r} must run after {name!r}, but neither submission order nor a wait makes it follow"
-                self.findings.note("order.after", text, step.place(), name, task.id)
+                steps = (earlier, step) if earlier else None
+                self.findings.add(Finding("order.after", step.place(), text, (name, task.id), steps=steps))
         for name in task.awaits:
             if not self.ordering.follows(step.queue, *self.outside.when(name)):
                 text = f"{task.id!r} awaits the completion {name!r}, but follows no wait that meets it"

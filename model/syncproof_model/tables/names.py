@@ -32,6 +32,11 @@ def short_name(vocabulary: Vocabulary, name: str) -> str:
     raise UnknownName(vocabulary, name, spellings, key=shorten(name))
 
 
+def c_name(vocabulary: Literal["stage", "access", "layout"], name: str) -> str:
+    """The name in Vulkan's headers for a short name."""
+    return REGISTRY.c_names[vocabulary][name]
+
+
 @lru_cache(maxsize=4096)
 def short_mask(vocabulary: Vocabulary, names: Mask) -> Mask:
     """The short names of a mask, in the order given, without repeats or `NONE`."""

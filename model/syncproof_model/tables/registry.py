@@ -26,6 +26,7 @@ class Format(msgspec.Struct, frozen=True):
 
 class Registry(msgspec.Struct, frozen=True):
     spellings: dict[str, dict[str, str]]
+    c_names: dict[str, dict[str, str]]
     stages: dict[str, StageFacts]
     accesses: dict[str, AccessFacts]
     pipelines: list[list[str]]

@@ -1,0 +1,148 @@
+"""Mends a dependency within one queue: widens the nearest barrier entry, or adds one."""
+
+from bisect import bisect_left
+
+from msgspec.structs import replace
+
+from ...documents import Barrier, Edit, InvalidInput, Place, Region, Resource
+from ...documents.ranges import Span, merge_spans, regions_of, spans_of
+from ...tables.accesses import access_scope, is_write
+from ...tables.names import Mask
+from ...tables.stages import ALL_COMMANDS, NO_STAGE, first_scope, second_scope
+from ..events import Access
+from ..findings import Finding
+from .draft import Draft, Spot, position
+
+_LOOK_BACK = 32
+"""How many entries before an access are candidates for the nearest."""
+
+
+def repair_on_queue(draft: Draft, finding: Finding, gap: Place) -> list[Edit]:
+    """`gap` is where a new barrier call would go."""
+    earlier, later = finding.earlier, finding.later
+    assert earlier and later and finding.resource is not None
+    if earlier.time == later.time or later.role.actor == "acquire":
+        return []
+    if later.entry is not None:
+        spot = draft.spot_of(later)
+        if earlier.role.mode:
+            return draft.set_entry(spot, waiting_for(draft.entry(spot), earlier))
+        onward = draft.entry(draft.spot_of(earlier)).dst_stages if earlier.role.actor != "release" else ()
+        link = (
+            onward[:1]
+            if second_scope(onward[:1]) - {NO_STAGE, "HOST"} and "TOP_OF_PIPE" not in onward
+            else ALL_COMMANDS
+        )
+        return draft.set_entry(spot, replace(draft.entry(spot), src_stages=_union(draft.entry(spot).src_stages, link)))
+    if earlier.entry is not None and earlier.role.actor != "release":
+        spot = draft.spot_of(earlier)
+        return draft.set_entry(spot, holding_back(draft.entry(spot), later, memory=True))
+
+    resource = draft.graph.resources[finding.resource]
+    nearest = nearest_entry(draft, finding)
+    reusable = [spot for spot in draft.new_entries(gap) if _serves(draft.entry(spot), resource, finding)]
+    if spot := Spot(nearest) if nearest else next(iter(reusable), None):
+        return draft.set_entry(spot, _mended(draft.entry(spot), resource, finding))
+    entries = entries_over(draft, finding, finding.spans) if earlier.role.writes else [Barrier()]
+    return [edit for entry in entries for edit in draft.insert(gap, _mended(entry, resource, finding))]
+
+
+def nearest_entry(draft: Draft, finding: Finding) -> Place | None:
+    """Of the plain entries between two uses that name their resource or none, the one that lacks least."""
+    earlier, later = finding.earlier, finding.later
+    assert earlier and later and later.step and finding.resource is not None
+    if later.step.packets not in draft.lists:
+        return None
+    resource, queue = draft.graph.resources[finding.resource], draft.queue_ids[later.role.queue]
+    same_frame = earlier.step and earlier.step.frame == later.step.frame
+    start = position(draft.after(earlier)) if same_frame else (0, 0)
+    candidates: list[tuple[int, int, Place]] = []
+    for name in (resource.id, None):
+        places = draft.entries_naming(later.step.packets, queue, name)
+        end = bisect_left(places, position(draft.before(later)), key=position)
+        for place in reversed(places[max(end - _LOOK_BACK, bisect_left(places, start, key=position)) : end]):
+            entry = draft.entry(Spot(place))
+            if _serves(entry, resource, finding):
+                mended = _mended(entry, resource, finding)
+                lacks = sum(getattr(entry, name) != getattr(mended, name) for name in entry.__struct_fields__)
+                candidates.append((lacks, len(candidates), place))
+    return min(candidates)[2] if candidates else None
+
+
+def entries_over(draft: Draft, finding: Finding, spans: list[Span]) -> list[Barrier]:
+    """Entries without masks that name exactly these cells of the finding's resource."""
+    assert finding.resource is not None
+    resource = draft.graph.resources[finding.resource]
+    if resource.kind == "domain":
+        return [Barrier()]
+    return [over(Barrier(resource.id, previous=finding.previous), region) for region in regions_of(resource, spans)]
+
+
+def over(entry: Barrier, region: Region) -> Barrier:
+    return replace(entry, bytes=region.bytes, mips=region.mips, layers=region.layers, aspects=region.aspects)
+
+
+def cells_of(resource: Resource, entry: Barrier) -> list[Span]:
+    try:
+        return merge_spans(spans_of(resource, entry))
+    except InvalidInput:
+        return []
+
+
+def waiting_for(entry: Barrier, access: Access) -> Barrier:
+    """`entry`, with a source that waits for a use and flushes what it writes."""
+    mode = access.role.mode
+    if mode is None:
+        return replace(entry, src_stages=_union(entry.src_stages, ALL_COMMANDS))
+    if not mode.writes:
+        covered = mode.stages <= first_scope(entry.src_stages)
+        return entry if covered else replace(entry, src_stages=_union(entry.src_stages, (mode.stage,)))
+    stages, accesses = _naming(entry.src_stages, entry.src_access, mode.stage, tuple(filter(is_write, mode.access)))
+    return replace(entry, src_stages=stages, src_access=accesses)
+
+
+def holding_back(entry: Barrier, access: Access, *, memory: bool) -> Barrier:
+    """`entry`, with a destination that holds back a use and, with `memory`, shows writes to it."""
+    mode = access.role.mode
+    if mode is None:
+        return replace(entry, dst_stages=_union(entry.dst_stages, ALL_COMMANDS))
+    if not memory:
+        covered = mode.stages <= second_scope(entry.dst_stages)
+        return entry if covered else replace(entry, dst_stages=_union(entry.dst_stages, (mode.stage,)))
+    stages, accesses = _naming(entry.dst_stages, entry.dst_access, mode.stage, mode.access)
+    return replace(entry, dst_stages=stages, dst_access=accesses)
+
+
+def _naming(stages: Mask, accesses: Mask, stage: str, wanted: Mask) -> tuple[Mask, Mask]:
+    """Masks that select `wanted` in `stage`, with nothing added that they already imply."""
+    needed = access_scope((stage,), wanted)
+    if not needed <= access_scope(stages, wanted):
+        stages = _union(stages, (stage,))
+    return stages, _union(
+        accesses, tuple(a for a in wanted if not access_scope((stage,), (a,)) <= access_scope(stages, accesses))
+    )
+
+
+def _serves(entry: Barrier, resource: Resource, finding: Finding) -> bool:
+    """Whether widening `entry` could give the dependency without changing a layout or an owner."""
+    if entry.old_layout != entry.new_layout or entry.src_family != entry.dst_family:
+        return False
+    if entry.resource is None:
+        return True
+    if entry.resource != resource.id or entry.previous != finding.previous:
+        return False
+    return len(regions_of(resource, cells_of(resource, entry) + finding.spans)) == 1
+
+
+def _mended(entry: Barrier, resource: Resource, finding: Finding) -> Barrier:
+    assert finding.earlier and finding.later
+    memory = bool(finding.earlier.role.writes)
+    if memory and entry.resource:
+        named = cells_of(resource, entry)
+        if merge_spans(named + finding.spans) != named:
+            entry = over(entry, regions_of(resource, named + finding.spans)[0])
+    return holding_back(waiting_for(entry, finding.earlier), finding.later, memory=memory)
+
+
+def _union(mask: Mask, more: Mask) -> Mask:
+    return tuple(dict.fromkeys(mask + more))

@@ -1,0 +1,60 @@
+"""A first guess at which findings share a root cause. Trying the fixes then merges more."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct, field
+
+from ...documents import Edit
+from ..findings import Finding, place_of
+from .barrier_repairs import nearest_entry
+from .draft import Draft
+
+
+class Cause(Struct, eq=False):
+    findings: list[Finding] = field(default_factory=list)
+    keys: list[object] = field(default_factory=list)
+    consequences: list[Finding] = field(default_factory=list)
+    edits: dict[object, Edit] = field(default_factory=dict)
+
+
+def group_by_cause(draft: Draft, findings: Sequence[Finding]) -> list[Cause]:
+    """Causes that the walk met come first, since mending a weak barrier often makes it valid too."""
+    causes: list[Cause] = []
+    latest: dict[object, Cause] = {}
+    for finding in sorted(findings, key=lambda finding: bool(finding.text)):
+        suspect = _suspect(draft, finding)
+        cause = latest.get(suspect)
+        if cause is None or (suspect[0] == "gap" and not _spans_the_same_gap(cause.findings[0], finding)):
+            cause = latest[suspect] = Cause()
+            causes.append(cause)
+        cause.findings.append(finding)
+        cause.keys.append(draft.identity(finding))
+    return causes
+
+
+def _suspect(draft: Draft, finding: Finding) -> tuple[object, ...]:
+    """What is probably to blame: a barrier entry, or a gap in which one barrier or wait is missing."""
+    earlier, later = finding.earlier, finding.later
+    if finding.text:
+        return "text", finding.rule, finding.text
+    if not (finding.lacks_dependency and earlier and later):
+        culprit = place_of(earlier) if earlier else None
+        return (
+            "state",
+            finding.rule,
+            finding.resource,
+            finding.layout,
+            culprit or (finding.layout is None and finding.place),
+        )
+    if earlier.role.queue == later.role.queue:
+        if own := next((access for access in (later, earlier) if access.entry is not None), None):
+            return "entry", place_of(own)
+        if nearest := nearest_entry(draft, finding):
+            return "entry", nearest
+    return "gap", earlier.role.queue, later.role.queue
+
+
+def _spans_the_same_gap(first: Finding, finding: Finding) -> bool:
+    """Whether something placed just before the first symptom would also lie between this pair."""
+    assert first.later and finding.earlier
+    return finding.earlier.time < first.later.time

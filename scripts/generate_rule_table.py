@@ -1,0 +1,37 @@
+"""Print `docs/spec/rules.md`, from the catalogue of rules and the cases that name them."""
+
+from itertools import groupby
+
+from syncproof_conformance.cases import case_files
+from syncproof_model.documents import Case, read
+from syncproof_model.rules import RULES
+
+HEAD = """\
+# Rules
+
+A rule's name is `group.detail`, and is stable. [Semantics](semantics.md), [Frames](frames.md) and
+[Receipts](receipts.md) define the terms. The verdicts of the cases are model-labelled from the Vulkan specification.
+`scripts/generate_rule_table.py` writes this page.
+"""
+
+
+def generate() -> str:
+    cases = {path.name: read(path, Case) for path in case_files()}
+
+    def links(rule: str, *, right: bool) -> str:
+        names = [name for name, case in cases.items() if rule in case.rules and (case.expect == "ok") == right]
+        return ", ".join(f"[{cases[n].name}](../../conformance/syncproof_conformance/cases/{n})" for n in names)
+
+    lines = [HEAD]
+    for group, rules in groupby(RULES.values(), key=lambda rule: rule.name.partition(".")[0]):
+        lines += [f"## {group}\n", "| Rule | Requirement | Anchor | Passes | Fails |", "| --- " * 5 + "|"]
+        for rule in rules:
+            sentence = rule.sentence + " *(A strict reading.)*" * rule.strict_reading
+            cells = f"`{rule.name}`", sentence, f"`{rule.anchor}`", *(links(rule.name, right=r) for r in (True, False))
+            lines.append(f"| {' | '.join(cells)} |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(generate(), end="")

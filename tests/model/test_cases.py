@@ -1,0 +1,62 @@
+"""Every case gets its verdict, and every rule has its text, its cases and both engines."""
+
+from pathlib import Path
+
+import pytest
+
+from scripts import generate_rule_table, generate_tables
+from syncproof_conformance.cases import load_cases
+from syncproof_model import fast, smt
+from syncproof_model.documents import decode, encode
+from syncproof_model.documents.edits import apply_edits
+from syncproof_model.rules import RULES
+
+ROOT = Path(__file__).parents[2]
+CASES = load_cases()
+WRONG = [case for case in CASES if case.expect != "ok"]
+
+# What no edit of barriers and semaphores can mend, or only the author can decide.
+ADVICE_ONLY = (
+    "order.reversed order.completion ownership.concurrent ownership.handoff queue.capability queue.pin queue.present "
+    "timeline. alias.span barrier.range barrier.layout barrier.family barrier.host-stage plan. receipt."
+).split()
+
+
+def named(case):
+    return case.name
+
+
+@pytest.mark.parametrize("case", CASES, ids=named)
+def test_a_case_gets_its_verdict(case):
+    verdict = fast.check(case.graph, case.plan, case.receipt)
+    assert case.is_met_by(verdict), verdict
+    assert verdict.ok == (not fast.broken_rules(case.graph, case.plan, case.receipt))
+    assert decode(encode(case), type(case)) == case
+
+
+@pytest.mark.parametrize("engine", [fast, smt], ids=["fast", "z3"])
+@pytest.mark.parametrize("rule", RULES)
+def test_a_rule_has_a_passing_and_a_failing_case_in_each_engine(rule, engine):
+    cases = [case for case in CASES if rule in case.rules]
+    assert {case.expect == "ok" for case in cases} == {True, False}
+    for case in cases:
+        reported = {violation.rule for violation in engine.check(case.graph, case.plan, case.receipt).violations}
+        assert not reported if case.expect == "ok" else rule in reported, case.name
+
+
+@pytest.mark.parametrize("case", WRONG, ids=named)
+def test_the_proposed_fix_makes_a_wrong_case_right(case):
+    violations = fast.check(case.graph, case.plan, case.receipt).violations
+    assert all(v.name and v.message and v.fix.text and v.anchor == RULES[v.rule].anchor for v in violations)
+    if not any(violation.rule.startswith(tuple(ADVICE_ONLY)) for violation in violations):
+        edits = [edit for violation in violations for edit in violation.fix.edits]
+        assert fast.broken_rules(case.graph, apply_edits(case.plan, edits)) == []
+
+
+def test_the_page_of_rules_is_current():
+    assert (ROOT / "docs/spec/rules.md").read_text(encoding="utf-8") == generate_rule_table.generate()
+
+
+def test_the_tables_are_those_of_the_registry():
+    table = ROOT / "model/syncproof_model/tables/registry.json"
+    assert table.read_text(encoding="utf-8") == generate_tables.render(generate_tables.generate()) + "\n"
