@@ -1,0 +1,35 @@
+"""The state machine passes on the runtime, and finds each fault that is planted in it."""
+
+import pytest
+
+from syncproof.runtime import Declaration, Scheduler, elision
+from syncproof.runtime.program import Program
+from syncproof.runtime.timelines import Timelines
+from syncproof.runtime.transaction import Transaction
+from syncproof_conformance.lifecycle import check_lifecycle
+
+
+def test_the_runtime_passes():
+    assert check_lifecycle(seed=0) is None
+
+
+def rejection_publishes_coverage(self, step, emitted, counts, note=Transaction.note_rejection):
+    note(self, step, emitted, counts)
+    self._program.coverage[step.queue] = elision.raised(self._program.coverage[step.queue], emitted)
+
+
+PLANTED = {
+    "every wait is inherited": (elision, "inherits", lambda *_: True, "receipt."),
+    "a rejection publishes coverage": (Transaction, "note_rejection", rejection_publishes_coverage, "receipt."),
+    "the declaration never freezes": (Declaration, "_require_thawed", lambda _: None, "not refused"),
+    "a program is never stale": (Program, "require_runnable", lambda *_: None, "not refused"),
+    "acceptance passes for completion": (Timelines, "_reached", lambda *_: True, "Misuse"),
+    "a failed recovery is forgotten": (Scheduler, "suspended", False, "Assertion"),
+}
+
+
+@pytest.mark.parametrize("fault", PLANTED)
+def test_a_planted_fault_is_found(monkeypatch, fault):
+    *patch, symptom = PLANTED[fault]
+    monkeypatch.setattr(*patch)
+    assert symptom in check_lifecycle(seed=0, shrink=False)
