@@ -10,6 +10,7 @@ from .graph import Completion, Graph, Resource, Task, Use
 from .ids import index_ids, look_up
 from .resources import resolve_resource
 from .uses import ResolvedUse, require_one_layout, resolve_use
+from .versions import version_order
 
 
 class ResolvedGraph(msgspec.Struct, frozen=True, eq=False):
@@ -62,7 +63,13 @@ def resolve_graph(graph: Graph | ResolvedGraph) -> ResolvedGraph:
             problem = located(error, f"$.tasks[{position}]")
             raise InvalidInput(f"{problem.cause} (task {task.id!r})", problem.place) from None
         uses.append(own)
-    return ResolvedGraph(graph.name, resources, graph.tasks, tuple(uses), completions, resource_index, task_index)
+
+    tasks = graph.tasks
+    if graph.versions or any(task.produces or task.consumes for task in tasks):
+        order = version_order(msgspec.structs.replace(graph, resources=resources), uses, resource_index, task_index)
+        tasks, uses = tuple(tasks[position] for position in order), [uses[position] for position in order]
+        task_index = index_ids(tasks, "tasks")
+    return ResolvedGraph(graph.name, resources, tasks, tuple(uses), completions, resource_index, task_index)
 
 
 def _resolve_resources(resources: Sequence[Resource], completions: Mapping[str, Completion]) -> tuple[Resource, ...]:

@@ -1,9 +1,14 @@
 """The choices that a caller has. Every combination gives a right plan."""
 
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from math import inf
+from typing import Literal, get_args
 
 import msgspec
+
+from syncproof_model.documents import InvalidInput, Queue
+from syncproof_model.documents.base import MOST_FRAMES_IN_FLIGHT
+from syncproof_model.tables.names import UnknownName
 
 PacketPolicy = Literal["fewest", "explicit", "frontier-safe", "frontier-scored"]
 LayoutPolicy = Literal["fewest", "optimal", "general"]
@@ -48,3 +53,20 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     """Work that each queue still has to do when the plan is submitted, in units of `cost`."""
     routes: Mapping[str, str] = {}
     """The queue that timing feedback chose for each task. It counts only for tasks that opt in."""
+
+
+def require_valid(options: Options, queues: Sequence[Queue]) -> None:
+    ids = [queue.id for queue in queues]
+    default = [] if options.default_queue is None else [options.default_queue]
+    for what, names, known in (
+        ("queue", [*default, *options.queue_loads, *options.routes.values()], ids),
+        ("packet policy", [options.packets], get_args(PacketPolicy)),
+        ("layout policy", [options.layouts], get_args(LayoutPolicy)),
+    ):
+        for name in names:
+            if name not in known:
+                raise InvalidInput(str(UnknownName(what, name, known)), source="the options")
+    if options.in_flight is not None and not 1 <= options.in_flight <= MOST_FRAMES_IN_FLIGHT:
+        raise InvalidInput(f"between 1 and {MOST_FRAMES_IN_FLIGHT} frames can be in flight", source="the options")
+    if not all(0 <= load < inf for load in options.queue_loads.values()):
+        raise InvalidInput("a queue's load is a finite number, and not negative", source="the options")

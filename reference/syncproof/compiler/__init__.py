@@ -1,0 +1,121 @@
+"""The reference compiler: from a graph and a topology to a plan. `docs/compiler.md` walks through the passes."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+
+from syncproof_model.documents import Graph, Plan, Repeat, ResolvedGraph, Topology, resolve_graph
+
+from .aliasing import Allocation, Footprints, allocate, find_footprints, lifetimes
+from .analysis import Analysis, Dependency, Reason, analyse
+from .assembly import recovery_packets, write_packets
+from .blocks import form_blocks, require_separate_sections
+from .claims import find_claims
+from .compilation import Compilation, EndState, Score
+from .dependencies import find_dependencies
+from .frames import Frames
+from .metrics import Metrics, measure
+from .options import DeviceMemory, Options, Requirement, require_valid
+from .ordering import rank_units
+from .packets import Draft, Edges, form_packets
+from .queues import legal_queues, preferred_queues
+from .reduction import Paths
+from .schedule import Slot, schedule_units
+from .steps import Step
+from .units import form_units, section_of
+from .waits import place_waits
+
+__all__ = [
+    "Analysis",
+    "Compilation",
+    "Dependency",
+    "DeviceMemory",
+    "EndState",
+    "Metrics",
+    "Options",
+    "Reason",
+    "Requirement",
+    "Score",
+    "analyse",
+    "compile_graph",
+    "compile_in_detail",
+    "measure",
+]
+
+_DEFAULTS = Options()
+
+
+def compile_graph(graph: Graph | ResolvedGraph, topology: Topology, options: Options = _DEFAULTS) -> Plan:
+    """Plan `graph` so that every execution matches running its tasks in list order.
+
+    Raises `InvalidInput` if the graph is not valid, or asks for something that the topology or the options rule out.
+    """
+    return compile_in_detail(graph, topology, options).plan
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes many small objects and no cycles, so collecting would only make large graphs slow."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
+def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options: Options = _DEFAULTS) -> Compilation:
+    """As `compile_graph`, with the reasons behind the plan."""
+    graph, queues = resolve_graph(graph), topology.queues
+    require_valid(options, queues)
+
+    claims = find_claims(graph, options.layouts)
+    dependencies = find_dependencies(graph, claims)
+    legal = legal_queues(graph, queues)
+    units = form_units(graph, dependencies, preferred_queues(graph, queues, legal, options))
+    footprints = find_footprints(graph, options.memory) if options.alias else {}
+    ranked = rank_units(graph, units, footprints, options)
+    slots = schedule_units(graph, queues, claims, units, ranked, options)
+    allocations = _allocate(graph, slots, footprints, options) if options.alias else []
+
+    frames = Frames(graph, queues, claims, slots, allocations, options)
+    first = frames.first()
+    tracked = [first] if options.in_flight is None else [first, frames.later(first.states)]
+    paths, lane_of = Paths(dependencies), {slot.task: slot.lane for slot in slots}
+    edges = Edges(paths, lane_of)
+
+    def packetize(steps: Sequence[Step]) -> list[Draft]:
+        if options.explicit_submit:
+            require_separate_sections(graph, slots, steps, frames.lanes)
+        blocks = form_blocks(graph, steps, units, frames.lanes, edges.is_frontier, options)
+        place_waits(blocks, frames.lanes, options.in_flight or 1, reach_ahead=options.packets == "fewest")
+        return form_packets(graph, blocks, frames.lanes, edges, options.packets)
+
+    drafts = [packetize(frame.steps) for frame in tracked]
+    packets, *later = write_packets(graph, queues, frames.lanes, drafts, options.image_barriers)
+    plan = Plan(
+        queues,
+        packets,
+        memory=tuple(allocation.placement for allocation in allocations) if options.alias else None,
+        repeat=Repeat(options.in_flight, None if later[0] == packets else later[0]) if options.in_flight else None,
+        recovery=recovery_packets(graph, queues, units.choices),
+    )
+    return Compilation(graph, plan, options, legal, paths, claims, first.states)
+
+
+def _allocate(
+    graph: ResolvedGraph, slots: Sequence[Slot], footprints: Footprints, options: Options
+) -> list[Allocation]:
+    live = lifetimes(graph, [slot.task for slot in slots], footprints)
+    if options.explicit_submit and len({slot.lane for slot in slots}) > 1:
+        # Memory cannot pass between queues within a section, so a resource lives through whole sections.
+        bounds: list[tuple[int, int]] = []
+        for _, group in groupby(slots, lambda slot: section_of(graph.tasks[slot.task])):
+            count = len(list(group))
+            bounds += [(len(bounds), len(bounds) + count - 1)] * count
+        bounds.append((len(bounds), len(bounds)))
+        live = {index: (bounds[first][0], bounds[last][1]) for index, (first, last) in live.items()}
+    return allocate(graph, footprints, live)

@@ -1,0 +1,85 @@
+"""The dependencies of a graph, each with its reasons. They need no topology."""
+
+from functools import cached_property
+from itertools import product
+from typing import Literal
+
+import msgspec
+
+from syncproof_model.documents import Graph, Region, ResolvedGraph, resolve_graph
+from syncproof_model.documents.ranges import Span, regions_of
+from syncproof_model.tables.accesses import is_write
+
+from .claims import Claims, find_claims
+from .dependencies import find_dependencies
+from .reduction import Paths
+from .usage import Usage
+
+ReasonKind = Literal["read-after-write", "write-after-read", "write-after-write", "after", "version"]
+
+
+class Reason(msgspec.Struct, frozen=True):
+    kind: ReasonKind
+    resource: str | None = None
+    regions: tuple[Region, ...] = ()
+
+
+class Dependency(msgspec.Struct, frozen=True):
+    earlier: str
+    later: str
+    reasons: tuple[Reason, ...]
+
+
+def analyse(graph: Graph | ResolvedGraph) -> "Analysis":
+    graph = resolve_graph(graph)
+    claims = find_claims(graph, "general")
+    return Analysis(graph, claims, Paths(find_dependencies(graph, claims)))
+
+
+class Analysis:
+    """Everything is worked out on request. The whole lists can be quadratic in the tasks; one task's never is."""
+
+    def __init__(self, graph: ResolvedGraph, claims: Claims, paths: Paths) -> None:
+        self.graph, self._claims, self._paths = graph, claims, paths
+
+    @cached_property
+    def dependencies(self) -> list[Dependency]:
+        """Each `after`, and each hazard with the nearest conflicting users of a range."""
+        return [dependency for task in self.graph.tasks for dependency in self.predecessors(task.id)]
+
+    @cached_property
+    def reduced(self) -> list[Dependency]:
+        """Those that no longer path implies."""
+        return [
+            self._dependency(earlier, later) for later, direct in enumerate(self._paths.direct) for earlier in direct
+        ]
+
+    def predecessors(self, task: str) -> list[Dependency]:
+        """The part of `dependencies` that leads to one task."""
+        later = self.graph.task_index[task]
+        return [self._dependency(earlier, later) for earlier in self._paths.declared(later)]
+
+    def _dependency(self, earlier: int, later: int) -> Dependency:
+        first, second = self.graph.tasks[earlier], self.graph.tasks[later]
+        hazards: dict[tuple[ReasonKind, int], list[Span]] = {}
+        for (copy, a, b, before), (other, c, d, after) in product(*(self._claims.of_task[t] for t in (earlier, later))):
+            if copy is other and a < d and c < b and (before.sharing is None or before.sharing != after.sharing):
+                for kind in _hazards(before, after):
+                    hazards.setdefault((kind, copy.index), []).append(copy.cells(max(a, c), min(b, d)))
+        reasons = [
+            Reason(kind, resource.id, tuple(regions_of(resource, spans)))
+            for (kind, index), spans in hazards.items()
+            for resource in [self.graph.resources[index]]
+        ]
+        if first.id in second.after:
+            reasons.append(Reason("after"))
+        if not set(first.produces).isdisjoint(second.consumes):
+            reasons.append(Reason("version"))
+        return Dependency(first.id, second.id, tuple(reasons))
+
+
+def _hazards(before: Usage, after: Usage) -> list[ReasonKind]:
+    if not before.writes:
+        return ["write-after-read"]
+    reads = any(not is_write(access) for _, access in after.kinds)
+    return [*(["read-after-write"] if reads else []), *(["write-after-write"] if after.writes else [])]

@@ -1,0 +1,63 @@
+"""The layout in which each use finds its image."""
+
+from collections.abc import Collection
+from functools import lru_cache
+
+from syncproof_model.documents import Mode, Resource
+from syncproof_model.documents.ranges import aspect_at
+from syncproof_model.tables.accesses import Kind
+from syncproof_model.tables.layouts import GENERAL, allows, for_aspect
+
+from .options import LayoutPolicy
+
+_OPTIMAL = (
+    "SHADER_READ_ONLY_OPTIMAL",
+    "TRANSFER_SRC_OPTIMAL",
+    "TRANSFER_DST_OPTIMAL",
+    "COLOR_ATTACHMENT_OPTIMAL",
+    "DEPTH_STENCIL_READ_ONLY_OPTIMAL",
+    "DEPTH_STENCIL_ATTACHMENT_OPTIMAL",
+)
+"""None of these needs an extension or a feature."""
+
+
+@lru_cache(maxsize=4096)
+def choose_layouts(modes: frozenset[Mode], policy: LayoutPolicy) -> dict[Mode, str]:
+    """A layout for each way in which one image is used.
+
+    The policy `fewest` gives all reads one layout, so that readers never wait for each other, and does not leave a
+    layout that allows the next use. An image that needs `GENERAL` for anything therefore stays in it.
+    """
+    chosen = {mode: GENERAL if policy == "general" else shared_layout([mode]) for mode in modes}
+    if policy == "fewest":
+        reads = [mode for mode in modes if not mode.writes and not mode.layout]
+        chosen |= dict.fromkeys(reads, shared_layout(reads))
+        if GENERAL in chosen.values():
+            chosen = dict.fromkeys(modes, GENERAL)
+    return {mode: mode.layout or layout for mode, layout in chosen.items()}
+
+
+def shared_layout(modes: Collection[Mode]) -> str:
+    """The best layout that all of `modes` can have together."""
+    if named := [mode.layout for mode in modes if mode.layout]:
+        return min(named)
+    for layout in _OPTIMAL:
+        if all(allows_all(layout, aspect, mode.reads | mode.writes) for mode in modes for aspect in mode.aspects):
+            return layout
+    return GENERAL
+
+
+def layout_of_piece(modes: Collection[Mode], aspect: str, preferred: str) -> str:
+    """The layout of a subresource that one task uses in several ways."""
+    fits = all(not mode.layout and allows_all(preferred, aspect, mode.reads | mode.writes) for mode in modes)
+    return preferred if fits else shared_layout(modes)
+
+
+@lru_cache(maxsize=4096)
+def allows_all(layout: str, aspect: str, kinds: frozenset[Kind]) -> bool:
+    return all(allows(layout, aspect, (access,)) for _, access in kinds)
+
+
+def same_layout(image: Resource, cell: int, first: str, second: str) -> bool:
+    aspect = aspect_at(image, cell)
+    return for_aspect(first, aspect) == for_aspect(second, aspect)

@@ -1,0 +1,93 @@
+"""Pass 11: gather blocks into packets.
+
+A wait starts a packet and a signal that is waited for ends one. The policy decides what else does.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from syncproof_model.documents import ResolvedGraph, Task
+
+from .blocks import Block
+from .options import PacketPolicy
+from .reduction import Paths
+from .steps import Lanes, Step
+from .units import section_of, stands_alone
+
+_CHEAP = 2
+"""The highest cost of a task that the frontier-scored policy merges unasked."""
+
+
+class Draft(msgspec.Struct, eq=False):
+    """A packet before it has barriers and timeline values."""
+
+    lane: int
+    waits: Sequence[tuple[int, int]]
+    covered: int
+    """Semaphores order everything of its own lane up to this position before it."""
+    steps: list[Step]
+    tasks: list[int]
+
+
+class Edges(msgspec.Struct, frozen=True):
+    """What the policies ask of the reduced dependency graph."""
+
+    paths: Paths
+    lane_of: Mapping[int, int]
+
+    def is_frontier(self, task: int) -> bool:
+        """Whether a task has a direct consumer on another queue."""
+        return any(self.lane_of[other] != self.lane_of[task] for other in self.paths.consumers[task])
+
+
+def form_packets(
+    graph: ResolvedGraph, blocks: Sequence[Block], lanes: Lanes, edges: Edges, policy: PacketPolicy
+) -> list[Draft]:
+    """In submission order."""
+    plain = policy == "fewest" and not any(task.hints or task.join for task in graph.tasks)
+    drafts: list[Draft] = []
+    unfinished: dict[int, Draft] = {}
+    for block in blocks:
+        draft = unfinished.get(block.lane)
+        tasks = [step.task for step in block.steps if step.task is not None]
+        starts = block.waits or any([step.acquires for step in block.steps])
+        if draft is None or starts or not (plain or _may_share(graph, draft.tasks, tasks, edges, policy)):
+            drafts.append(draft := Draft(block.lane, block.waits, block.known[block.lane], [], []))
+        draft.steps += block.steps
+        draft.tasks += tasks
+        # What follows a host task must be submitted after it, and a host task after what it follows.
+        if block.lane == lanes.host:
+            unfinished.clear()
+        else:
+            unfinished.pop(lanes.host, None)
+        unfinished[block.lane] = draft
+        if block.awaited:
+            del unfinished[block.lane]
+    return drafts
+
+
+def _may_share(
+    graph: ResolvedGraph, members: list[int], joining: list[int], edges: Edges, policy: PacketPolicy
+) -> bool:
+    if any(stands_alone(graph.tasks[task]) for task in (*members[-1:], *joining[:1])):
+        return False
+    if not members or not joining:
+        return True
+    last, task = graph.tasks[members[-1]], graph.tasks[joining[0]]
+    if section_of(last) != section_of(task):
+        return False
+    if policy != "frontier-scored":
+        return policy == "fewest"
+    return (
+        task.cost <= _CHEAP
+        and _domain_of(task) is not None
+        and members[-1] in edges.paths.direct[joining[0]]
+        and all(
+            _domain_of(graph.tasks[other]) == _domain_of(task) and not edges.is_frontier(other) for other in members
+        )
+    )
+
+
+def _domain_of(task: Task) -> str | None:
+    return task.hints.merge_domain if task.hints else None

@@ -1,0 +1,52 @@
+"""A value for every atom, stored as runs, so that a wide range costs what its distinct values cost."""
+
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Runs(Generic[T]):
+    """Values must be immutable: when a run is split, both halves keep the same one."""
+
+    def __init__(self, size: int, value: T) -> None:
+        self.size = size
+        self._values = {0: value}
+        self._ends = {0: size}
+        self._is_start = bytearray(size + 1)
+        self._is_start[0] = self._is_start[size] = 1
+
+    def within(self, start: int, end: int) -> list[tuple[int, int, T]]:
+        """The runs that make up a range, after splitting those that cross its edges."""
+        ends, values = self._ends, self._values
+        if ends.get(start) == end:
+            return [(start, end, values[start])]
+        if not self._is_start[start]:
+            self._split(start)
+        if not self._is_start[end]:
+            self._split(end)
+        runs = []
+        while start < end:
+            runs.append((start, ends[start], values[start]))
+            start = ends[start]
+        return runs
+
+    def set(self, start: int, end: int, value: T) -> None:
+        """Make a range one run."""
+        if self._ends.get(start) != end:
+            for inner, _, _ in self.within(start, end)[1:]:
+                self._is_start[inner] = 0
+                del self._ends[inner], self._values[inner]
+            self._ends[start] = end
+        self._values[start] = value
+
+    def copy(self) -> "Runs[T]":
+        twin = Runs(self.size, self._values[0])
+        twin._values, twin._ends, twin._is_start = self._values.copy(), self._ends.copy(), self._is_start.copy()
+        return twin
+
+    def _split(self, atom: int) -> None:
+        head = self._is_start.rfind(1, 0, atom)
+        self._is_start[atom] = 1
+        self._values[atom] = self._values[head]
+        self._ends[atom] = self._ends[head]
+        self._ends[head] = atom

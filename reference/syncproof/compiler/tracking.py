@@ -1,0 +1,231 @@
+"""Pass 8: follow the state of every atom through the schedule, and note what each step requires.
+
+This is where a plan becomes right. For each claim the tracker asks three things:
+
+1. Does the range change layout or family? That is a write by a barrier, which follows every unfinished access.
+2. Otherwise, does the claim start a new generation of users? Then it follows the generation before.
+3. Otherwise it joins the current generation, and shares the barrier of the first member on its queue.
+
+An access on another lane becomes a *need*, from which waits are made. One on the same lane becomes part of a
+*requirement*, from which barriers are made. Nothing is left out here for being implied; the later passes see to that.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from syncproof_model.documents import InvalidInput, Queue
+from syncproof_model.documents.ranges import aspect_at
+from syncproof_model.tables.layouts import UNDEFINED
+
+from .claims import Claim, Copy
+from .layouts import allows_all, same_layout
+from .runs import Runs
+from .state import State, either, latest, safe_usage
+from .steps import Access, Families, Layouts, Requirement, Step
+from .usage import ANYTHING, NOTHING, SETTLED, Usage, barrier_write, combine
+
+Run = tuple[int, int, State]
+Change = tuple[Layouts | None, Families | None]
+
+_NO_CHANGE: Change = (None, None)
+_MOST_ACCESSES = 12
+"""A longer list is searched for accesses that a later one stands for."""
+_MOST_RUNS = 64
+"""A shared claim over more runs than this leaves them as one, so that the next such claim is cheap."""
+
+
+class Tracker:
+    """Tracks one frame. It changes `states` as it goes."""
+
+    def __init__(self, queues: Sequence[Queue], states: Runs[State], keep_layouts: bool) -> None:
+        self.states = states
+        self.steps: list[Step] = []
+        self._queues = queues
+        self._host = len(queues)
+        self._keep_layouts = keep_layouts
+        self._at: dict[tuple[int, int], Step] = {}
+
+    def add(self, step: Step) -> Step:
+        self.steps.append(step)
+        self._at[step.lane, step.position] = step
+        return step
+
+    def helper(self, lane: int, step: Step) -> Step:
+        """A step without a task on `lane`, just before `step`, which has not been added yet."""
+        position = step.position - 1
+        return self._at.get((lane, position)) or self.add(Step(lane, position, None, step.start, step.start))
+
+    def use(self, step: Step, claim: Claim, siblings: Sequence[Claim] = ()) -> None:
+        """Record `claim`, one of the `siblings` that `step` makes."""
+        copy, start, end, usage = claim
+        runs = self.states.within(start, end)
+        on_device = step.lane != self._host
+        family = self._queues[step.lane].family if copy.has_owner and on_device else None
+        layout = usage.layout
+        for _, _, state in runs:
+            if state.layout != layout or (state.owner != family and family is not None):
+                break
+        else:
+            self._access(step, copy, runs, usage, family)
+            return
+
+        if layout and self._keep_layouts and usage.layout_is_free and runs[0][2].layout != UNDEFINED:
+            layout = _layout_to_keep(claim, runs, siblings) or layout
+        for change, group in groupby(runs, lambda run: _change(copy, run, usage, layout, family)):
+            if change == _NO_CHANGE:
+                self._access(step, copy, list(group), usage, family)
+            else:
+                self.change(step, copy, list(group), usage, change)
+
+    def change(self, step: Step, copy: Copy, runs: list[Run], usage: Usage, change: Change) -> None:
+        """Transition or transfer adjacent runs, then use them."""
+        layouts, families = change
+        start, end, first = runs[0][0], runs[-1][1], runs[0][2]
+        sources = _unfinished(runs)
+        if families:
+            release = Requirement(copy, start, end, sources, NOTHING, layouts, families)
+            releaser = self._release(release, [access for _, _, state in runs for access in state.members], step)
+            sources = [(releaser.lane, releaser.position, NOTHING)]
+        requirement = Requirement(copy, start, end, sources, usage, layouts, families)
+        self.require(step, requirement)
+
+        layout = layouts[1] if layouts else first.layout
+        owner = self._queues[step.lane].family if copy.has_owner else None
+        has_contents = usage.writes or any([state.has_contents for _, _, state in runs])
+        access = step.lane, step.position, SETTLED if usage is ANYTHING else usage
+        if usage.sharing is None:
+            state = State(layout, owner, has_contents, None, (), (access,))
+        else:
+            written = step.lane, step.position, barrier_write(usage)
+            state = State(layout, owner, has_contents, usage.sharing, (written,), (access,), {step.lane: requirement})
+        self.states.set(start, end, state)
+
+    def require(self, step: Step, requirement: Requirement) -> None:
+        """Make `step` follow the sources of `requirement`."""
+        local = False
+        for lane, position, _ in requirement.sources:
+            if lane == step.lane:
+                local = True
+            else:
+                step.follow(lane, position)
+        if step.lane == self._host:
+            self._show_to_host(step, requirement)
+        elif local or requirement.layouts or requirement.families:
+            step.before.append(requirement)
+
+    def queue_of_family(self, family: int, copy: Copy, sources: Sequence[Access] = ()) -> int:
+        """The queue of `family` that touched the range last, or else its first."""
+        lanes = [lane for lane, _, _ in sorted(sources, key=lambda access: -access[1]) if lane < self._host]
+        for lane in (*lanes, *range(self._host)):
+            if self._queues[lane].family == family:
+                return lane
+        cause = f"{copy.resource.id!r} must pass through queue family {family}, but the topology has no such queue"
+        raise InvalidInput(cause, f"$.resources[{copy.index}]")
+
+    def _access(self, step: Step, copy: Copy, runs: list[Run], usage: Usage, family: int | None) -> None:
+        """Use adjacent runs as they are."""
+        if usage.sharing is not None:
+            self._share(step, copy, runs, usage, family)
+            return
+        if family is None and copy.has_owner and len(runs) > 1:  # the host leaves each run with its own owner
+            for run in runs:
+                self._access(step, copy, [run], usage, family)
+            return
+        start, end, first = runs[0][0], runs[-1][1], runs[0][2]
+        if sources := _unfinished(runs):
+            self.require(step, Requirement(copy, start, end, sources, usage))
+        owner = first.owner if family is None else family
+        self.states.set(start, end, State(first.layout, owner, True, None, (), ((step.lane, step.position, usage),)))
+
+    def _share(self, step: Step, copy: Copy, runs: list[Run], usage: Usage, family: int | None) -> None:
+        """Use adjacent runs as a reader or a twin. Neighbours that need a barrier share one requirement."""
+        lane, sharing = step.lane, usage.sharing
+        access = lane, step.position, usage
+        requirements: list[Requirement] = []
+        for start, end, state in runs:
+            if state.sharing == sharing:
+                followed, members, shown = state.followed, (*state.members, access), state.shown
+                if len(members) > _MOST_ACCESSES:
+                    members = latest(members)
+            else:
+                followed, members, shown = state.unfinished(), (access,), {}
+            if followed and not (lane in shown and self._widen(shown[lane], usage, lane)):
+                if not requirements or requirements[-1].end != start:
+                    requirements.append(Requirement(copy, start, end, [], usage))
+                requirements[-1].end = end
+                requirements[-1].sources += followed
+                shown = {**shown, lane: requirements[-1]}
+            owner = state.owner if family is None else family
+            contents = state.has_contents or usage.writes
+            self.states.set(start, end, State(state.layout, owner, contents, sharing, followed, members, shown))
+        for requirement in requirements:
+            self.require(step, requirement)
+        if len(runs) > _MOST_RUNS:
+            self._coarsen(runs[0][0], runs[-1][1])
+
+    def _widen(self, shown: Requirement | Usage, usage: Usage, lane: int) -> bool:
+        """Whether the barrier of an earlier member can serve `usage` too. If so, it now does."""
+        if usage.kinds <= safe_usage(shown).kinds:
+            return True
+        if isinstance(shown, Requirement) and lane != self._host:
+            shown.destination = combine(shown.destination, usage)
+            return True
+        return False
+
+    def _coarsen(self, start: int, end: int) -> None:
+        for _, group in groupby(self.states.within(start, end), lambda run: run[2].owner):
+            runs = list(group)
+            self.states.set(runs[0][0], runs[-1][1], either([state for _, _, state in runs]))
+
+    def _release(self, release: Requirement, users: list[Access], acquirer: Step) -> Step:
+        """Put a release after the last user, or in a step of its own if it must wait for other lanes too."""
+        assert release.families
+        lane = self.queue_of_family(release.families[0], release.copy, users)
+        releaser = None
+        if users and all([other == lane for other, _, _ in users]):
+            releaser = self._at.get((lane, max([position for _, position, _ in users])))
+        if releaser is None:
+            releaser = self.helper(lane, acquirer)
+            for other, position, _ in release.sources:
+                releaser.follow(other, position)
+        releaser.after.append(release)
+        return releaser
+
+    def _show_to_host(self, step: Step, requirement: Requirement) -> None:
+        """A semaphore does not show writes to the host: each writer's queue needs a barrier before it signals."""
+        writes = [access for access in requirement.sources if access[0] != self._host and access[2].writes]
+        for lane, position, usage in latest(writes):
+            writer = self._at.get((lane, position)) or self.helper(lane if lane < self._host else 0, step)
+            writer.follow(lane, position)
+            copy, start, end = requirement.copy, requirement.start, requirement.end
+            writer.after.append(Requirement(copy, start, end, [(lane, position, usage)], requirement.destination))
+            step.follow(writer.lane, writer.position)
+
+
+def _unfinished(runs: list[Run]) -> list[Access]:
+    accesses = [access for _, _, state in runs for access in state.unfinished()]
+    return accesses if len(accesses) <= _MOST_ACCESSES else list(latest(accesses))
+
+
+def _change(copy: Copy, run: Run, usage: Usage, layout: str | None, family: int | None) -> Change:
+    """Contents that are not needed are neither transferred nor carried through a transition."""
+    start, end, state = run
+    keeps_contents = state.has_contents and usage.needs_contents
+    layouts = families = None
+    if layout and state.layout and layout != state.layout:
+        if state.layout == UNDEFINED or not same_layout(copy.resource, copy.cells(start, end)[0], state.layout, layout):
+            layouts = state.layout if keeps_contents else UNDEFINED, layout
+    if keeps_contents and family is not None and state.owner is not None and state.owner != family:
+        families = state.owner, family
+    return layouts, families
+
+
+def _layout_to_keep(claim: Claim, runs: list[Run], siblings: Sequence[Claim]) -> str | None:
+    """The present layout, if it allows the use and the task finds the whole of its part of the image in it."""
+    copy, start, end, usage = claim
+    layout = runs[0][2].layout
+    assert layout
+    if not allows_all(layout, aspect_at(copy.resource, copy.cells(start, end)[0]), usage.kinds):
+        return None
+    alone = sum(other[0] is copy and other[3].kinds == usage.kinds for other in siblings) == 1
+    return layout if alone and all(state.layout == layout for _, _, state in runs) else None

@@ -1,0 +1,99 @@
+"""Pass 4: what the scheduler places as one piece.
+
+A unit is a task, or a chain of tasks that asked to merge. A chain is consecutive in the list, so nothing else can lie on
+a path between two of its members, and treating it as one node makes no cycle.
+"""
+
+import msgspec
+
+from syncproof_model.documents import InvalidInput, ResolvedGraph, Task
+
+from .dependencies import Dependencies
+from .queues import Choice
+
+
+class Units(msgspec.Struct, frozen=True):
+    """The dependency graph with each chain contracted to its first task. Lists are indexed by node."""
+
+    order: list[int]
+    """The units and junctions, each after its predecessors."""
+    predecessors: list[list[int]]
+    choices: list[Choice]
+    """For tasks only."""
+    chains: dict[int, list[int]]
+    """The members of each unit that has several."""
+
+    def members(self, unit: int) -> list[int]:
+        return self.chains.get(unit) or [unit]
+
+    def tasks(self) -> list[int]:
+        return [node for node in self.order if node < len(self.choices)]
+
+
+def section_of(task: Task) -> int:
+    return task.hints.section if task.hints else 0
+
+
+def stands_alone(task: Task) -> bool:
+    return task.join or bool(task.hints and task.hints.boundary)
+
+
+def form_units(graph: ResolvedGraph, dependencies: Dependencies, choices: list[Choice]) -> Units:
+    _require_rising_sections(graph, dependencies)
+    choices = list(choices)
+    leader_of: dict[int, int] = {}
+    chains: dict[int, list[int]] = {}
+    for index, task in enumerate(graph.tasks):
+        if index and task.hints and task.hints.merge and _may_merge(graph.tasks[index - 1], task):
+            leader = leader_of.get(index - 1, index - 1)
+            if common := tuple(queue for queue in choices[leader] if queue in choices[index]):
+                choices[leader] = common
+                leader_of[index] = leader
+                chains.setdefault(leader, [leader]).append(index)
+    if not chains:
+        return Units(dependencies.order, dependencies.predecessors, choices, chains)
+    return Units(*_contract(dependencies, leader_of, chains), choices, chains)
+
+
+def _may_merge(before: Task, task: Task) -> bool:
+    apart = stands_alone(before) or stands_alone(task) or before.recovery or task.recovery
+    return not apart and section_of(before) == section_of(task)
+
+
+def _contract(
+    dependencies: Dependencies, leader_of: dict[int, int], chains: dict[int, list[int]]
+) -> tuple[list[int], list[list[int]]]:
+    """A junction that arose within a chain may both follow and precede members, so it joins the chain's node too."""
+    order: list[int] = []
+    predecessors: list[list[int]] = [[] for _ in dependencies.predecessors]
+    leader_of = dict(leader_of)
+    unfinished: int | None = None
+    for node in dependencies.order:
+        unit = node if unfinished is None else unfinished
+        earlier = [leader_of.get(other, other) for other in dependencies.predecessors[node]]
+        if node >= dependencies.task_count and unfinished not in earlier:
+            unit = node
+        if unit != node:
+            leader_of[node] = unit
+        predecessors[unit] += [other for other in earlier if other != unit]
+        if node in chains:
+            unfinished = node
+        elif unit == node or node == chains[unit][-1]:
+            order.append(unit)
+            unfinished = None if node < dependencies.task_count else unfinished
+    return order, predecessors
+
+
+def _require_rising_sections(graph: ResolvedGraph, dependencies: Dependencies) -> None:
+    if not any(task.hints and task.hints.section for task in graph.tasks):
+        return
+    latest: dict[int, tuple[int, int]] = {}
+    for node in dependencies.order:
+        section, culprit = max((latest[other] for other in dependencies.predecessors[node]), default=(0, node))
+        if node < dependencies.task_count:
+            task = graph.tasks[node]
+            if section_of(task) < section:
+                cause = f"{task.id!r} is in section {section_of(task)}, but follows {graph.tasks[culprit].id!r}"
+                raise InvalidInput(f"{cause} of section {section}", f"$.tasks[{node}].hints.section")
+            section, culprit = section_of(task), node
+        latest[node] = section, culprit
