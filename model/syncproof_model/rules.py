@@ -99,7 +99,7 @@ _CATALOGUE = (
     Rule(
         "timeline.never-signalled",
         "commandbuffers-submission-progress",
-        "Some signal or completion must reach the value of each wait.",
+        "Some signal must reach the value of each wait, and a wait for outside work must name a completion's queue.",
     ),
     Rule("timeline.cycle", "commandbuffers-submission-progress", "No packet may wait, directly or not, for itself."),
     Rule(

@@ -40,7 +40,7 @@ class Finding(Struct):
         """The same for the same fault in another frame or another cell."""
         earlier = self.earlier and (place_of(self.earlier), self.earlier.role.mode)
         later = self.later and self.later.role.mode
-        return self.rule, self.place, self.text, self.resource, later, earlier, self.layout
+        return self.rule, self.place, self.text, self.resource, later, earlier, self.loss.layout if self.loss else self.layout
 
 
 def place_of(access: Access) -> Place | None:

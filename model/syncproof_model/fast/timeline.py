@@ -48,12 +48,12 @@ def schedule(graph: ResolvedGraph, frames: Sequence[Frame], findings: Findings) 
             text = f"{packet.queue!r} signals {packet.signal.value}, which is not above its value so far"
             findings.note("timeline.not-rising", text, Place(position, packets=frame.place))
         for position, packet in enumerate(frame.packets):
-            for wait in packet.waits:
+            for index, wait in enumerate(packet.waits):
                 unmet = is_in_plan(wait, number) and frames[number - wait.frames_ago].meets(wait) is None
                 if unmet or (wait.outside and wait.value and wait.queue not in completing):
                     what = "completion" if wait.outside else "signal"
                     text = f"{packet.queue!r} waits for {wait.queue!r} to reach {wait.value}, but no {what} gets there"
-                    findings.note("timeline.never-signalled", text, Place(position, packets=frame.place))
+                    findings.note("timeline.never-signalled", text, Place(position, None, index, frame.place))
         if frame not in orders:
             orders[frame] = _order(frame, findings)
     return [orders[frame] for frame in frames] if len(findings.all()) == problems else None

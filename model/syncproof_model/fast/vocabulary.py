@@ -43,6 +43,9 @@ class Vocabulary:
     def outside_lane(self, source: int) -> Lane:
         return self.face.lane(self._first_outside_lane + source)
 
+    def kinds_in(self, bits: int) -> list[Kind]:
+        return [kind for kind, bit in self._kind_bit.items() if bit & bits]
+
     def roles_of(self, mode: Mode, queue: int) -> tuple[Role, ...]:
         """One role for each single stage of a use, and a further one for each further kind of write there."""
         twin = None

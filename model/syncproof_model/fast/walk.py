@@ -33,9 +33,9 @@ def unroll(graph: ResolvedGraph, plan: Plan) -> Frames:
 
 def walk(graph: ResolvedGraph, plan: Plan, frames: Frames) -> list[Finding]:
     """Takes the strict reading of signal order, and names the findings that the lenient one would not have."""
-    found = _Walk(graph, plan, frames, ordered_signals=False).run()
+    found = Walk(graph, plan, frames, ordered_signals=False).run()
     if found and any(_has_limited_signal(packet) for frame in set(frames.frames) for packet in frame.packets):
-        certain = {finding.key[1:] for finding in _Walk(graph, plan, frames, ordered_signals=True).run()}
+        certain = {finding.key[1:] for finding in Walk(graph, plan, frames, ordered_signals=True).run()}
         for finding in found:
             if finding.key[1:] not in certain:
                 finding.rule = "hazard.signal-order"
@@ -46,7 +46,7 @@ def _has_limited_signal(packet: Packet) -> bool:
     return any(signal.stages != ALL_COMMANDS for signal in (packet.signal, *packet.presents) if signal)
 
 
-class _Walk:
+class Walk:
     def __init__(self, graph: ResolvedGraph, plan: Plan, frames: Frames, *, ordered_signals: bool) -> None:
         self.graph, self.plan, self.frames = graph, plan, frames
         self.queue_index = {queue.id: n for n, queue in enumerate(plan.queues)} | {HOST_QUEUE: len(plan.queues)}
@@ -63,16 +63,16 @@ class _Walk:
         self.signals: list[dict[int, Signalled]] = []
         self.frame_ends: list[list[Signalled]] = []
         self.ran: dict[int, Step] = {}
-        self.present: set[str | None] = set()
+        self.unmet: list[tuple[str, Step]] = []
 
     def run(self) -> list[Finding]:
         orders = schedule(self.graph, self.frames.frames, self.findings)
         for number, order in enumerate(orders or ()):
             frame = self.frames.frames[number]
-            self._start_frame(number, frame)
+            self._start_frame(number)
             host_before = _host_packet_before_each(frame.packets)
             for position in order:
-                self._run_packet(number, frame, position, host_before[position])
+                self.run_packet(number, frame, position, host_before[position])
             self._end_frame(number)
         return self.findings.all()
 
@@ -80,11 +80,10 @@ class _Walk:
         self.time += 1
         return self.time
 
-    def _start_frame(self, number: int, frame: Frame) -> None:
+    def _start_frame(self, number: int) -> None:
         self.findings.frame = number
         self.signals.append({})
-        self.ran = {}
-        self.present = {command.task for packet in frame.packets for command in packet.commands}
+        self.ran, self.unmet = {}, []
         self.memory.start_frame(number, self._tick())
         if number and self.plan.repeat:
             if number >= self.plan.repeat.in_flight:
@@ -96,19 +95,20 @@ class _Walk:
         self._tick()
 
     def _end_frame(self, number: int) -> None:
+        self._report_unmet()
         if self.plan.repeat:
             self._tick()
             self.frame_ends.append([self.ordering.signal(queue, ALL_COMMANDS, self.time) for queue in range(self.host)])
         if self.frames.last_is_complete or number + 1 < len(self.frames.frames):
             self.memory.end_frame(repeats=self.plan.repeat is not None)
 
-    def _run_packet(self, number: int, frame: Frame, position: int, host_before: int | None) -> None:
+    def run_packet(self, number: int, frame: Frame, position: int, host_before: int | None) -> None:
         packet = frame.packets[position]
         queue = self.queue_index[packet.queue]
         if host_before is not None:
             self.ordering.wait(queue, ALL_COMMANDS, self.signals[number][host_before])
         for wait in packet.waits:
-            if signalled := self._signal_for(wait, number):
+            if signalled := self.signal_for(wait, number):
                 self.ordering.wait(queue, wait.stages, signalled)
         for acquire in packet.acquires:
             source = self.outside.sources[self.graph.resource_index[acquire.resource]]
@@ -132,7 +132,7 @@ class _Walk:
             stages = packet.signal.stages if packet.signal else ALL_COMMANDS
             self.signals[number][position] = self.ordering.signal(queue, stages, end.time)
 
-    def _signal_for(self, wait: Wait, number: int) -> Signalled | None:
+    def signal_for(self, wait: Wait, number: int) -> Signalled | None:
         if wait.outside and wait.value:
             return self.ordering.signal_from_outside(
                 self.outside.sources[wait.queue], self.outside.time_after(wait.value)
@@ -145,12 +145,7 @@ class _Walk:
 
     def _run_task(self, index: int, step: Step) -> None:
         task = self.graph.tasks[index]
-        for name in task.after:
-            earlier = self.ran.get(self.graph.task_index[name])
-            if name in self.present and not self._follows(step, earlier):
-                text = f"{task.id!r} must run after {name!r}, but neither submission order nor a wait makes it follow"
-                steps = (earlier, step) if earlier else None
-                self.findings.add(Finding("order.after", step.place(), text, (name, task.id), steps=steps))
+        self.unmet += [(name, step) for name in task.after if not self._follows(step, name)]
         for name in task.awaits:
             if not self.ordering.follows(step.queue, *self.outside.when(name)):
                 text = f"{task.id!r} awaits the completion {name!r}, but follows no wait that meets it"
@@ -158,11 +153,20 @@ class _Walk:
         self.ran[index] = step
         self.memory.run_task(step, self.graph.uses[index])
 
-    def _follows(self, step: Step, earlier: Step | None) -> bool:
+    def _follows(self, step: Step, name: str) -> bool:
+        earlier = self.ran.get(self.graph.task_index[name])
         if earlier is None:
             return False
         lane = self.vocabulary.lane(earlier.queue)
         return earlier.queue == step.queue or self.ordering.follows(step.queue, lane, earlier.time)
+
+    def _report_unmet(self) -> None:
+        """An `after` does not hold against a task that the frame does not run."""
+        for name, step in self.unmet:
+            if (earlier := self.ran.get(self.graph.task_index[name])) and step.task is not None:
+                later = self.graph.tasks[step.task].id
+                text = f"{later!r} must run after {name!r}, but neither submission order nor a wait makes it follow"
+                self.findings.add(Finding("order.after", step.place(), text, (name, later), steps=(earlier, step)))
 
 
 def _host_packet_before_each(packets: Sequence[Packet]) -> list[int | None]:

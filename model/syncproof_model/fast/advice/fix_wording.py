@@ -14,6 +14,7 @@ _HINTS = {
     "order.after": "Submit the task after the one that it follows.",
     "order.completion": "Add a wait for the completion's queue and value, with `outside` set.",
     "ownership.concurrent": "Set both queue family indices to VK_QUEUE_FAMILY_IGNORED, and make any transition once.",
+    "ownership.final": "Release it, and acquire it in a last packet on a queue of its final family.",
     "ownership.handoff": "Acquire the range on the queue that its release names, from the family that released it.",
     "queue.capability": "Move the task to a queue that can run it.",
     "queue.stage": "Leave the stage out, or use VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT.",

@@ -12,7 +12,7 @@ from ..findings import Finding
 from .barrier_repairs import holding_back, repair_on_queue, waiting_for
 from .draft import Draft
 from .state_repairs import repair_acquire, repair_discard, repair_layout, repair_ownership
-from .wait_repairs import repair_across_queues, wait_for_step, widen_present
+from .wait_repairs import repair_across_queues, signal_for, wait_for_step, widen_present
 
 
 def repair(draft: Draft, findings: Sequence[Finding]) -> list[Edit]:
@@ -68,7 +68,9 @@ def _repair_stated(draft: Draft, finding: Finding) -> list[Edit]:
     """Findings that come with their own text. Those without a repair here are the author's to decide."""
     if finding.rule == "order.after" and finding.steps:
         earlier, later = finding.steps
-        return wait_for_step(draft, earlier, later)
+        return wait_for_step(draft, earlier, later) if earlier.queue != later.queue else []
+    if finding.rule == "timeline.never-signalled" and finding.place:
+        return signal_for(draft, finding.place)
     if finding.rule not in ("barrier.access", "queue.stage") or not finding.place or finding.place.entry is None:
         return []
     spot = draft.locate(finding.place)

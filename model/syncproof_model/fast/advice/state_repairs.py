@@ -11,10 +11,11 @@ from ...documents import Barrier, Edit, Place, Resource
 from ...documents.ranges import Span, aspect_at, common_spans, merge_spans
 from ...tables.layouts import GENERAL, NEVER_A_TARGET, PRESENT_SRC, UNDEFINED, allows
 from ..cells import Pending
-from ..events import Access
+from ..events import Access, Step
 from ..findings import Finding
 from .barrier_repairs import cells_of, entries_over, holding_back, over, waiting_for
 from .draft import Draft, Spot, position
+from .wait_repairs import wait_for_step
 
 
 def repair_layout(draft: Draft, finding: Finding) -> list[Edit]:
@@ -83,9 +84,25 @@ def repair_acquire(draft: Draft, findings: Sequence[Finding]) -> list[Edit]:
     finding = next((finding for finding in findings if finding.pending), findings[0])
     assert finding.later
     spot, pending = draft.spot_of(finding.later), finding.pending
-    if pending is None:
-        return _add_release(draft, _bare(draft.entry(spot)), finding.history, spot.place)
-    return _reconcile(draft, _resource(draft, finding), pending, spot)
+    if pending:
+        return _reconcile(draft, _resource(draft, finding), pending, spot)
+    assert finding.later.step
+    if release := _release_submitted_later(draft, spot, finding.later.step):
+        return wait_for_step(draft, release, finding.later.step)
+    return _add_release(draft, _bare(draft.entry(spot)), finding.history, spot.place)
+
+
+def _release_submitted_later(draft: Draft, acquire: Spot, step: Step) -> Step | None:
+    """Where every acquire has its release, none is missing: this one only lacks the wait for it."""
+    entry = _bare(draft.entry(acquire))
+    halves = [p for p in draft.entries_naming(step.packets, None, entry.resource) if _bare(draft.entry(Spot(p))) == entry]
+    queues = [draft.queue_ids.index(draft.packet(place).queue) for place in halves]
+    releases = [(p, q) for p, q in zip(halves, queues, strict=True) if draft.plan.queues[q].family == entry.src_family]
+    acquires = [place for place in halves if place not in dict(releases)]
+    if len(releases) != len(acquires) or acquire.place not in acquires:
+        return None
+    place, queue = releases[acquires.index(acquire.place)]
+    return Step(0, step.frame, queue, place.packets, place.packet, place.command)
 
 
 def _reconcile(draft: Draft, resource: Resource, pending: Pending, spot: Spot) -> list[Edit]:

@@ -51,7 +51,25 @@ def wait_for_step(draft: Draft, source: Step, waiter: Step) -> list[Edit]:
     edits = []
     if NO_STAGE not in stages:
         edits = _once(draft, Edit("set_signal", Place(place, packets=source.packets), signal=Signal(signal.value)))
-    return edits + _wait(draft, waiter, Wait(queue, signal.value, frames_ago=waiter.frame - source.frame))
+    edits += _wait(draft, waiter, Wait(queue, signal.value, frames_ago=waiter.frame - source.frame))
+    # Otherwise the packet already waits for a later signal, which must then be the one that is too narrow.
+    narrow = [(position, later) for position, later in signals if position > place and later.stages != ALL_COMMANDS]
+    return edits or [
+        draft.record(Edit("set_signal", Place(position, packets=source.packets), signal=Signal(later.value)))
+        for position, later in narrow
+    ]
+
+
+def signal_for(draft: Draft, place: Place) -> list[Edit]:
+    """Let the last packet of the awaited queue signal the value of the wait at `place`."""
+    waits = draft.packet(place).waits
+    if (place.entry or 0) >= len(waits):
+        return []
+    wait = waits[place.entry or 0]
+    packets = [n for n, packet in enumerate(draft.lists[place.packets]) if packet.queue == wait.queue]
+    if wait.outside or not packets:
+        return []
+    return _once(draft, Edit("set_signal", Place(packets[-1], packets=place.packets), signal=Signal(wait.value)))
 
 
 def _signal(draft: Draft, place: Place) -> Signal | None:
