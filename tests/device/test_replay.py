@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from benchmarks.workloads import SHAPES, make
 from syncproof_conformance.replay import NotRunnable, shaders
-from syncproof_conformance.replay.execution import BATCH
+from syncproof_conformance.replay.execution import LONGEST_BATCH
 from syncproof_model.documents import TOPOLOGIES, Case, Graph, InvalidInput, decode, from_builtins
 from syncproof_model.fast import check
 from tests.device.graphs import READ, WRITE, buffer, compiled, graph, image, task, use, without_waits
@@ -68,7 +68,7 @@ def test_history_is_right_across_batches_of_frames_and_nothing_leaks(replayer):
     assert_runs(replayer, history, plan)
     (device,) = (kit.device for topology, kit in replayer._kits.items() if topology.queues == plan.queues)
     before = device.live_objects()
-    assert_runs(replayer, history, plan, frames=BATCH + 3)
+    assert_runs(replayer, history, plan, frames=LONGEST_BATCH + 3)
     assert device.live_objects() == before
 
 

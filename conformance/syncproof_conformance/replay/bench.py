@@ -6,16 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from syncproof.vulkan.api import Handle
+from syncproof.vulkan.api import Handle, new
 from syncproof.vulkan.memory import Memory, align
 from syncproof.vulkan.resources import Buffer
 from syncproof_conformance.replay.commands import Commands
 from syncproof_conformance.replay.compare import Mismatch
+from syncproof_conformance.replay.errors import NotRunnable
 from syncproof_conformance.replay.kit import Kit
 from syncproof_conformance.replay.oracle import Runs, Write
 from syncproof_conformance.replay.script import Step
 from syncproof_model.documents import Queue
 
+MOST_BYTES = 1 << 31
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 1 << 16, 1 << 24
 
 
@@ -38,28 +40,30 @@ class Bench:
         self.main: dict[str, Commands] = defaultdict(lambda: Commands(kit.device))
         """Set-up or read-back. It comes after `before`, and before the frames if there are any."""
         self.after: dict[str, Commands] = defaultdict(lambda: Commands(kit.device))
-        self.acquired: list[Handle] = []
-        self.rendered: list[Handle] = []
-        """The binary semaphores of swapchain images."""
         self.checks: list[tuple[Probe, Callable[[], Mismatch | None]]] = []
         self.cleanup = contextlib.ExitStack()
+        self._acquired: list[Handle] = []
+        self._rendered: list[Handle] = []
         self._free: Slice | None = None
-        self._block_size = _SMALLEST_BLOCK
+        self._block_size, self._taken = _SMALLEST_BLOCK, 0
 
     def start(self) -> None:
         """Run what comes before the frames."""
         self.kit.submit(self.before)
-        if self.acquired:
+        if self._acquired:
             self.main.setdefault(next(iter(self.device.queues)), Commands(self.device))
-        self.kit.submit(self.main, signals=self.acquired)
+        self.kit.submit(self.main, signals=self._acquired)
 
     def finish(self) -> None:
         """Run what comes after the frames. Any submission also makes the reports visible to the host."""
         self.after.setdefault(next(iter(self.device.queues)), Commands(self.device))
-        self.kit.submit(self.after, waits=self.rendered)
+        self.kit.submit(self.after, waits=self._rendered)
 
     def take(self, content: int | bytes, alignment: int = 16) -> Slice:
         """A slice that holds these bytes, or this many zeros."""
+        self._taken += content if isinstance(content, int) else len(content)
+        if self._taken > MOST_BYTES:
+            raise NotRunnable(f"reporting what the reads saw takes more than {MOST_BYTES >> 30} GiB")
         content = bytes(content)
         free = self._free
         if free is None or align(free.offset, alignment) - free.offset + len(content) > len(free.data):
@@ -74,6 +78,12 @@ class Bench:
         handle = self.device.create(kind, info)
         self.cleanup.callback(self.device.destroy, handle)
         return handle
+
+    def swapchain_semaphores(self) -> tuple[Handle, Handle]:
+        """Two binary semaphores: `start` signals the first, as an acquire would, and `finish` waits for the second."""
+        for semaphores in (self._acquired, self._rendered):
+            semaphores.append(self.create("Semaphore", new("VkSemaphoreCreateInfo")))
+        return self._acquired[-1], self._rendered[-1]
 
     def _new_block(self, least: int) -> Slice:
         usage = ["TRANSFER_SRC", "TRANSFER_DST", "STORAGE_BUFFER", "SHADER_DEVICE_ADDRESS"]

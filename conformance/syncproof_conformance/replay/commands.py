@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from syncproof.vulkan.api import QUEUE_FAMILY_IGNORED, Handle, Struct, new
+from syncproof.vulkan.api import QUEUE_FAMILY_IGNORED, REMAINING, Handle, Struct, new
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.names import access_mask, aspect_mask, layout_value, stage_mask
 from syncproof.vulkan.resources import Buffer, Image
@@ -43,9 +43,11 @@ class Commands:
         source: Iterable[Kind] = EVERYTHING,
         destination: Iterable[Kind] = EVERYTHING,
         layouts: tuple[str, str] | None = None,
-        families: tuple[int, int] = (QUEUE_FAMILY_IGNORED, QUEUE_FAMILY_IGNORED),
     ) -> None:
-        fields = _scopes(source, destination) | {"srcQueueFamilyIndex": families[0], "dstQueueFamilyIndex": families[1]}
+        fields = _scopes(source, destination) | {
+            "srcQueueFamilyIndex": QUEUE_FAMILY_IGNORED,
+            "dstQueueFamilyIndex": QUEUE_FAMILY_IGNORED,
+        }
         if isinstance(subject, Buffer):
             offset, size = _bounded(region.bytes, subject.size)
             entry = new("VkBufferMemoryBarrier2", buffer=subject.handle, offset=offset, size=size, **fields)
@@ -72,7 +74,7 @@ def subresources(image: Image, region: Region) -> Struct:
         baseMipLevel=mips[0],
         levelCount=mips[1],
         baseArrayLayer=layers[0],
-        layerCount=layers[1],
+        layerCount=REMAINING if sum(layers) == image.layers else layers[1],  # the layer asks for this in a 3D image
     )
 
 

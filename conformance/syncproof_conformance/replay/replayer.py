@@ -5,11 +5,13 @@ from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from typing import Self
 
+from msgspec.structs import replace
+
 from syncproof.vulkan.api import lib
 from syncproof.vulkan.device import Device
 from syncproof_conformance.replay.alarms import describe, is_false_alarm
 from syncproof_conformance.replay.errors import NotRunnable, blamed_on
-from syncproof_conformance.replay.execution import Execution, Schedule
+from syncproof_conformance.replay.execution import Execution, Job, Schedule
 from syncproof_conformance.replay.kit import Kit
 from syncproof_conformance.replay.outcome import Outcome
 from syncproof_conformance.replay.subjects import planned_layouts
@@ -66,30 +68,12 @@ class Replayer:
             return Outcome(device.adapter.name, violations)
         with blamed_on("The plan"):
             _require_support(device, graph, plan)
-        schedules = [_witnessed(device, plan, witness)] if witness else list(_hostile(device, plan, seed))
-        try:
-            for count, schedule in enumerate(schedules if thorough else [schedules[seed % len(schedules)]], 1):
-                execution = Execution(kit, document, graph, plan, self._numbers, not violations)
-                receipt = execution.run(frames, schedule)
-                heard = [message for message in device.take_messages() if not is_false_alarm(message, graph)]
-                outcome = Outcome(
-                    device.adapter.name,
-                    violations,
-                    count,
-                    execution.director.comparisons,
-                    tuple(execution.wrong_data),
-                    tuple(dict.fromkeys(describe(message, graph) for message in heard)),
-                    tuple(execution.director.stand_ins),
-                    receipt,
-                )
-                if outcome.wrong_data:
-                    break
-        except NotRunnable:
-            device.take_messages()
-            raise
-        except BaseException:
-            self._kits.pop(device.topology).device.close()
-            raise
+        schedules = [_witnessed(device, plan, witness)] if witness else list(_hostile(device, graph, plan, seed))
+        job = Job(document, graph, plan, frames, plan_is_right=not violations)
+        outcome = Outcome(device.adapter.name, violations)
+        for schedule in schedules if thorough else [schedules[seed % len(schedules)]]:
+            if not outcome.wrong_data:
+                outcome = self._execute(kit, job, schedule, outcome)
         return outcome
 
     def topology(self) -> Topology:
@@ -107,6 +91,26 @@ class Replayer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _execute(self, kit: Kit, job: Job, schedule: Schedule, so_far: Outcome) -> Outcome:
+        try:
+            with Execution(kit, job, schedule, self._numbers) as execution:
+                receipt = execution.run()
+        except BaseException as error:
+            kit.device.take_messages()
+            if not isinstance(error, NotRunnable):  # the device may be lost, or still busy
+                self._kits.pop(kit.device.topology).device.close()
+            raise
+        heard = (message for message in kit.device.take_messages() if not is_false_alarm(message, job.graph))
+        return replace(
+            so_far,
+            executions=so_far.executions + 1,
+            comparisons=execution.director.comparisons,
+            wrong_data=tuple(execution.wrong_data),
+            messages=so_far.messages or tuple(dict.fromkeys(describe(message, job.graph) for message in heard)),
+            stand_ins=tuple(execution.director.stand_ins),
+            receipt=receipt,
+        )
+
     def _kit(self, topology: Topology) -> Kit:
         if topology not in self._kits:
             if len(self._kits) == _OPEN_DEVICES:
@@ -118,11 +122,12 @@ class Replayer:
         return self._kits[topology]
 
 
-def _hostile(device: Device, plan: Plan, seed: int) -> Iterator[Schedule]:
+def _hostile(device: Device, graph: ResolvedGraph, plan: Plan, seed: int) -> Iterator[Schedule]:
     if not isinstance(device, TestDevice):
         yield Schedule("the GPU chose the order")
         return
     used = {packet.queue for packets in plan.packet_lists().values() for packet in packets}
+    used |= {completion.queue for completion in graph.completions.values()}
     for victim in [queue.id for queue in plan.queues if queue.id in used] or [plan.queues[0].id]:
         yield _starved(device, victim, seed)
 

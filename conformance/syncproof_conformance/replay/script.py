@@ -155,7 +155,7 @@ class Scripter:
         match step.read or step.write:
             case "BLIT", _:
                 needed = flags("FORMAT_FEATURE_2", ["BLIT_SRC", "BLIT_DST"])
-                return has & needed == needed
+                return has & needed == needed and len(facts.aspects) == 1  # lavapipe would blit both aspects
             case "RESOLVE", _:
                 can_render = bool(has & flags("FORMAT_FEATURE_2", ["COLOR_ATTACHMENT"]))
                 return not step.read and can_render and image.extent[2] == 1 and "INT" not in image.format

@@ -8,9 +8,22 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from syncproof.vulkan.api import NULL, Handle, Struct, VulkanError, extensions_of, ffi, lib, new, output, text
+from syncproof.vulkan.api import (
+    NULL,
+    Functions,
+    Handle,
+    Struct,
+    VulkanError,
+    extensions_of,
+    ffi,
+    lib,
+    new,
+    output,
+    text,
+)
 from syncproof.vulkan.instance import Driver
 from syncproof.vulkan.names import flags
+from syncproof_conformance.testdevice.aspects import AspectCopier
 from syncproof_conformance.testdevice.orders import Order
 from syncproof_conformance.testdevice.queues import Batch, Operation, Queues
 from syncproof_model.documents import Topology
@@ -90,10 +103,14 @@ class ManyQueueDriver:
         mine.queueCreateInfoCount, mine.pQueueCreateInfos = 1, one_queue
         result = self._real["vkCreateDevice"](physical, mine, allocator, out)
         if result == lib.VK_SUCCESS:
-            for name in (b"vkGetDeviceQueue", b"vkQueueSubmit2", b"vkQueueWaitIdle"):
-                self.vkGetDeviceProcAddr(out[0], ffi.new("char[]", name))
-            self._real_queue = output("VkQueue", self._real["vkGetDeviceQueue"], out[0], 0, 0)
+            self._vk = Functions(self._real["vkGetDeviceProcAddr"], out[0])
+            self._real_queue = output("VkQueue", self._vk.vkGetDeviceQueue, out[0], 0, 0)
+            self._copier = AspectCopier(self._vk, out[0])
         return result
+
+    def vkDestroyDevice(self, device: Handle, allocator: Struct) -> None:
+        self._copier.destroy()
+        self._real["vkDestroyDevice"](device, allocator)
 
     def vkGetDeviceQueue(self, _device: Handle, family: int, index: int, out: Any) -> None:
         out[0] = ffi.cast(
@@ -124,6 +141,11 @@ class ManyQueueDriver:
     def vkDestroySemaphore(self, device: Handle, semaphore: Handle, allocator: Struct) -> None:
         self.queues.remove_semaphore(semaphore)
         self._real["vkDestroySemaphore"](device, semaphore, allocator)
+
+    def vkCmdCopyImage(self, commands: Handle, *arguments: Any) -> None:
+        source, source_layout, target, target_layout, count, regions = arguments
+        for region in _items(regions, count):
+            self._copier.record(commands, (source, source_layout), (target, target_layout), region)
 
     # Submitting. The caller's arrays die when the call returns, so batches are copies.
 
@@ -156,12 +178,11 @@ class ManyQueueDriver:
             pCommandBufferInfos=[(lib.VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, NULL, c) for c in batch.commands],
             pSignalSemaphoreInfos=operations(batch.signals),
         )
-        if (result := self._real["vkQueueSubmit2"](self._real_queue, 1, submit, batch.fence)) < 0:
-            raise VulkanError("vkQueueSubmit2", result)
+        self._vk.vkQueueSubmit2(self._real_queue, 1, submit, batch.fence)
 
     def vkSignalSemaphore(self, device: Handle, info: Struct) -> Any:
         with self.queues.lock:
-            self._real["vkQueueWaitIdle"](self._real_queue)  # or a lower signal still on its way would come second
+            self._vk.vkQueueWaitIdle(self._real_queue)  # or a lower signal still on its way would come second
             rises = self.queues.signal(info.semaphore, info.value)
             return self._real["vkSignalSemaphore"](device, info) if rises else lib.VK_SUCCESS
 
@@ -203,7 +224,7 @@ class ManyQueueDriver:
     def _idle(self, queue: str | None) -> Any:
         with self.queues.lock:
             emptied = self.queues.run_until(lambda: self.queues.is_empty(queue), _STUCK_SECONDS)
-            result = self._real["vkQueueWaitIdle"](self._real_queue)
+            result = self._vk.vkQueueWaitIdle(self._real_queue)
             return result if emptied else lib.VK_ERROR_DEVICE_LOST
 
     def vkWaitSemaphores(self, device: Handle, info: Struct, timeout: int) -> Any:

@@ -15,6 +15,7 @@ from syncproof_model.documents.ranges import Span
 
 # The most that one descriptor covers: no more than Vulkan guarantees for each kind.
 _LONGEST = {"storage": 1 << 24, "uniform": 1 << 14, "texels": 1 << 18}
+_TILE = 1 << 20  # a longer write copies the same bytes several times
 _WORD_POINTS = Raster(topology="POINT_LIST", vertex_stride=4, vertex_attributes=(VertexAttribute("R32_UINT"),))
 
 
@@ -40,8 +41,9 @@ def _report(probe: Probe, span: Span) -> Slice:
 def _copy(probe: Probe, buffer: Buffer) -> None:
     start, end = span = probe.step.span
     if probe.write:
-        source = probe.bench.take(repeated(probe.write.word, span))
-        probe.commands.vkCmdCopyBuffer(source.buffer.handle, buffer.handle, 1, [(source.offset, start, end - start)])
+        source = probe.bench.take(repeated(probe.write.word, (start, min(end, start + _TILE))))
+        regions = [(source.offset, low, min(_TILE, end - low)) for low in range(start, end, _TILE)]
+        probe.commands.vkCmdCopyBuffer(source.buffer.handle, buffer.handle, len(regions), regions)
     else:
         report = _report(probe, span)
         probe.commands.vkCmdCopyBuffer(buffer.handle, report.buffer.handle, 1, [(start, report.offset, end - start)])
