@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from syncproof_model.documents import Mode, Resource
 from syncproof_model.documents.ranges import aspect_at
-from syncproof_model.tables.accesses import Kind
 from syncproof_model.tables.layouts import GENERAL, allows, for_aspect
 
 from .options import LayoutPolicy
+from .usage import Usage, usage_of
 
 _OPTIMAL = (
     "SHADER_READ_ONLY_OPTIMAL",
@@ -42,20 +42,21 @@ def shared_layout(modes: Collection[Mode]) -> str:
     if named := [mode.layout for mode in modes if mode.layout]:
         return min(named)
     for layout in _OPTIMAL:
-        if all(allows_all(layout, aspect, mode.reads | mode.writes) for mode in modes for aspect in mode.aspects):
+        if all(allows_all(layout, aspect, usage_of(mode, None)) for mode in modes for aspect in mode.aspects):
             return layout
     return GENERAL
 
 
 def layout_of_piece(modes: Collection[Mode], aspect: str, preferred: str) -> str:
     """The layout of a subresource that one task uses in several ways."""
-    fits = all(not mode.layout and allows_all(preferred, aspect, mode.reads | mode.writes) for mode in modes)
+    fits = all(not mode.layout and allows_all(preferred, aspect, usage_of(mode, None)) for mode in modes)
     return preferred if fits else shared_layout(modes)
 
 
 @lru_cache(maxsize=4096)
-def allows_all(layout: str, aspect: str, kinds: frozenset[Kind]) -> bool:
-    return all(allows(layout, aspect, (access,)) for _, access in kinds)
+def allows_all(layout: str, aspect: str, usage: Usage) -> bool:
+    """Whether `layout` allows the accesses as they are declared, and every member of a group among them."""
+    return allows(layout, aspect, (*usage.access, *sorted(access for _, access in usage.kinds)))
 
 
 def same_layout(image: Resource, cell: int, first: str, second: str) -> bool:

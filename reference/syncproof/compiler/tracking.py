@@ -225,7 +225,7 @@ def _layout_to_keep(claim: Claim, runs: list[Run], siblings: Sequence[Claim]) ->
     copy, start, end, usage = claim
     layout = runs[0][2].layout
     assert layout
-    if not allows_all(layout, aspect_at(copy.resource, copy.cells(start, end)[0]), usage.kinds):
+    if not allows_all(layout, aspect_at(copy.resource, copy.cells(start, end)[0]), usage):
         return None
     alone = sum(other[0] is copy and other[3].kinds == usage.kinds for other in siblings) == 1
     return layout if alone and all(state.layout == layout for _, _, state in runs) else None
