@@ -39,6 +39,30 @@ std::pair<uint64_t, uint64_t> interval(const json& use, const string& unit, uint
     return {first, first + count};
 }
 
+// The accesses that each stage can make.
+const json shader = {"UNIFORM_READ", "SHADER_SAMPLED_READ", "SHADER_STORAGE_READ", "SHADER_STORAGE_WRITE",
+                     "ACCELERATION_STRUCTURE_READ", "INPUT_ATTACHMENT_READ"};
+const json transfer = json::array({"TRANSFER_READ", "TRANSFER_WRITE"});
+const json depth = json::array({"DEPTH_STENCIL_ATTACHMENT_READ", "DEPTH_STENCIL_ATTACHMENT_WRITE"});
+const std::map<string, json> accesses_of{
+    {"COPY", transfer}, {"BLIT", transfer}, {"RESOLVE", transfer}, {"CLEAR", json::array({"TRANSFER_WRITE"})},
+    {"COMPUTE_SHADER", shader}, {"VERTEX_SHADER", shader}, {"FRAGMENT_SHADER", shader}, {"RAY_TRACING_SHADER", shader},
+    {"EARLY_FRAGMENT_TESTS", depth}, {"LATE_FRAGMENT_TESTS", depth},
+    {"COLOR_ATTACHMENT_OUTPUT", json::array({"COLOR_ATTACHMENT_READ", "COLOR_ATTACHMENT_WRITE"})},
+    {"DRAW_INDIRECT", json::array({"INDIRECT_COMMAND_READ"})},
+    {"INDEX_INPUT", json::array({"INDEX_READ"})},
+    {"VERTEX_ATTRIBUTE_INPUT", json::array({"VERTEX_ATTRIBUTE_READ"})},
+    {"ACCELERATION_STRUCTURE_BUILD", json::array({"ACCELERATION_STRUCTURE_READ", "ACCELERATION_STRUCTURE_WRITE"})},
+};
+
+void require_known_accesses(const json& use) {
+    const string stage = use.at("stage");
+    require(accesses_of.count(stage), "unknown stage " + stage);
+    require(!use.at("access").empty(), "a use needs an access");
+    for (const json& access : use["access"])
+        require(has(accesses_of.at(stage), access), stage + " cannot make " + access.dump());
+}
+
 using Subresource = std::tuple<string, uint64_t, uint64_t>;  // aspect, mip, layer
 
 struct Resource {
@@ -49,6 +73,7 @@ struct Resource {
     explicit Resource(const json& declaration) : declared(declaration) {
         const json initial = declared.value("initial", json::object());
         const bool imported = declared.value("lifetime", "transient") == "imported";
+        require(has({"buffer", "image", "acceleration_structure", "domain"}, declared.at("kind")), "unknown kind");
         require(imported || initial.empty(), "only an imported resource has `initial`");
         require(!imported || !is_image() || initial.contains("layout"), "an imported image must name its layout");
         require(is_image() || declared.at("kind") == "domain" || declared.at("size") > 0, "a size must be positive");
@@ -102,6 +127,7 @@ private:
         for (const json& use : task.at("uses")) {
             const string id = use.at("resource");
             require(resources.count(id), "unknown resource " + id);
+            require_known_accesses(use);
             Resource& resource = resources.at(id);
             interval(use, "bytes", resource.declared.value("size", uint64_t(1)));
             move_to(queue, resource);
@@ -144,10 +170,10 @@ private:
     void move_to(const json& queue, Resource& resource) {
         const int family = queue["family"];
         if (resource.is_exclusive() && resource.owner.value_or(family) != family) {
-            const json transfer =
+            const json both =
                 barrier({{"resource", resource.declared["id"]}, {"src_family", *resource.owner}, {"dst_family", family}});
-            append(queue_of(*resource.owner), transfer);  // the release
-            append(queue, transfer);                      // the acquire
+            append(queue_of(*resource.owner), both);  // the release
+            append(queue, both);                      // the acquire
         }
         resource.owner = family;
     }

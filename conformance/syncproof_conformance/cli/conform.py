@@ -1,0 +1,116 @@
+"""`syncproof conform`: the conformance suite, on the reference or on another implementation."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+from hypothesis.configuration import set_hypothesis_home_dir
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from syncproof_fuzz.trial import Failure
+from syncproof_model.documents import InvalidInput, encode, from_source, read, write_file
+
+from ..adapter import DEFAULT_TIMEOUT
+from ..suite.catalogue import Test, part_of, select, shard
+from ..suite.junit import junit_xml
+from ..suite.report import Result, summarize
+from ..suite.runner import Runner, Settings
+from ..suite.text import describe
+from ..waivers import read_waivers
+from .common import JsonOption, print_json
+from .implementations import ImplOption, TimeoutOption, open_implementation, printable
+
+
+def command(
+    impl: ImplOption = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Chooses the generated graphs; a seed always repeats.")] = 0,
+    scale: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Generate N times as many graphs.")] = 1,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Only these tests, such as pairs/buffer or 'device/*/0'."),
+    ] = None,
+    which: Annotated[str, typer.Option("--shard", metavar="K/N", help="Only share K of N of the tests.")] = "1/1",
+    list_tests: Annotated[bool, typer.Option("--list", help="Print the tests' names and run nothing.")] = False,
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Run on this GPU of `syncproof devices`, not the test device.")
+    ] = None,
+    no_device: Annotated[bool, typer.Option("--no-device", help="Leave out the tests that run on Vulkan.")] = False,
+    timeout: TimeoutOption = DEFAULT_TIMEOUT,
+    waivers_path: Annotated[
+        Path | None, typer.Option("--waivers", metavar="FILE", help="Known findings that do not fail the run.")
+    ] = None,
+    failures: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write shrunk failures.")] = Path(),
+    replay: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Try one failure again, and nothing else.")
+    ] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as JUnit XML.")] = None,
+    report_path: Annotated[
+        Path | None, typer.Option("--report", metavar="FILE", help="Also write the report as JSON.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run the conformance suite: known cases, every pair of accesses, generated graphs, receipts and a device."""
+    if device and no_device:
+        raise InvalidInput("--device and --no-device contradict each other")
+    settings = Settings(impl, seed, scale, device, no_device, timeout, failures)
+    waivers = read_waivers(waivers_path)
+    everything = settings.tests()
+    tests = [_replay_of(replay)] if replay else shard(select(everything, only or ()), which)
+    if list_tests:
+        typer.echo("\n".join(test.name for test in tests))
+        return
+
+    with open_implementation(impl, timeout) as implementation, _scratch_for_hypothesis():
+        runner = Runner(implementation, settings, waivers)
+        with closing(runner.judge), from_source(replay or ""):
+            if any(map(settings.runs_on_device, tests)):
+                runner.judge.open_device()  # so that a machine without one is told at once
+            results = [runner.run(tests[0], save=False)] if replay else list(_run(runner, tests))
+    is_whole = len(tests) == len(everything)
+    report = summarize(results, implementation.name, seed, waivers, is_whole=is_whole, gave_up=runner.gave_up)
+
+    if as_json:
+        print_json(report)
+    else:
+        typer.echo(printable(describe(report)))
+    if junit:
+        write_file(junit, junit_xml(report))
+    if report_path:
+        write_file(report_path, encode(report))
+    raise typer.Exit(0 if report.ok else 1)
+
+
+def _replay_of(path: Path) -> Test:
+    trial = read(path, Failure).trial
+    return Test(f"{'device' if trial.target == 'device' else 'replay'}/{path.name}", lambda _: [trial])
+
+
+def _run(runner: Runner, tests: Sequence[Test]) -> Iterator[Result]:
+    """Shows progress on standard error: a bar on a terminal, and elsewhere a line as each part begins."""
+    console, part, failed = Console(stderr=True), "", 0
+    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("", total=len(tests))
+        for done, test in enumerate(tests):
+            if part != part_of(test.name) and not console.is_terminal and not runner.gave_up:
+                console.out(f"{done}/{len(tests)} {part_of(test.name)}")
+            part = part_of(test.name)
+            progress.update(bar, completed=done, description=part + f", {failed} failed" * bool(failed))
+            result = runner.run(test)
+            failed += result.failed
+            yield result
+
+
+@contextmanager
+def _scratch_for_hypothesis() -> Iterator[None]:
+    """Hypothesis would otherwise leave a cache in the user's working directory."""
+    with TemporaryDirectory(prefix="syncproof-") as folder:
+        set_hypothesis_home_dir(folder)
+        try:
+            yield
+        finally:
+            set_hypothesis_home_dir(None)

@@ -1,0 +1,119 @@
+"""Two tasks that use one resource, in every way: access, access, range relation, queue relation and sharing.
+
+One graph holds all the variants of one pair of accesses, each on a resource of its own. Each variant's first task is
+`after` the second task of the variant before, so no barrier or wait that one variant needs can serve another.
+"""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Literal, NamedTuple
+
+from msgspec.structs import asdict, replace
+
+from syncproof_fuzz.features import CONTRACT, Features
+from syncproof_fuzz.generate.roles import Role, roles_for
+from syncproof_model.documents import TOPOLOGIES, Graph, Initial, Region, Resource, Task, Topology, Use
+from syncproof_model.documents.ranges import aspects_of
+from syncproof_model.tables.layouts import GENERAL
+
+Sharing = Literal["exclusive", "concurrent"]
+
+SUBJECTS = {
+    "buffer": Resource("", "buffer", size=1024),
+    "color": Resource("", "image", format="R8G8B8A8_UNORM", extent=(16, 16, 1), mips=3, layers=3),
+    "depth": Resource("", "image", format="D32_SFLOAT_S8_UINT", extent=(16, 16, 1), mips=3, layers=3),
+    "structure": Resource("", "acceleration_structure", size=1024),
+}
+
+_BYTE_RELATIONS = {
+    "inside": (Region(), Region(bytes=(256, 256))),
+    "around": (Region(bytes=(256, 256)), Region()),
+    "overlapping": (Region(bytes=(0, 260)), Region(bytes=(256, 256))),
+    "adjacent": (Region(bytes=(0, 256)), Region(bytes=(256, 256))),
+}
+_SUBRESOURCE_RELATIONS = {
+    "inside": (Region(), Region(mips=(1, 1))),
+    "around": (Region(layers=(1, 1)), Region()),
+    "overlapping": (Region(mips=(0, 2), layers=(0, 2)), Region(mips=(1, 2), layers=(1, 2))),
+    "adjacent": (Region(mips=(0, 1)), Region(mips=(1, 1))),
+}
+_ASPECT_RELATIONS = {"other-aspect": (Region(aspects=("DEPTH",)), Region(aspects=("STENCIL",)))}
+
+_FOUR_QUEUES = Topology((*TOPOLOGIES["same-family"].queues, *TOPOLOGIES["discrete"].queues[1:]))
+_SPECIALIST = {"compute": "comp0", "transfer": "copy0"}
+
+
+class Pair(NamedTuple):
+    subject: str
+    first: Role
+    second: Role
+
+    @property
+    def name(self) -> str:
+        return "/".join(
+            [self.subject, *(f"{role.stage}.{'+'.join(role.access)}" for role in (self.first, self.second))]
+        )
+
+
+def all_pairs() -> Iterator[Pair]:
+    for subject, resource in SUBJECTS.items():
+        roles = [
+            r for writes in (True, False) for r in roles_for(resource.kind, aspects_of(resource), writes, CONTRACT)
+        ]
+        yield from (Pair(subject, *both) for both in product(dict.fromkeys(roles), repeat=2))
+
+
+def graphs_of(pair: Pair, features: Features) -> list[tuple[Graph, Topology]]:
+    """The variants of `pair` that `features` allow: in one graph, or without `after`, in one each."""
+    topology = _FOUR_QUEUES if features.many_families else TOPOLOGIES["same-family"]
+    topology = topology if features.many_queues else TOPOLOGIES["single"]
+    variants = list(_variants(pair, features))
+    graphs = [_chained(variants, pair.name)] if features.after else variants
+    return [(graph, topology) for graph in graphs] if features.allows(variants[0], topology) else []
+
+
+def _variants(pair: Pair, features: Features) -> Iterator[Graph]:
+    subject = SUBJECTS[pair.subject]
+    if features.imports:  # so that even a first read has contents to lose
+        subject = replace(subject, lifetime="imported", initial=Initial(GENERAL if subject.format else None))
+    sharings: list[Sharing] = ["exclusive", "concurrent"] if features.concurrent_sharing else ["exclusive"]
+    axes = _range_relations(subject, features).items(), _queue_relations(pair, features).items(), sharings
+    for (ranges, regions), (queues, pins), sharing in product(*axes):
+        name = f"{ranges}.{queues}.{sharing}"
+        tasks = (
+            Task(f"{name}.{turn}", (Use(name, role.stage, role.access, **asdict(region)),), (role.need,), queue=pin)
+            for turn, role, region, pin in zip(("first", "second"), pair[1:], regions, pins, strict=True)
+        )
+        yield Graph((replace(subject, id=name, sharing=sharing),), tuple(tasks), f"{pair.name}/{name}")
+
+
+def _range_relations(subject: Resource, features: Features) -> dict[str, tuple[Region, Region]]:
+    relations = {"whole": (Region(), Region())}
+    if subject.kind == "buffer" and features.buffer_ranges:
+        relations |= _BYTE_RELATIONS
+    if subject.kind == "image" and features.image_ranges:
+        relations |= _SUBRESOURCE_RELATIONS | (_ASPECT_RELATIONS if len(aspects_of(subject)) > 1 else {})
+    return relations
+
+
+def _queue_relations(pair: Pair, features: Features) -> dict[str, tuple[str | None, str | None]]:
+    """Where the two tasks are pinned. A task leaves the graphics family only if another has a queue that can run it."""
+    if not (features.pins and features.many_queues):
+        return {"unpinned": (None, None)}
+    relations: dict[str, tuple[str | None, str | None]] = {
+        "one-queue": ("gfx0", "gfx0"),
+        "one-family": ("gfx0", "gfx1"),
+    }
+    if features.many_families and pair.first.need in _SPECIALIST:
+        relations["from-another-family"] = _SPECIALIST[pair.first.need], "gfx0"
+    if features.many_families and pair.second.need in _SPECIALIST:
+        relations["to-another-family"] = "gfx0", _SPECIALIST[pair.second.need]
+    return relations
+
+
+def _chained(variants: list[Graph], name: str) -> Graph:
+    tasks: list[Task] = []
+    for variant in variants:
+        first, second = variant.tasks
+        tasks += [replace(first, after=(tasks[-1].id,)) if tasks else first, second]
+    return Graph(tuple(variant.resources[0] for variant in variants), tuple(tasks), name)

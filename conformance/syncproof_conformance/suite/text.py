@@ -1,0 +1,55 @@
+"""The report as plain text."""
+
+from collections import Counter
+from collections.abc import Iterator
+from textwrap import indent
+
+from .catalogue import PARTS, part_of
+from .report import NOT_RUN, OUTCOMES, Report, Result
+
+
+def describe(report: Report) -> str:
+    failed = [result for result in report.results if result.failed]
+    sections = [
+        *map(describe_failure, [result for result in failed if result.file] or failed[:1]),
+        "\n".join(_by_part(report)),
+        "\n".join(_by_rule(report)),
+        "\n".join([*_left_out(report), *report.problems, _conclusion(report)]),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def describe_failure(result: Result) -> str:
+    lines = [result.why, *([f"replay: {result.replay}"] if result.replay else [])]
+    return f"{result.test}: {result.outcome}\n" + indent("\n".join(lines), "  ")
+
+
+def _by_part(report: Report) -> Iterator[str]:
+    for part in dict.fromkeys(part_of(result.test) for result in report.results):
+        results = [result for result in report.results if part_of(result.test) == part]
+        trials, unsupported = sum(r.trials for r in results), sum(r.unsupported for r in results)
+        work = f"{trials} trials" + (f" and {unsupported} unsupported" if unsupported else "")
+        tally = _tally(Counter(result.outcome for result in results))
+        yield f"{part:<10} {tally} ({work}, {sum(result.seconds for result in results):.1f} s)"
+
+
+def _by_rule(report: Report) -> Iterator[str]:
+    for rule, tests in report.rules.items():
+        if tests.failed or tests.waived:
+            first = (tests.failed or tests.waived)[0]
+            yield f"{rule:<28} {len(tests.failed)} failed, {len(tests.waived)} waived; first in {first}"
+
+
+def _left_out(report: Report) -> Iterator[str]:
+    reasons = Counter((part_of(result.test), result.why) for result in report.results if result.outcome == NOT_RUN)
+    for (part, why), count in reasons.items():
+        if not any(why in problem for problem in report.problems):
+            yield f"NOT RUN, because {why}: {count} tests that {PARTS[part]}"
+
+
+def _conclusion(report: Report) -> str:
+    return f"{'ok' if report.ok else 'FAILED'}: {_tally(report.counts)} ({report.implementation}, seed {report.seed})"
+
+
+def _tally(counts: dict[str, int]) -> str:
+    return ", ".join(f"{counts[outcome]} {outcome}" for outcome in OUTCOMES if counts[outcome])

@@ -1,0 +1,88 @@
+// Frames that exercise syncproof.hpp. The argument names one; it is written to graph.json and plan.json.
+#include <syncproof.hpp>
+
+#include <functional>
+#include <iostream>
+
+using Semaphores = std::vector<VkSemaphoreSubmitInfo>;
+constexpr VkPipelineStageFlags2 all = VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT, copy = VK_PIPELINE_STAGE_2_COPY_BIT;
+constexpr VkAccessFlags2 reads = VK_ACCESS_2_TRANSFER_READ_BIT, writes = VK_ACCESS_2_TRANSFER_WRITE_BIT;
+
+const auto one = (VkQueue)1, two = (VkQueue)2;
+const auto data = (VkBuffer)1, other = (VkBuffer)2;
+const auto timeline = (VkSemaphore)1, binary = (VkSemaphore)2;
+const auto commands = (VkCommandBuffer)1, secondary = (VkCommandBuffer)2;
+syncproof::Frame frame("a \"name\"\\\n\xc3\xa9");
+
+VkSemaphoreSubmitInfo at(VkSemaphore semaphore, uint64_t value, VkPipelineStageFlags2 stages = all) {
+    return {VK_STRUCTURE_TYPE_SEMAPHORE_SUBMIT_INFO, nullptr, semaphore, value, stages, 0};
+}
+
+void submit(VkQueue queue, const char* task, const Semaphores& waits, const Semaphores& signals) {
+    frame.record(commands, task);  // the same command buffer each time
+    const VkCommandBufferSubmitInfo buffer{VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, nullptr, commands, 0};
+    frame.submit(queue, {VK_STRUCTURE_TYPE_SUBMIT_INFO_2, nullptr, 0, uint32_t(waits.size()), waits.data(), 1, &buffer,
+                         uint32_t(signals.size()), signals.data()});
+}
+
+void across(const Semaphores& signals, const Semaphores& waits) {
+    submit(one, "write", {}, signals);
+    submit(two, "read", waits, {});
+}
+
+void within(VkBuffer buffer, VkDeviceSize size, uint32_t to_family = VK_QUEUE_FAMILY_IGNORED) {
+    const VkBufferMemoryBarrier2 barrier{VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER_2, nullptr, copy, writes, copy, reads,
+                                         VK_QUEUE_FAMILY_IGNORED, to_family, buffer, 0, size};
+    frame.record(commands, "write");
+    frame.barrier(secondary, {VK_STRUCTURE_TYPE_DEPENDENCY_INFO, nullptr, 0, 0, nullptr, 1, &barrier, 0, nullptr});
+    frame.execute(commands, secondary);
+    submit(one, "read", {}, {});
+}
+
+void aliased(VkDeviceSize offset) {
+    frame.bind("data", (VkDeviceMemory)1, 0, 256);
+    frame.bind("other", (VkDeviceMemory)1, offset, 256);
+    frame.task("scribble", {syncproof::buffer_use(other, copy, writes).partial()});
+    frame.record(commands, "scribble");
+    within(data, VK_WHOLE_SIZE);
+}
+
+const std::map<std::string, std::function<void()>> scenes{
+    {"timeline", [] { across({at(timeline, 105)}, {at(timeline, 103)}); }},
+    {"value of an earlier frame", [] { across({at(timeline, 101)}, {at(timeline, 100)}); }},
+    {"value never signalled", [] { across({at(timeline, 101)}, {at(timeline, 102)}); }},
+    {"wait before signal", [] { submit(two, "read", {at(timeline, 101)}, {}), submit(one, "write", {}, {at(timeline, 101)}); }},
+    {"binary", [] { across({at(binary, 7)}, {at(binary, 9)}); }},
+    {"binary of an earlier frame", [] { frame.binary(binary, true), across({}, {at(binary, 0)}); }},
+    {"wait in no stage", [] { across({at(binary, 0)}, {at(binary, 0, 0)}); }},
+    {"the wide one of two signals", [] { across({at(binary, 0, 0), at(timeline, 101)}, {at(timeline, 101)}); }},
+    {"the narrow one of two signals", [] { across({at(binary, 0, 0), at(timeline, 101)}, {at(binary, 0)}); }},
+    {"barrier", [] { within(data, VK_WHOLE_SIZE); }},
+    {"short barrier", [] { within(data, 252); }},
+    {"neighbours", [] { aliased(256); }},
+    {"aliases", [] { aliased(128); }},
+    {"undeclared buffer", [] { within((VkBuffer)9, 4); }},
+    {"undeclared semaphore", [] { across({at((VkSemaphore)9, 1)}, {}); }},
+    {"external family", [] { within(data, 4, VK_QUEUE_FAMILY_EXTERNAL); }},
+    {"binary never signalled", [] { across({}, {at(binary, 0)}); }},
+    {"binary signalled twice", [] { across({at(binary, 0), at(binary, 0)}, {}); }},
+    {"falling value", [] { across({at(timeline, 102), at(timeline, 101)}, {}); }},
+    {"unknown stage", [] { across({at(binary, 0, 1ull << 63)}, {}); }},
+};
+
+int main(int, char** arguments) {
+    frame.queue(one, "one", 0, VK_QUEUE_GRAPHICS_BIT);
+    frame.queue(two, "two", 0, VK_QUEUE_GRAPHICS_BIT);
+    frame.timeline(timeline, 100);
+    frame.binary(binary);
+    VkBufferCreateInfo info{};
+    info.size = 256;
+    frame.buffer(data, "data", info, syncproof::imported(0));
+    frame.buffer(other, "other", info);
+    frame.task("write", {syncproof::buffer_use(data, copy, writes)});
+    frame.task("read", {syncproof::buffer_use(data, copy, reads)});
+    scenes.at(arguments[1])();
+    if (frame.write("graph.json", "plan.json")) return 0;
+    std::cerr << frame.error();
+    return 1;
+}

@@ -1,0 +1,82 @@
+"""What is sent to an implementation."""
+
+import pytest
+from msgspec.structs import replace
+
+from syncproof_conformance.adapter.messages import spell_out
+from syncproof_conformance.suite.catalogue import all_tests, select
+from syncproof_conformance.suite.pairs import all_pairs, graphs_of
+from syncproof_fuzz.features import CONTRACT, EVERYTHING
+from syncproof_fuzz.generate.options import SWITCHES
+from syncproof_fuzz.implementation import Reference
+from syncproof_fuzz.trees import parts, put
+from syncproof_model.documents import TOPOLOGIES, Barrier, Wait
+from syncproof_model.fast import broken_rules
+from syncproof_model.tables.names import short_name
+
+SOME = ["cases", "invalid", "pairs/*/COPY.TRANSFER_WRITE", "graphs/*/0", "receipts/0", "device"]
+
+
+def trials(features, patterns=SOME, seed=0):
+    tests = select(all_tests(seed, 1, is_reference=False), patterns)
+    return [trial for test in tests for trial in test.trials(features)]
+
+
+def test_an_implementation_that_knows_only_the_contract_is_sent_only_that():
+    for trial in trials(CONTRACT):
+        graph = spell_out(trial.graph)
+        assert not trial.options
+        assert graph.keys() == {"format", "name", "resources", "tasks"}
+        for resource in graph["resources"]:
+            shape = {"size", "format", "extent", "mips", "layers"}
+            assert resource.keys() <= {"id", "kind", "lifetime", "sharing", "initial", "final"} | shape
+            assert resource.get("lifetime") != "swapchain"
+            assert {*resource.get("initial", ()), *resource.get("final", ())} <= {"layout", "family"}
+            for layout in filter(None, (resource.get(state, {}).get("layout") for state in ("initial", "final"))):
+                assert layout == short_name("layout", layout)
+        for task in graph["tasks"]:
+            assert {"id", "uses", "needs"} <= task.keys() <= {"id", "uses", "needs", "after", "cost", "queue"}
+            for use in task["uses"]:
+                region = {"bytes", "mips", "layers", "aspects"}
+                assert use.keys() <= {"resource", "stage", "access", "layout", "concurrent", "partial"} | region
+                assert use["stage"] == short_name("stage", use["stage"]) != "HOST"
+
+
+@pytest.mark.parametrize(
+    "without",
+    [
+        ("buffer_ranges", "image_ranges", "many_families", "imports"),
+        ("many_queues", "after", "depth_stencil", "concurrent_sharing"),
+        ("images", "pins", "acceleration_structures", "finals"),
+    ],
+    ids="-".join,
+)
+def test_features_narrow_what_is_sent(without):
+    features = replace(CONTRACT, **dict.fromkeys(without, False))
+    sent = trials(features)
+    assert len(sent) > 100
+    assert all(features.allows(trial.graph, trial.topology) for trial in sent)
+
+
+def test_generated_graphs_reach_every_option_and_topology():
+    sent = trials(EVERYTHING, ["graphs"])
+    assert {option for trial in sent for option in trial.options} >= {*SWITCHES, "alias", "in_flight", "default_queue"}
+    assert {trial.topology for trial in sent} > set(TOPOLOGIES.values())
+
+
+def test_a_seed_repeats_whatever_else_is_selected():
+    alone = trials(EVERYTHING, ["graphs/discrete/1"], seed=7)
+    assert alone == trials(EVERYTHING, ["graphs/discrete"], seed=7)[-len(alone) :]
+    assert alone != trials(EVERYTHING, ["graphs/discrete/1"], seed=8)
+
+
+def test_a_pair_has_every_relation_and_no_variant_covers_for_another():
+    pair = next(pair for pair in all_pairs() if pair.name == "buffer/COPY.TRANSFER_WRITE/COPY.TRANSFER_READ")
+    ((graph, topology),) = graphs_of(pair, CONTRACT)
+    assert len(graph.resources) == 5 * 4 * 2
+
+    plan = Reference().compile(graph, topology, {})
+    paths = [path for path, _ in parts(plan, Barrier)] + [path for path, _ in parts(plan, Wait)]
+    needed = [path for path in paths if broken_rules(graph, put(plan, path))]
+    conflicting = [resource for resource in graph.resources if not resource.id.startswith("adjacent")]
+    assert len(needed) >= len(conflicting)
