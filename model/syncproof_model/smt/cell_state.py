@@ -1,4 +1,4 @@
-"""The layout, owner and contents of a cell, and what each event does to them. The engine and the theorems share these."""
+"""The layout, owner and contents of a cell, and what each event does to them. The theorems use these too."""
 
 from typing import NamedTuple
 

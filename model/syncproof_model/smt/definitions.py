@@ -9,7 +9,7 @@ Every function here takes known values and formulas alike.
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple, Protocol
 
-from .logic import Members, Term, Value, all_of, any_of, both, either, equal, implies, member, no
+from .logic import Members, Term, Value, all_of, any_of, both, either, equal, implies, member, no, total
 
 NOTHING = -1
 """In place of a task, a group of twins or a series of transitions, for an access that has none."""
@@ -111,3 +111,7 @@ def supersedes(between: Role, later: Role) -> Term:
 def may_be_stuck(predecessors_stuck: Iterable[Term]) -> Term:
     """A packet can fail to start for ever only if something that it waits for does."""
     return any_of(predecessors_stuck)
+
+
+def counts_add_up(planned: Value, emitted: Value, same_queue: Value, merged: Value, inherited: Value) -> Term:
+    return equal(planned, total(emitted, same_queue, merged, inherited))

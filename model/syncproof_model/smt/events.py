@@ -97,7 +97,7 @@ def instance_of(run: Run, resource: int, frame: int, *, previous: bool = False) 
 
 def _signal(what: str, stages: Mask, batch: Batch | None) -> Event:
     scope = first_scope(stages)
-    return Event(what, batch, batch and batch.place, first_scope=scope, flushes=_kinds_in(scope))
+    return Event(what, batch, batch.place if batch else None, first_scope=scope, flushes=_kinds_in(scope))
 
 
 def _wait(what: str, stages: Mask, batch: Batch, follows: tuple[Event, ...]) -> Event:

@@ -52,8 +52,8 @@ class Hazards:
         """Some access of `seconds` is not safe after some access of `firsts`."""
         seeing = [second for second in seconds if _needs_visibility(firsts[0], second)]
         following = [second for second in seconds if not _needs_visibility(firsts[0], second)]
-        unflushed = any_of(self.caches.unflushed(first, cells) for first in firsts if seeing)
-        stale = definitions.is_stale(unflushed, any_of(self.caches.shown(second, cells) for second in seeing))
+        unflushed = any_of([self.caches.unflushed(first, cells) for first in firsts if seeing])
+        stale = definitions.is_stale(unflushed, any_of([self.caches.shown(second, cells) for second in seeing]))
         early = definitions.overtakes(
             all_of(self.happened[first.event] for first in firsts),
             any_of(self.happened[second.event] for second in following),
@@ -159,10 +159,15 @@ def _list_position(use: Access) -> tuple[int, int]:
     return use.frame, use.task or 0
 
 
+def _families(half: Access) -> tuple[int | None, int | None]:
+    assert half.entry
+    return half.entry.src_family, half.entry.dst_family
+
+
 def _plain_rule(first: Access, second: Access) -> str:
     if first.instance != second.instance:
         return "alias.hand-over"
-    if {first.action, second.action} == {"release", "acquire"} and first.event.queue != second.event.queue:
+    if {first.action, second.action} == {"release", "acquire"} and _families(first) == _families(second):
         return _UNORDERED
     if (first.action, second.action) == ("outside", "acquire"):
         return _UNORDERED

@@ -114,7 +114,7 @@ class History:
 
     def _use(self, happened: Term, state: CellState, accesses: list[Access]) -> CellState:
         for access in accesses:
-            mode = access.use and access.use.mode
+            mode = access.use.mode if access.use else None
             if mode is None:
                 self._need_layout("layout.final", happened, state, access, PRESENT_SRC)
             elif mode.layout:

@@ -1,4 +1,4 @@
-"""Formulas as SMT-LIB text. What is already known is folded away, so one definition serves concrete and symbolic plans."""
+"""Formulas as SMT-LIB text. What is known is folded away, so one definition serves real and symbolic plans."""
 
 from collections.abc import Callable, Hashable, Iterable
 
@@ -75,6 +75,11 @@ def equal(left: Value, right: Value) -> Term:
     if left == right or (isinstance(left, int) and isinstance(right, int)):
         return left == right
     return f"(= {text(left)} {text(right)})"
+
+
+def total(*values: Value) -> Value:
+    known = [value for value in values if isinstance(value, int)]
+    return sum(known) if len(known) == len(values) else f"(+ {' '.join(map(text, values))})"
 
 
 def member(item: Hashable, members: Members) -> Term:

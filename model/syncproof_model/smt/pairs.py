@@ -50,7 +50,8 @@ def nearest_conflicts(touches: Sequence[Touch]) -> Iterator[tuple[Touch, tuple[T
 
 
 def _role(touch: Touch, numbering: Numbering) -> Role:
-    access, mode = touch.access, touch.access.use and touch.access.use.mode
+    access = touch.access
+    mode = access.use.mode if access.use else None
     return Role(
         resource=numbering[access.instance],
         cell=numbering[touch.cell],

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ..documents import Packet, Place, Plan, Receipt, ResolvedGraph, ResolvedUse, Submission, Violation, Wait
 from ..documents.ranges import common_spans
 from ..tables.stages import NO_STAGE, second_scope
+from . import definitions
 from .faults import violation
 from .runs import Batch, Run, frame_opening, place_of
 from .timelines import Signals
@@ -133,7 +134,7 @@ class _Ledger:
 
 def _miscounts(entry: Submission, packet: Packet, planned: list[Wait]) -> Iterator[str]:
     counts = entry.counts
-    if counts.planned != counts.emitted + counts.same_queue + counts.merged + counts.inherited:
+    if not definitions.counts_add_up(**asdict(counts)):
         yield f"plans {counts.planned} waits, which is not the sum of its other counts"
     if counts.emitted != len(entry.waits):
         yield f"counts {counts.emitted} emitted waits, but lists {len(entry.waits)}"

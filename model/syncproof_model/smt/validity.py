@@ -86,7 +86,7 @@ def _task_problems(graph: ResolvedGraph, position: int, packet: Packet, queue: Q
         yield "queue.capability", f"task {task.id!r} is on {packet.queue}, and only tasks at HOST run on the host"
     elif queue:
         modes = dict.fromkeys(use.mode for use in graph.uses[position])
-        lacking = [need for need in task.needs if need not in queue.capabilities]
+        lacking: list[str] = [need for need in task.needs if need not in queue.capabilities]
         lacking += [mode.stage for mode in modes if not queue_can_run(queue.capabilities, mode.stage, mode.aspects)]
         if lacking:
             yield "queue.capability", f"task {task.id!r} needs {lacking[0]}, which {queue.id} cannot run"

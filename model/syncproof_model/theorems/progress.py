@@ -1,0 +1,98 @@
+"""Theorems about a runtime that submits packets one by one, to a driver that may reject them."""
+
+from collections.abc import Iterator
+
+from ..smt import definitions
+from ..smt.logic import Term, Value, all_of, both, either, equal, implies, member, no
+from .proving import Claim, theorem
+from .symbols import STAGES, Model, Queue, at_most, every_stage, includes, less, pick, signal, wait, work
+
+
+@theorem(
+    "any number of queues, packets, waits and frames, by induction on the order of submission",
+    rejected="a rejected submission hands out its token",
+    reserved="a packet may wait for a token that is only reserved",
+)
+def accepted_tokens_cannot_deadlock(m: Model) -> Iterator[Claim]:
+    """If packets wait only for values that an accepted packet signals, none of them is stuck for ever.
+
+    Packets are numbered in the order submitted. A queue's frontier is the highest token that it has handed out.
+    """
+    accepted, stuck, queue_of, value_of = m.predicate(), m.predicate(), m.function(), m.function()
+    frontier, waits_for = m.function(), m.function()
+    packet = m.natural("packet")
+    m.watch("it is accepted", accepted(packet))
+
+    def reaches(other: Value, queue: Value, value: Value) -> Term:
+        return both(accepted(other), equal(queue_of(other), queue), at_most(value, value_of(other)))
+
+    def is_backed(queue: Value, value: Value, *, up_to: Term) -> Term:
+        """The value is 0, or an accepted packet reaches it: one before `packet`, or with `up_to`, that one too."""
+        return either(
+            at_most(value, 0),
+            m.some(lambda other: both(less(other, packet), reaches(other, queue, value))),
+            both(up_to, reaches(packet, queue, value)),
+        )
+
+    any_queue = m.integer()
+    hands_out = both(equal(any_queue, queue_of(packet)), m.unless("rejected", accepted(packet)))
+    invariant = m.every(lambda queue: is_backed(queue, frontier(queue), up_to=False))
+    yield Claim(
+        "every token handed out has an accepted signal",
+        [is_backed(any_queue, frontier(any_queue), up_to=False), less(0, frontier(any_queue), value_of(packet))],
+        is_backed(any_queue, pick(hands_out, value_of(packet), frontier(any_queue)), up_to=True),
+    )
+
+    def is_never_met(queue: str) -> Term:
+        unsignalled = m.every(lambda other: implies(reaches(other, queue, waits_for(queue)), stuck(other)))
+        return both(less(0, waits_for(queue)), unsignalled)
+
+    behind = m.some(lambda other: both(less(other, packet), equal(queue_of(other), queue_of(packet)), stuck(other)))
+    given = [
+        invariant,
+        m.unless("reserved", m.every(lambda queue: at_most(waits_for(queue), frontier(queue)))),
+        less(0, waits_for(any_queue)),
+        m.every(lambda other: implies(less(other, packet), no(stuck(other)))),
+    ]
+    m.watch("it waits for the value", waits_for(any_queue))
+    m.watch("that queue has handed out", frontier(any_queue))
+    yield Claim(
+        "no packet is the first to be stuck", given, no(definitions.may_be_stuck([behind, m.some(is_never_met)]))
+    )
+
+
+@theorem(
+    "any number of queues, packets and commands, by induction on the packets accepted by a queue",
+    silent_packet="an accepted packet may have no signal",
+    narrow_signal="a signal may be limited to some stages",
+    narrow_wait="the recovery packet waits in some stages only",
+)
+def recovery_follows_all_accepted_work(m: Model) -> Iterator[Claim]:
+    """A packet that waits in all stages for each queue's highest accepted signal follows all the work accepted there."""
+    queue, scope = Queue(m), m.stages()
+    worked, highest = m.flag("some accepted work has happened"), m.flag()
+    is_behind_frontier = implies(all_of(queue.frontiers[stage].done for stage in STAGES), worked)
+    old_work_is_covered = implies(highest, worked)
+
+    new_work = queue.run(work(m.stage("the stage of the next packet's work")), "that work has happened")
+    queue.run_anything()
+    signals = m.flag("that packet signals")
+    signalled = queue.run(signal(scope), submitted=signals)
+    new_highest = either(both(signals, signalled), both(no(signals), highest))
+    given = [
+        is_behind_frontier,
+        old_work_is_covered,
+        m.unless("silent_packet", signals),
+        m.unless("narrow_signal", includes(scope, every_stage)),
+    ]
+    everything = both(worked, new_work)
+    still_behind = implies(all_of(queue.frontiers[stage].done for stage in STAGES), everything)
+    yield Claim("the highest signal follows all work", given, both(still_behind, implies(new_highest, everything)))
+
+    recovery, scope, stage = Queue(m), m.stages(), m.stage("the recovery task's stage")
+    recovery.run(wait(scope), follows=highest)
+    recovery.run_anything()
+    recovered = recovery.run(work(stage))
+    m.watch("the wait holds that stage back", member(stage, scope))
+    given = [old_work_is_covered, m.unless("narrow_wait", includes(scope, every_stage)), recovered]
+    yield Claim("recovery follows that signal", given, no(definitions.overtakes(worked, recovered)))
