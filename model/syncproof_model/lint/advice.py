@@ -62,11 +62,11 @@ def on_dependency(site: Site, given: Barrier | Wait, left: Barrier | Wait | None
         (name, getattr(given, name), getattr(left, name))
         for name in (_MASKS if site.command is not None else ("stages",))
     )
-    narrowed = ", ".join(f"{name} from {_spelt(old)} to {_spelt(new)}" for name, old, new in masks if old != new)
+    narrowed = ", ".join(f"{name} from {spelt(old)} to {spelt(new)}" for name, old, new in masks if old != new)
     return Advice("wide-mask", f"{describe(given)} can narrow: {narrowed}", edits, resource=resource)
 
 
-def _spelt(mask: Mask) -> str:
+def spelt(mask: Mask) -> str:
     return "|".join(mask) or "NONE"
 
 
@@ -75,19 +75,14 @@ def on_idle(idle: Idle, given: Items, changes: Changes) -> Advice:
     entry = given[sites[0]]
     assert isinstance(entry, Barrier)
     kind: AdviceKind
-    if idle.what == "transfer":
-        kind, move = "needless-transfer", f"from family {entry.src_family} to {entry.dst_family}"
-        why = "nothing needs the contents that it carries"
+    if entry.src_family != entry.dst_family:
+        kind = "needless-transfer"
+        move = f"transfer of {_range_of(entry)} from family {entry.src_family} to {entry.dst_family}"
     else:
-        kind, move, why = (
-            "needless-transition",
-            f"from {entry.old_layout} to {entry.new_layout}",
-            "nothing uses that layout",
-        )
-    if idle.undone:
-        why = "the next one undoes it before any use, and goes too"
-    rest = "".join(f"; a plain barrier stays at {site}" for site in sites if changes[site])
-    message = f"the {idle.what} of {_range_of(entry)} {move} can go: {why}{rest}"
+        kind = "needless-transition"
+        move = f"transition of {_range_of(entry)} from {entry.old_layout} to {entry.new_layout}"
+    rest = "".join(f"; a barrier stays at {site}" for site in sites if changes[site])
+    message = f"the {move} can go: {idle.why}{rest}"
     return Advice(
         kind, message, tuple(Replacement(str(site), changes[site]) for site in sites), resource=entry.resource
     )

@@ -19,7 +19,7 @@ from ..tables.stages import named_stages, queue_has_stage
 from .chains import FOLLOWS, KIND_BIT, STAGE_BIT, Point, Side, barrier_side, semaphore_side
 from .proofs import Proofs
 from .recording import record
-from .sites import Site, sites_of
+from .sites import Site, is_barrier_write, sites_of
 
 
 def weaken_dependencies(graph: ResolvedGraph, plan: Plan) -> dict[Site, Barrier | Wait | None]:
@@ -28,7 +28,7 @@ def weaken_dependencies(graph: ResolvedGraph, plan: Plan) -> dict[Site, Barrier 
     changes: dict[Site, Barrier | Wait | None] = {}
     kept = []
     for site, packet, item in sorted(sites_of(plan), key=partial(_removal_order, proofs)):
-        if not _is_barrier_write(item) and proofs.weaken(site, Side(), Side()):
+        if not is_barrier_write(item) and proofs.weaken(site, Side(), Side()):
             changes[site] = None
         elif packet.queue != HOST_QUEUE:
             kept.append((site, queues[packet.queue], item))
@@ -40,10 +40,6 @@ def weaken_dependencies(graph: ResolvedGraph, plan: Plan) -> dict[Site, Barrier 
         if narrowed != item:
             changes[site] = narrowed
     return changes
-
-
-def _is_barrier_write(item: Barrier | Wait) -> bool:
-    return isinstance(item, Barrier) and (item.old_layout != item.new_layout or item.src_family != item.dst_family)
 
 
 def _removal_order(proofs: Proofs, candidate: tuple[Site, Packet, Barrier | Wait]) -> tuple[object, ...]:

@@ -1,33 +1,32 @@
 """Transfers and transitions that serve nobody.
 
-A transfer is idle when nothing needs the contents that it carries. A transition is idle when nothing finds the layout
-that it leaves. Either is idle together with the next one, when that one undoes it and no task runs in between. This pass
-only proposes: the engine decides.
+A transfer is idle when nothing needs the contents that it carries. A transition is idle when it changes no layout, or
+nothing finds the one that it leaves. Either is idle together with the next one, when that one undoes it and no task
+runs in between. This pass only proposes: the engine decides.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..documents import Barrier, Packet, Plan, Queue, ResolvedGraph, ResolvedUse
-from ..documents.ranges import Spans, cell_count, spans_of
+from ..documents import Barrier, Packet, Plan, Queue, Region, ResolvedGraph, ResolvedUse
+from ..documents.ranges import Spans, aspect_at, spans_of
 from ..documents.resources import starts_of
 from ..fast.barriers import transfer_half
 from ..fast.findings import Findings
 from ..fast.intervals import Line, Piece
 from ..fast.timeline import schedule
 from ..fast.walk import unroll
-from ..tables.layouts import UNDEFINED
-from .sites import Site
+from ..tables.layouts import UNDEFINED, for_aspect
+from .sites import Site, is_barrier_write
 
 
 class Idle(NamedTuple):
     """Entries that can stop being transfers or transitions, all together, and the plain barriers that they become."""
 
-    what: Literal["transfer", "transition"]
-    undone: bool
+    why: str
     plain: dict[Site, Barrier]
 
 
@@ -44,40 +43,48 @@ def find_idle(graph: ResolvedGraph, plan: Plan) -> list[Idle]:
 
 def _proposals(trail: "_Trail") -> Iterator[Idle]:
     spoken_for: set[Site] = set()
-    for site, entry in trail.entries.items():
-        if site in spoken_for:
-            continue
-        group = trail.partners(site)
-        what: Literal["transfer", "transition"] = "transfer" if site in trail.halves else "transition"
-        if trail.undone_by.get(site) and group.isdisjoint(trail.found):
-            group |= {partner for other in trail.undone_by[site] for partner in trail.partners(other)}
-            idle = Idle(what, True, {member: _plain(trail, member, None) for member in group})
-        elif what == "transfer" and group.isdisjoint(trail.carrying):
-            layout = None if group.isdisjoint(trail.found | trail.built_on) else entry
-            idle = Idle(what, False, {member: _plain(trail, member, layout) for member in group})
-        elif what == "transition" and site not in trail.found and site not in trail.built_on:
-            idle = Idle(what, False, {site: _plain(trail, site, None)})
-        else:
-            continue
-        if group.isdisjoint(spoken_for):
-            spoken_for |= group
+    for site in trail.entries:
+        if (idle := _proposal(trail, site)) and spoken_for.isdisjoint(idle.plain):
+            spoken_for.update(idle.plain)
             yield idle
 
 
-def _plain(trail: "_Trail", site: Site, layouts: Barrier | None) -> Barrier:
-    """The entry without its families, and with the transition of `layouts` alone. Masks that were ignored are emptied."""
-    entry = replace(trail.entries[site], src_family=None, dst_family=None, old_layout=None, new_layout=None)
-    if trail.halves.get(site) == "release":
-        return replace(entry, dst_stages=(), dst_access=())
-    if trail.halves.get(site) == "acquire":
-        entry = replace(entry, src_stages=(), src_access=())
-    if layouts and layouts.old_layout != layouts.new_layout:
-        entry = replace(entry, old_layout=UNDEFINED, new_layout=layouts.new_layout)
-    return entry
+def _proposal(trail: "_Trail", site: Site) -> Idle | None:
+    group = trail.partners(site)
+    layout_matters = not (trail.found.isdisjoint(group) and trail.built_on.isdisjoint(group))
+    keep_layout = False
+    if trail.undone_by[site] and trail.found.isdisjoint(group):
+        group = group.union(*map(trail.partners, trail.undone_by[site]))
+        why = "the next one undoes it before any use, and goes too"
+    elif site in trail.halves:
+        if not trail.carrying.isdisjoint(group):
+            return None
+        why, keep_layout = "nothing needs the contents that it carries", layout_matters
+    elif site not in trail.changing:
+        why = "the image is in that layout already"
+    elif not layout_matters:
+        why = "nothing uses that layout"
+    else:
+        return None
+    return Idle(why, {member: _plain(trail.entries[member], trail.halves.get(member), keep_layout) for member in group})
+
+
+def _plain(entry: Barrier, half: str | None, keep_layout: bool) -> Barrier:
+    """The entry without families or layouts, and with its ignored masks emptied. An acquire may keep its new layout."""
+    plain = replace(entry, src_family=None, dst_family=None, old_layout=None, new_layout=None)
+    if half == "release":
+        return replace(plain, dst_stages=(), dst_access=())
+    if half == "acquire":
+        plain = replace(plain, src_stages=(), src_access=())
+    if keep_layout and entry.old_layout != entry.new_layout:
+        return replace(plain, old_layout=UNDEFINED, new_layout=entry.new_layout)
+    return plain
 
 
 class _Cells(Piece, gc=False, eq=False):
     defined: bool = False
+    layout: str | None = None
+    """None when a task could not rely on it."""
     carriers: tuple[Site, ...] = ()
     """The releases that the contents have passed through since they were last needed."""
     last: Site | None = None
@@ -90,11 +97,13 @@ class _Trail:
     def __init__(self, graph: ResolvedGraph, plan: Plan) -> None:
         self._graph, self._queues = graph, {queue.id: queue for queue in plan.queues}
         self._frame = 0
+        self._aliased = {placement.resource for placement in plan.memory or ()}
         self._lines: dict[tuple[int, int], Line[_Cells]] = {}
         self._paired: dict[Site, set[Site]] = defaultdict(set)
         self.entries: dict[Site, Barrier] = {}
         self.halves: dict[Site, str] = {}
         self.carrying: set[Site] = set()
+        self.changing: set[Site] = set()
         self.found: set[Site] = set()
         """A use, a presentation or `final` finds the state that these leave."""
         self.built_on: set[Site] = set()
@@ -110,8 +119,11 @@ class _Trail:
 
     def start_frame(self, number: int) -> None:
         self._frame = number
-        for (index, _), line in self._lines.items():
-            if self._graph.resources[index].lifetime in ("transient", "swapchain"):
+        for key, line in list(self._lines.items()):
+            lifetime = self._graph.resources[key[0]].lifetime
+            if lifetime == "swapchain":
+                del self._lines[key]
+            elif lifetime == "transient":
                 for cells in line.pieces:
                     cells.defined, cells.carriers = False, ()
 
@@ -129,7 +141,7 @@ class _Trail:
             if command.task is not None:
                 self._run_task(self._graph.uses[self._graph.task_index[command.task]])
             for position, entry in enumerate(command.barriers or ()):
-                if entry.old_layout != entry.new_layout or entry.src_family != entry.dst_family:
+                if is_barrier_write(entry):
                     self._run_entry(Site(packets, number, index, position), entry, self._queues[packet.queue])
 
     def _run_task(self, uses: tuple[ResolvedUse, ...]) -> None:
@@ -144,10 +156,16 @@ class _Trail:
     def _run_entry(self, site: Site, entry: Barrier, queue: Queue) -> None:
         assert entry.resource is not None
         index = self._graph.resource_index[entry.resource]
+        resource = self._graph.resources[index]
         self.entries[site] = entry
         if half := transfer_half(entry, queue):
             self.halves[site] = half
-        for cells in self._cover(index, entry.previous, spans_of(self._graph.resources[index], entry)):
+        for cells in self._cover(index, entry.previous, spans_of(resource, entry)):
+            layout = entry.new_layout and for_aspect(entry.new_layout, aspect_at(resource, cells.start))
+            if not half and layout == cells.layout and resource.id not in self._aliased:
+                continue
+            self.changing.add(site)
+            cells.layout = None if half == "release" else layout
             if half == "acquire":
                 self._acquire(site, cells.last)
                 continue
@@ -157,7 +175,7 @@ class _Trail:
                 self.built_on.add(cells.last)
                 if _undoes(entry, self.entries[cells.last]):
                     self.undone_by[cells.last].add(site)
-            if half and (cells.defined or self._graph.resources[index].final):
+            if half and (cells.defined or (resource.final and resource.final.family is not None)):
                 cells.carriers += (site,)
             cells.last = site
 
@@ -172,10 +190,12 @@ class _Trail:
         resource = self._graph.resources[index]
         key = index, (self._frame + previous) % 2 if resource.lifetime == "double_buffered" else 0
         if key not in self._lines:
-            self._lines[key] = Line([_Cells(0, cell_count(resource))])
+            self._lines[key] = Line([_Cells(*span) for span in spans_of(resource, Region())])
             for start in starts_of(resource):
                 for cells in self._lines[key].cover(start.spans):
                     cells.defined = start.has_contents
+                    if start.layout and not start.release:
+                        cells.layout = for_aspect(start.layout, aspect_at(resource, cells.start))
         return self._lines[key].cover(spans)
 
 

@@ -137,10 +137,10 @@ class _Recorder(Ordering):
             self.needs.append(Need(start, self._point(later)))
             return
         if earlier.role.actor == "use" and earlier.role.queue != self._host:
-            start.kind = KIND_BIT[self._kinds_in(earlier.role.writes)[0]]
-        for kind in self._kinds_in(later.role.kinds) or [None]:
+            start.kind = KIND_BIT[self._vocabulary.kinds_in(earlier.role.writes)[0]]
+        for kind in [KIND_BIT[kind] for kind in self._vocabulary.kinds_in(later.role.kinds)] or [0]:
             end = self._point(later)
-            end.kind = KIND_BIT[kind] if kind else 0
+            end.kind = kind
             self.needs.append(Need(start, end, naming, by_host=later.role.queue == self._host))
 
     def _point(self, access: Access) -> Point:
@@ -153,11 +153,8 @@ class _Recorder(Ordering):
         if access.barrier:
             own = self._link(access.barrier)
             return Point(track, own.tick, STAGE_BIT[NO_STAGE], own=own)
-        stage = self._kinds_in(role.kinds)[0][0]
+        stage = self._vocabulary.kinds_in(role.kinds)[0][0]
         return Point(track, self.ticks[access.time], STAGE_BIT[NO_STAGE if stage == HOST else stage])
-
-    def _kinds_in(self, bits: int):
-        return [kind for kind, bit in self._vocabulary._kind_bit.items() if bit & bits]
 
 
 def _since(logs: Iterable[Log], time: int) -> Iterator[Dependency]:

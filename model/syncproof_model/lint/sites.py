@@ -39,6 +39,11 @@ def sites_of(plan: Plan) -> Iterator[tuple[Site, Packet, Barrier | Wait]]:
                     yield Site(name, number, index, position), packet, entry
 
 
+def is_barrier_write(item: Barrier | Wait) -> bool:
+    """Whether it is a transition, a release or an acquire."""
+    return isinstance(item, Barrier) and (item.old_layout != item.new_layout or item.src_family != item.dst_family)
+
+
 def changed(plan: Plan, changes: Changes) -> Plan:
     """A barrier call that loses all its entries goes too."""
     lists = {name: list(packets) for name, packets in plan.packet_lists().items()}

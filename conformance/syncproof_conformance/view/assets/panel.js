@@ -1,0 +1,168 @@
+// The side panel. All of it is built from text nodes, so no name is ever parsed as markup.
+
+const MOST_LISTED = 100;
+const KEYS = [
+  [["←", "→", "↑", "↓"], "select a neighbour"],
+  [["+", "-", "0"], "zoom in, out, to fit"],
+  [["Shift", "←", "→"], "pan (or drag)"],
+  [["n", "p"], "next, previous violation"],
+  [["/"], "find; Enter for the next match"],
+  [["m", "t"], "memory map, theme"],
+  [["Esc"], "back to this overview"],
+];
+
+function element(description, ...children) {
+  const [tag, ...classes] = description.split(".");
+  const node = document.createElement(tag);
+  node.classList.add(...classes);
+  for (const child of children.flat(Infinity)) {
+    if (child) node.append(typeof child === "string" ? visible(child) : child);
+  }
+  return node;
+}
+
+function link(item, text = nameOf(item)) {
+  const button = element("button.link", element("bdi", text));
+  button.addEventListener("click", () => select(item, { reveal: true }));
+  return button;
+}
+
+function facts(pairs) {
+  const given = pairs.filter(([, value]) => value);
+  return element("dl", given.map(([name, value]) => [element("dt", name), element("dd", value)]));
+}
+
+// A titled list that builds its rows a page at a time.
+function listing(title, items, render) {
+  if (!items.length) return null;
+  const list = element("ul");
+  const more = element("button.link");
+  const extend = () => {
+    const shown = list.children.length;
+    list.append(...items.slice(shown, shown + MOST_LISTED).map((item) => element("li", render(item))));
+    more.textContent = `Show more (${items.length - list.children.length} left)`;
+    more.hidden = list.children.length === items.length;
+  };
+  more.addEventListener("click", extend);
+  extend();
+  return [element("h3", `${title} (${items.length})`), list, more];
+}
+
+function heading(sort, title, style = "h2") {
+  return [element("div.eyebrow", element("span", sort), link(null, "Overview")), element(style, element("bdi", title))];
+}
+
+function violationListing(items) {
+  return listing("Violations", items, (item) => [element("div.wrong", link(item)), element("div.clamped", item.message)]);
+}
+
+function showPanel(content) {
+  const panel = document.getElementById("panel");
+  const hadFocus = panel.contains(document.activeElement);
+  panel.replaceChildren(element("div", content));
+  panel.scrollTop = 0;
+  if (hadFocus) panel.querySelector("button")?.focus();
+}
+
+function describe(item) {
+  if (!item) return describePlan();
+  if (item.type === "block") return item.task ? describeTask(item.task, item) : describeCall(item);
+  return { task: describeTask, packet: describePacket, resource: describeResource, violation: describeViolation }[item.type](item);
+}
+
+function describePlan() {
+  const right = "Every execution that Vulkan allows leaves the same data as running the tasks in list order.";
+  return [
+    violations.length ? element("h2.wrong", `${plan.subject} is wrong`) : element("h2", `${plan.subject} is right`),
+    !violations.length && element("p", right),
+    element("p.muted", "Click a task, barrier, packet or resource to see what it does. Scroll over the queues to zoom."),
+    violationListing(violations),
+    element("h3", "Cost"),
+    facts(plan.facts),
+    element("h3", "Keys"),
+    facts(KEYS.map(([keys, action]) => [keys.map((key) => element("kbd", key)), action])),
+  ];
+}
+
+function describeMatches(matches) {
+  const row = (item) => [link(item), element("span.muted", ` ${item.type}`)];
+  return listing("Matches", matches, row) ?? element("p.muted", "No task or resource has that in its name.");
+}
+
+function describeUse(use) {
+  return [use.range && element("span.muted", ` ${use.range}`), element("div", element("code", use.how))];
+}
+
+function describeTask(task, block = task.blocks[0]) {
+  const dependency = ({ task: other, reasons }) => [link(other), reasons.map((reason) => element("div.muted", reason))];
+  const where = block && [element("bdi", lanes[block.lane].id), ", ", link(block.packet)];
+  return [
+    heading("Task", task.id),
+    facts([["runs on", where ?? element("span.wrong", "nothing: the plan never runs it")], ...task.facts]),
+    violationListing(task.violations),
+    listing("Uses", task.uses, (use) => [use.writes ? "writes " : "reads ", link(use.resource), describeUse(use)]),
+    listing("Must follow", task.follows, dependency),
+    task.unlisted > 0 && element("p.muted", `And ${task.unlisted} earlier ones, which \`syncproof explain --task\` lists.`),
+    listing("Must precede", task.precedes, dependency),
+  ];
+}
+
+function describeCall(block) {
+  const entry = ({ title, resource, release, facts: pairs }) => [
+    resource ? link(resource, title) : title,
+    facts([...pairs.map(([name, value]) => [name, element("code", value)]), ["released", release && link(release, release.place)]]),
+  ];
+  return [
+    heading("Barrier call", "vkCmdPipelineBarrier2"),
+    facts([["in", link(block.packet)], ["place", element("code", block.place)]]),
+    violationListing(block.violations),
+    listing("Entries", block.entries, entry),
+  ];
+}
+
+function describePacket(packet) {
+  const remarks = { elided: " (elided)", emitted: " (emitted)", unmet: " (never met)" };
+  const wait = ({ text, source, state: outcome }) => [
+    element(outcome === "unmet" ? "span.wrong" : "span", text, element("b", remarks[outcome])),
+    source && element("div.muted", "signalled by ", link(source)),
+  ];
+  return [
+    heading("Packet", packet.title),
+    facts([["queue", element("bdi", lanes[packet.lane].id)], ["place", element("code", packet.place)], ...packet.facts]),
+    violationListing(packet.violations),
+    listing("Waits", packet.waits, wait),
+    listing("Commands", packet.blocks, (block) => link(block)),
+  ];
+}
+
+function describeResource(resource) {
+  return [
+    heading("Resource", resource.id),
+    facts(resource.facts),
+    violationListing(resource.violations),
+    listing("Uses", resource.users, ({ task, use }) => [link(task), use.writes ? " writes" : " reads", describeUse(use)]),
+  ];
+}
+
+function describeViolation(violation) {
+  const { tasks: named, resource, place, nearest, fix, witness } = violation;
+  const spot = (item) => link(item, item.type === "packet" ? item.title : item.place);
+  return [
+    heading(`Violation ${violation.number + 1} of ${violations.length}`, violation.rule, "h2.wrong"),
+    element("p", violation.message),
+    fix && [element("h3", "Fix"), element("p.fix", fix)],
+    witness.length > 0 && [element("h3", "An execution that breaks it"), element("ol", witness.map((step) => element("li", step)))],
+    element("h3", "Where"),
+    facts([
+      ["tasks", named.length > 0 && named.map((task, number) => [number > 0 && ", ", link(task)])],
+      ["resource", resource && [link(resource), ` ${violation.ranges}`]],
+      ["place", place && spot(place)],
+      ["nearest", nearest && spot(nearest)],
+      ["it lacks", violation.lacks],
+      ["same cause", violation.related > 0 && counted(violation.related, "more finding")],
+    ]),
+    element("h3", "The rule"),
+    element("p", violation.sentence),
+    element("p.muted", "Vulkan specification: ", element("code", violation.anchor)),
+  ];
+}

@@ -1,0 +1,175 @@
+"""All that the page shows, as plain data. Sizes and values are text, since a script's numbers stop at 2**53."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby, pairwise
+
+from syncproof.compiler import measure
+from syncproof.compiler.analysis import Analysis, analyse
+from syncproof_model.documents import (
+    InvalidInput,
+    Place,
+    Placement,
+    Plan,
+    Receipt,
+    ResolvedGraph,
+    ResolvedUse,
+    Resource,
+    Verdict,
+    Violation,
+)
+from syncproof_model.documents.ranges import regions_of
+from syncproof_model.rules import RULES
+
+from ..explain.wording import byte_size, describe_reasons, describe_regions, figure
+from .layout import Laid
+from .timeline import Record, Timeline
+
+_MOST_DEPENDENCIES = 100_000
+"""Shared evenly among the tasks. A thousand readers after a thousand writers would be a million."""
+
+
+def page_content(graph: ResolvedGraph, plan: Plan, verdict: Verdict, receipt: Receipt | None) -> Record:
+    timeline, analysis = Timeline(graph, plan, receipt), analyse(graph)
+    placements = {placement.resource: placement for placement in plan.memory or ()}
+    locator = _Locator(timeline, receipt)
+    only_receipt = not verdict.ok and all(violation.group == "receipt" for violation in verdict.violations)
+    return {
+        "subject": "The receipt" if only_receipt else "The plan",
+        "facts": list(_plan_facts(graph, plan)),
+        **timeline.records(),
+        "tasks": [_task(graph, analysis, index) for index in range(len(graph.tasks))],
+        "resources": [_resource(resource, placements.get(resource.id)) for resource in graph.resources],
+        "heaps": list(_heaps(graph, plan)),
+        "violations": [_violation(graph, locator, violation) for violation in verdict.violations],
+    }
+
+
+def _plan_facts(graph: ResolvedGraph, plan: Plan) -> Iterator[tuple[str, str]]:
+    yield "tasks", figure(len(graph.tasks))
+    yield "packets", figure(len(plan.packets))
+    with suppress(InvalidInput):  # a plan that never finishes has no metrics
+        metrics = measure(graph, plan)
+        yield "makespan", f"{figure(metrics.makespan)} (lower bound {figure(metrics.lower_bound)})"
+        yield "waits", f"{metrics.waits:,} reach the driver"
+        yield "barrier calls", f"{metrics.barrier_calls:,} (entries: {metrics.barrier_entries:,})"
+        yield "transitions", figure(metrics.transitions)
+        yield "transfers", figure(metrics.transfers)
+        unshared = f" ({byte_size(metrics.unaliased_memory)} unshared)" if plan.memory else ""
+        yield "transient memory", byte_size(metrics.memory) + unshared
+
+
+# The graph
+
+
+def _task(graph: ResolvedGraph, analysis: Analysis, index: int) -> Record:
+    task, earlier = graph.tasks[index], analysis._paths.declared(index)
+    listed = earlier[-max(20, _MOST_DEPENDENCIES // len(graph.tasks)) :]
+    flags = [flag for flag in ("once", "join", "recovery") if getattr(task, flag)]
+    return {
+        "id": task.id,
+        "sort": next((need for need in ("graphics", "compute", "transfer") if need in task.needs), "other"),
+        "facts": [
+            ("needs", ", ".join(task.needs)),
+            ("cost", figure(task.cost)),
+            ("pinned to", task.queue),
+            ("awaits", ", ".join(map(repr, task.awaits))),
+            ("flags", ", ".join(flags)),
+        ],
+        "uses": [_use(graph, use) for use in graph.uses[index]],
+        "follows": [
+            {"task": other, "reasons": describe_reasons(analysis._dependency(other, index).reasons)} for other in listed
+        ],
+        "unlisted": len(earlier) - len(listed),
+    }
+
+
+def _use(graph: ResolvedGraph, use: ResolvedUse) -> Record:
+    mode = use.mode
+    notes = [mode.layout, "concurrent" * mode.concurrent, "previous copy" * use.previous]
+    return {
+        "resource": use.resource,
+        "range": describe_regions(regions_of(graph.resources[use.resource], use.spans)),
+        "how": ", ".join(filter(None, [f"{mode.stage} / {'|'.join(mode.access)}", *notes])),
+        "writes": bool(mode.writes),
+    }
+
+
+def _resource(resource: Resource, placement: Placement | None) -> Record:
+    facts = [("kind", resource.kind), ("lifetime", resource.lifetime), ("sharing", resource.sharing)]
+    if resource.size:
+        facts.append(("size", f"{resource.size:,} bytes"))
+    if resource.format and resource.extent:
+        facts += [("format", resource.format), ("extent", " x ".join(map(str, resource.extent)))]
+        facts += [("mips", figure(resource.mips)), ("layers", figure(resource.layers))]
+    for name, state in (("initial", resource.initial), ("final", resource.final)):
+        if state:
+            family = None if state.family is None else f"family {state.family}"
+            facts.append((name, ", ".join(filter(None, [state.layout, family]))))
+    if placement:
+        facts.append(("memory", f"heap {placement.heap}, offset {placement.offset:,}, {placement.size:,} bytes"))
+    lasting = resource.lifetime not in ("transient", "swapchain")
+    return {"id": resource.id, "kind": resource.kind, "lasting": lasting, "facts": facts}
+
+
+def _heaps(graph: ResolvedGraph, plan: Plan) -> Iterator[Record]:
+    """Each heap, cut into bands wherever a span begins or ends."""
+    for heap, group in groupby(sorted(plan.memory or (), key=lambda span: span.heap), key=lambda span: span.heap):
+        spans = [(graph.resource_index[span.resource], span.offset, span.offset + span.size) for span in group]
+        offsets = sorted({offset for _, *ends in spans for offset in ends})
+        band = {offset: number for number, offset in enumerate(offsets)}
+        yield {
+            "title": f"heap {heap}: {byte_size(offsets[-1])}",
+            "offsets": list(map(byte_size, offsets)),
+            "bands": [min(end - start, 2**64) for start, end in pairwise(offsets)],
+            "spans": [{"resource": index, "first": band[start], "end": band[end]} for index, start, end in spans],
+        }
+
+
+# Violations
+
+
+class _Locator:
+    """Finds in the picture what a verdict names."""
+
+    def __init__(self, timeline: Timeline, receipt: Receipt | None) -> None:
+        self._timeline, self._receipt = timeline, receipt
+        self._runs: dict[str | None, list[tuple[Laid, int]]] = {}
+        for laid, number in timeline.block_index:
+            self._runs.setdefault(laid.packet.commands[number].task, []).append((laid, number))
+
+    def spot(self, place: Place | None, frame: int) -> Record | None:
+        if place is None:
+            return None
+        if self._receipt and place.packets == "$.submissions":
+            laid = self._timeline.submitted(self._receipt.submissions[place.packet])
+        elif sections := [section for section in self._timeline.sections if section.frame.place == place.packets]:
+            laid = sections[-1 if frame else 0].packets[place.packet]
+        else:
+            return None
+        block = None if place.command is None else self._timeline.block_index.get((laid, place.command))
+        return {"packet": self._timeline.packet_index[laid], "block": block}
+
+    def blocks(self, tasks: tuple[str, ...], frame: int) -> list[int]:
+        runs = [self._runs[task][-1 if frame else 0] for task in tasks if task in self._runs]
+        return [self._timeline.block_index[run] for run in runs]
+
+
+def _violation(graph: ResolvedGraph, locator: _Locator, violation: Violation) -> Record:
+    rule = RULES[violation.rule]
+    return {
+        "rule": rule.name,
+        "sentence": rule.sentence,
+        "anchor": rule.anchor,
+        "message": violation.message,
+        "tasks": [graph.task_index[task] for task in violation.tasks],
+        "blocks": locator.blocks(violation.tasks, violation.frame),
+        "resource": None if violation.resource is None else graph.resource_index[violation.resource],
+        "ranges": describe_regions(violation.ranges),
+        "place": locator.spot(violation.place, violation.frame),
+        "nearest": locator.spot(violation.nearest, violation.frame),
+        "lacks": violation.lacks,
+        "fix": violation.fix and violation.fix.text,
+        "related": violation.related,
+        "witness": violation.witness.events if violation.witness else (),
+    }
