@@ -30,7 +30,7 @@ def run_in_process(engine, pattern, folder):
     try:
         return [runner.run(test) for test in select(all_tests(0, 1, is_reference=False), [pattern])]
     finally:
-        runner.judge.close()
+        runner.device.close()
 
 
 def test_the_reference_passes_some_of_every_part(syncproof, tmp_path):

@@ -11,11 +11,12 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from syncproof_fuzz.trial import Failure
-from syncproof_model.documents import InvalidInput, encode, from_source, read, write_file
+from syncproof_fuzz.targets import read_trial
+from syncproof_model.documents import InvalidInput, encode, write_file
 
 from ..adapter import DEFAULT_TIMEOUT
 from ..suite.catalogue import Test, part_of, select, shard
+from ..suite.judges import LazyDevice, suite_targets
 from ..suite.junit import junit_xml
 from ..suite.report import Result, summarize
 from ..suite.runner import Runner, Settings
@@ -66,9 +67,9 @@ def command(
 
     with open_implementation(impl, timeout) as implementation, _scratch_for_hypothesis():
         runner = Runner(implementation, settings, waivers)
-        with closing(runner.judge), from_source(replay or ""):
+        with closing(runner.device):
             if any(map(settings.runs_on_device, tests)):
-                runner.judge.open_device()  # so that a machine without one is told at once
+                runner.device.open()  # so that a machine without one is told at once
             results = [runner.run(tests[0], save=False)] if replay else list(_run(runner, tests))
     is_whole = len(tests) == len(everything)
     report = summarize(results, implementation.name, seed, waivers, is_whole=is_whole, gave_up=runner.gave_up)
@@ -85,7 +86,7 @@ def command(
 
 
 def _replay_of(path: Path) -> Test:
-    trial = read(path, Failure).trial
+    trial = read_trial(path, suite_targets(LazyDevice(None)))
     return Test(f"{'device' if trial.target == 'device' else 'replay'}/{path.name}", lambda _: [trial])
 
 

@@ -1,5 +1,14 @@
 """The tests of the suite. A name such as `graphs/discrete/0` starts with the part that the test belongs to.
 
+verdicts   the model gives each case its known verdict
+cases      the graphs of the right cases compile to right plans
+invalid    graphs that are not valid are refused
+pairs      every pair of accesses, in every relation, compiles to a right plan
+graphs     generated graphs compile to right plans
+receipts   receipts are right when the driver rejects submissions
+device     generated graphs compile, run on Vulkan with the right data, and leave right receipts
+lifecycle  the runtime survives any sequence of calls and faults
+
 Names do not depend on the implementation's features or on the seed, and each test's trials depend on no other test.
 So any selection, shard or worker repeats exactly what the whole run does.
 """
@@ -25,17 +34,6 @@ from syncproof_model.documents import TOPOLOGIES, Case, Graph, InvalidInput, Top
 
 from ..cases import load_cases
 from .pairs import Pair, all_pairs, graphs_of
-
-PARTS = {
-    "verdicts": "the model gives each case its known verdict",
-    "cases": "the graphs of the right cases compile to right plans",
-    "invalid": "graphs that are not valid are refused",
-    "pairs": "every pair of accesses, in every relation, compiles to a right plan",
-    "graphs": "generated graphs compile to right plans",
-    "receipts": "receipts are right when the driver rejects submissions",
-    "device": "generated graphs compile, run on Vulkan with the right data, and leave right receipts",
-    "lifecycle": "the runtime survives any sequence of calls and faults",
-}
 
 _TOPOLOGIES = (*TOPOLOGIES, "generated")
 _TRIALS_IN_A_TEST = 50

@@ -47,7 +47,7 @@ class Suite:
         settings = self._settings
         implementation = self._resources.enter_context(open_implementation(settings.impl, settings.timeout))
         runner = Runner(implementation, settings, self._waivers)
-        self._resources.enter_context(closing(runner.judge))
+        self._resources.enter_context(closing(runner.device))
         return runner
 
     @pytest.hookimpl(wrapper=True)

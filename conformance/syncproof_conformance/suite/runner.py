@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,13 +10,14 @@ from msgspec.structs import replace
 
 from syncproof_fuzz.implementation import Hopeless, Implementation, Unsupported
 from syncproof_fuzz.shrink import shrink
+from syncproof_fuzz.targets import judge
 from syncproof_fuzz.trial import Failure, Trial, save_failure
 from syncproof_model.documents import InvalidInput
 
 from ..adapter import DEFAULT_TIMEOUT
 from ..waivers import Waivers
 from .catalogue import Test, all_tests, part_of
-from .judges import Judge
+from .judges import LazyDevice, suite_targets
 from .report import FAILED, NOT_RUN, PASSED, UNSUPPORTED, WAIVED, Finding, Result
 
 _MOST_SHRUNK = 3
@@ -49,7 +51,9 @@ class Settings(NamedTuple):
 
 class Runner:
     def __init__(self, implementation: Implementation, settings: Settings, waivers: Waivers) -> None:
-        self.judge = Judge(implementation, settings.device)
+        self.device = LazyDevice(settings.device)
+
+        self._judge = partial(judge, implementation=implementation, targets=suite_targets(self.device))
         self.gave_up = ""
         """Why no further test is run, if the implementation is hopeless."""
         self._features, self._settings, self._waivers = implementation.features, settings, waivers
@@ -58,7 +62,7 @@ class Runner:
     def run(self, test: Test, *, save: bool = True) -> Result:
         """Without `save`, a failure is reported as it stands."""
         if part_of(test.name) == "device" and self._settings.no_device:
-            return Result(test.name, NOT_RUN, why="no device was asked for")
+            return Result(test.name, NOT_RUN, why="--no-device was given, so no plan ran on Vulkan")
         started = time.perf_counter()
         try:
             if not self.gave_up:
@@ -76,7 +80,7 @@ class Runner:
         findings: dict[str, Finding] = {}
         for trial in test.trials(self._features):
             try:
-                failure = self.judge(trial)
+                failure = self._judge(trial)
             except Unsupported as why:
                 unsupported, why_unsupported = unsupported + 1, str(why)
                 continue
@@ -121,7 +125,7 @@ class Runner:
     def _shrunk(self, test: str, failure: Failure) -> Failure:
         def still_fails(trial: Trial) -> Failure | None:
             try:
-                smaller = self.judge(trial)
+                smaller = self._judge(trial)
             except Unsupported:
                 return None
             return smaller if _first_unwaived(self._findings(test, smaller)) else None

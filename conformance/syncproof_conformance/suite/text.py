@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from textwrap import indent
 
-from .catalogue import PARTS, part_of
+from .catalogue import part_of
 from .report import NOT_RUN, OUTCOMES, Report, Result
 
 
@@ -44,7 +44,7 @@ def _left_out(report: Report) -> Iterator[str]:
     reasons = Counter((part_of(result.test), result.why) for result in report.results if result.outcome == NOT_RUN)
     for (part, why), count in reasons.items():
         if not any(why in problem for problem in report.problems):
-            yield f"NOT RUN, because {why}: {count} tests that {PARTS[part]}"
+            yield f"NOT RUN: {count} {part} tests, because {why}"
 
 
 def _conclusion(report: Report) -> str:
