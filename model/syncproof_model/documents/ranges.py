@@ -5,6 +5,7 @@ is thus one interval of a buffer, and at most one for each mip and aspect of an 
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ..tables.names import Mask, short_mask
 from ..tables.registry import FORMATS
@@ -34,48 +35,55 @@ def spans_of(resource: Resource, region: Region) -> Spans:
 
     Raises `InvalidInput` when the region is empty, out of bounds, or of the wrong form for the resource.
     """
-    if resource.format is None:
+    try:
+        if resource.format:
+            if region.bytes:
+                raise InvalidInput("an image has mips, layers and aspects, not bytes")
+            shape = resource.format, resource.mips, resource.layers
+            return _image_spans(*shape, region.mips, region.layers, region.aspects)
         if region.mips or region.layers or region.aspects:
-            raise InvalidInput(f"{resource.id!r} is not an image, so it has no mips, layers or aspects")
+            raise InvalidInput("only an image has mips, layers and aspects")
         if region.bytes and not resource.size:
-            raise InvalidInput(f"{resource.id!r} is a domain, so it has no bytes")
-        return (_interval(resource, "bytes", region.bytes, resource.size or 1),)
-    if region.bytes:
-        raise InvalidInput(f"{resource.id!r} is an image: name mips, layers and aspects, not bytes")
+            raise InvalidInput("a domain has no bytes")
+        return (_interval("bytes", region.bytes, resource.size or 1),)
+    except InvalidInput as error:
+        raise InvalidInput(f"in {resource.id!r}, {error.cause}") from None
 
-    mips, layers = resource.mips, resource.layers
-    first_mip, end_mip = _interval(resource, "mips", region.mips, mips)
-    first_layer, end_layer = _interval(resource, "layers", region.layers, layers)
+
+@lru_cache(maxsize=4096)
+def _image_spans(
+    format: str, mips: int, layers: int, mip_range: Range | None, layer_range: Range | None, aspects: Mask
+) -> Spans:
+    first_mip, end_mip = _interval("mips", mip_range, mips)
+    first_layer, end_layer = _interval("layers", layer_range, layers)
     spans = []
-    for plane in _planes(resource, region.aspects):
+    for plane in _planes(format, aspects):
+        start, end = (plane * mips + first_mip) * layers, (plane * mips + end_mip) * layers
         if end_layer - first_layer == layers:
-            spans.append(((plane * mips + first_mip) * layers, (plane * mips + end_mip) * layers))
+            spans.append((start, end))
         else:
-            rows = range((plane * mips + first_mip) * layers, (plane * mips + end_mip) * layers, layers)
-            spans += [(row + first_layer, row + end_layer) for row in rows]
+            spans += [(row + first_layer, row + end_layer) for row in range(start, end, layers)]
     return tuple(spans)
 
 
-def _interval(resource: Resource, unit: str, given: Range | None, total: int) -> Span:
+def _interval(unit: str, given: Range | None, total: int) -> Span:
     if given is None:
         return 0, total
     first, count = given
     end = total if count is None else first + count
     if count is not None and count <= 0:
-        raise InvalidInput(f"{unit} [{first}, {count}] of {resource.id!r} is empty; a null count means 'to the end'")
+        raise InvalidInput(f"{unit} [{first}, {count}] is empty; a null count means 'to the end'")
     if first < 0 or first >= total or end > total:
-        shown = "null" if count is None else count
-        raise InvalidInput(f"{unit} [{first}, {shown}] is out of bounds: {resource.id!r} has {total}")
+        raise InvalidInput(f"{unit} [{first}, {'null' if count is None else count}] is out of bounds: it has {total}")
     return first, end
 
 
-def _planes(resource: Resource, aspects: Mask) -> Iterable[int]:
-    present = aspects_of(resource)
-    if not aspects or not (named := short_mask("aspect", aspects)):
-        return range(len(present))
+def _planes(format: str, aspects: Mask) -> Iterable[int]:
+    present = FORMATS[format].aspects
+    named = short_mask("aspect", aspects) or present
     for aspect in named:
         if aspect not in present:
-            raise InvalidInput(f"{resource.id!r} is {resource.format}, which has no {aspect} aspect")
+            raise InvalidInput(f"{format} has no {aspect} aspect")
     return sorted(map(present.index, named))
 
 

@@ -21,10 +21,14 @@ def cancel_release(cell: Cell, rule: str, culprit: Access) -> None:
         cell.layout = UNDEFINED
 
 
+def _is_in(cell: Cell, layout: str) -> bool:
+    return layout == cell.layout or for_aspect(layout, cell.aspect) == for_aspect(cell.layout or "", cell.aspect)
+
+
 class Custody:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
-        self._suitable: set[tuple[Mode, str]] = set()
+        self._suitable: set[tuple[Mode, str, str]] = set()
 
     def use(self, tracked: Tracked, cell: Cell, access: Access, mode: Mode, family: int | None) -> None:
         """What a use asks of the state that its task finds. The host has no family."""
@@ -32,10 +36,9 @@ class Custody:
             self._take(cell, access, family)
         if cell.loss and mode.needs_contents:
             self._report_loss(tracked, cell, access)
-        if (layout := cell.layout) and (mode, layout) not in self._suitable:
-            wanted = mode.layout and for_aspect(mode.layout, cell.aspect)
-            if layout == wanted if wanted else allows(layout, cell.aspect, mode.access):
-                self._suitable.add((mode, layout))
+        if (layout := cell.layout) and (mode, layout, cell.aspect) not in self._suitable:
+            if _is_in(cell, mode.layout) if mode.layout else allows(layout, cell.aspect, mode.access):
+                self._suitable.add((mode, layout, cell.aspect))
             else:
                 self._report_layout("layout.use", tracked, cell, access)
 
@@ -46,9 +49,9 @@ class Custody:
             return
         if barrier.old_layout == UNDEFINED:
             spoil(cell, "layout.discarded", access)
-        elif barrier.old_layout != cell.layout and for_aspect(barrier.old_layout, cell.aspect) != cell.layout:
+        elif not _is_in(cell, barrier.old_layout):
             self._report_layout("layout.old", tracked, cell, access)
-        cell.layout, cell.evicted_by = for_aspect(barrier.new_layout, cell.aspect), None
+        cell.layout, cell.evicted_by = barrier.new_layout, None
 
     def release(self, tracked: Tracked, cell: Cell, pending: Pending) -> None:
         self.transition(tracked, cell, pending.release, pending.barrier, pending.transfer.families[0])
@@ -61,7 +64,7 @@ class Custody:
         if pending is None or pending.transfer != transfer:
             self._findings.in_cell("ownership.unmatched", tracked, cell, access, pending.release if pending else None)
             if barrier.new_layout:  # go on as the author meant, so that one mistake is reported once
-                cell.layout = for_aspect(barrier.new_layout, cell.aspect)
+                cell.layout = barrier.new_layout
         elif pending.only_queue not in (None, queue):
             self._findings.in_cell("ownership.handoff", tracked, cell, access, pending.release)
         cell.owner, cell.pending = transfer.families[1], None
@@ -91,7 +94,7 @@ class Custody:
                 self._findings.in_cell("ownership.not-owned", tracked, cell, None)
             if final and final.family is not None and owner not in (None, final.family):
                 self._findings.in_cell("ownership.final", tracked, cell, None)
-            if final and final.layout and cell.layout != for_aspect(final.layout, cell.aspect):
+            if final and final.layout and not _is_in(cell, final.layout):
                 self._report_layout("layout.final", tracked, cell, None)
 
     @staticmethod

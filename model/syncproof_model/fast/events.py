@@ -82,7 +82,7 @@ class Logged(Protocol):
     log: Log
 
 
-class Access(Struct, gc=False):
+class Access(Struct, gc=False, eq=False):
     time: int
     role: Role
     step: Step | None

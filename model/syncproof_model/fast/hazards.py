@@ -71,30 +71,27 @@ class Hazards:
         if not role.writes:
             reads = cell.reads
             cell.reads = (*[read for read in reads if read.role is not role], access) if reads else (access,)
-        elif role.twin or role.actor == "transition" or _made_at(access.time, cell):
-            self._commit_beside_others(cell, access)
+        elif role.actor == "transition":
+            self._commit_transition(cell, access)
+        elif role.twin or _made_at(access.time, cell):
+            _commit_beside_others(cell, access)
         else:
             cell.writes, cell.reads, cell.under, cell.shown = (access,), (), (), 0
 
-    def _commit_beside_others(self, cell: Cell, access: Access) -> None:
-        role, time = access.role, access.time
-        kin = [write for write in cell.writes if _are_twins(write, access) or _in_implicit_order(write, access)]
-        kept = [write for write in cell.writes if write.time == time or (kin and self._is_excused(write, access))]
-        under = cell.under if kin else ()
-        replaced = tuple(write for write in cell.writes if not any(write is other for other in kept))
-        reads = tuple(read for read in cell.reads if read.time != time)
-        if role.twin:
-            cell.under = _one_of_each_role(reads + replaced + under) if kin else reads + replaced
-            kept = [write for write in kept if write.role is not role]
-        elif role.actor == "transition":
+    def _commit_transition(self, cell: Cell, access: Access) -> None:
+        """A later transition may rely on the implicit order alone, so this one hides nothing from it for good."""
+        kept: tuple[Access, ...] = ()
+        if cell.reads:
             # A read has seen the writes before it, so whatever follows the read finds them flushed.
-            inherited = tuple(write for write in replaced if write.alias)
-            cell.under = reads + inherited if reads else _one_of_each_role(under + replaced)
-            kept = list(_one_of_each_role(tuple(reversed(kept))))
+            inherited = cell.writes and cell.writes[0].alias
+            cell.under = cell.reads + tuple(w for w in cell.writes if w.alias) if inherited else cell.reads
+        elif cell.writes and any(_in_implicit_order(write, access) for write in cell.writes):
+            kept = tuple(write for write in cell.writes if self._is_excused(write, access))
+            cell.under = _one_of_each_role(cell.under + tuple(write for write in cell.writes if write not in kept))
+            kept = _one_of_each_role(kept[::-1])
         else:
-            cell.under = ()
-        cell.writes, cell.shown = (*kept, access), 0
-        cell.reads = tuple(read for read in cell.reads if read.time == time)
+            cell.under = cell.writes
+        cell.writes, cell.reads, cell.shown = (*kept, access), (), 0
 
     @staticmethod
     def commit_list_order(cell: Cell, access: Access) -> None:
@@ -124,6 +121,20 @@ class Hazards:
             else:
                 rule = "hazard.read-after-write" if reads else "hazard.write-after-write"
         self._findings.in_cell(rule, tracked, cell, later, earlier, ordered=ordered)
+
+
+def _commit_beside_others(cell: Cell, access: Access) -> None:
+    """A write supersedes neither its twins nor the other uses of its own task."""
+    role, time = access.role, access.time
+    twins = [write for write in cell.writes if _are_twins(write, access)]
+    kept = [write for write in cell.writes if write.time == time or write in twins]
+    if role.twin:
+        replaced = tuple(old for old in cell.reads + cell.writes if old.time != time and old not in twins)
+        cell.under = _one_of_each_role(replaced + cell.under) if twins else replaced
+    else:
+        cell.under = ()
+    cell.writes, cell.shown = (*(write for write in kept if write.role is not role), access), 0
+    cell.reads = tuple(read for read in cell.reads if read.time == time)
 
 
 def _rank(access: Access) -> int:

@@ -5,7 +5,6 @@ from bisect import bisect_right
 from ..documents import Barrier, ResolvedGraph, Resource
 from ..documents.ranges import regions_of
 from ..documents.resources import Start, starts_of
-from ..tables.layouts import for_aspect
 from .cells import Pending, Tracked, Transfer
 from .clocks import Lane
 from .events import Access, Role
@@ -40,7 +39,7 @@ class Outside:
             pending = _pending_release(tracked.resource, start, write) if write else None
             layout = (start.release and start.release.layout) or start.layout
             for cell in tracked.cover(start.spans):
-                cell.layout = layout and for_aspect(layout, cell.aspect)
+                cell.layout = layout
                 cell.owner, cell.defined, cell.pending = start.family, start.has_contents, pending
                 cell.writes = (write,) if write else ()
 
