@@ -68,7 +68,9 @@ class RayTracingPipeline:
         stride = align(size, base)
         handles = ffi.new("char[]", total * size)
         device.vk.vkGetRayTracingShaderGroupHandlesKHR(device.handle, self.handle, 0, total, total * size, handles)
-        table = Buffer(device, total * stride + base, ["SHADER_BINDING_TABLE", "SHADER_DEVICE_ADDRESS"], concurrent=True)
+        table = Buffer(
+            device, total * stride + base, ["SHADER_BINDING_TABLE", "SHADER_DEVICE_ADDRESS"], concurrent=True
+        )
         self._memory = Memory(device, [table], "host")
         address = align(table.device_address, base)
         for group in range(total):

@@ -54,6 +54,7 @@ class Swapchain:
         self._rendered: list[Handle] = []
         self._acquire_semaphores: dict[Handle, bool] = {}  # whether each is free
         self._surface = surface(device.instance)
+        self._fence, self._acquiring = device.create("Fence", new("VkFenceCreateInfo")), False
         try:
             self._queue = self._presenting_queue()
             self._color_space = self._require_support(present_mode)
@@ -77,13 +78,15 @@ class Swapchain:
         semaphore = next((handle for handle, free in self._acquire_semaphores.items() if free), None)
         semaphore = semaphore or self._semaphore()
         self._acquire_semaphores[semaphore] = False
+        self._finish_acquire()
         index = ffi.new("uint32_t *")
-        arguments = self.device.handle, self.handle, _ACQUIRE_NANOSECONDS, semaphore, NULL, index
+        arguments = self.device.handle, self.handle, _ACQUIRE_NANOSECONDS, semaphore, self._fence, index
         result = self._noting_change("vkAcquireNextImageKHR", *arguments)
         if result == lib.VK_ERROR_OUT_OF_DATE_KHR:
             return self.acquire()
         if result == lib.VK_TIMEOUT:
             raise TimeoutError("the window gave back no swapchain image")
+        self._acquiring = True
         return SwapchainImage(self.images[index[0]], semaphore, self._rendered[index[0]])
 
     def present(self, acquired: SwapchainImage) -> None:
@@ -96,6 +99,10 @@ class Swapchain:
         )
         self._noting_change("vkQueuePresentKHR", self._queue, info)
 
+    def abandon(self) -> None:
+        """Give up an acquired image, whatever became of its semaphores. The next `acquire` starts afresh."""
+        self._outdated = True
+
     def recycle(self, acquired: SwapchainImage) -> None:
         """The work that waited for `acquired` has finished, so its semaphore can serve again."""
         if any(handle is acquired.acquired for handle in self._acquire_semaphores):
@@ -107,7 +114,9 @@ class Swapchain:
         ask = device.instance.vk.vkGetPhysicalDeviceSurfaceCapabilitiesKHR
         able = output("VkSurfaceCapabilitiesKHR", ask, device.adapter.handle, self._surface)
         extent = _extent(able, self._size)
-        usage = {n for n in supported_usage(device, self.format) if constant("IMAGE_USAGE", n) & able.supportedUsageFlags}
+        usage = {
+            n for n in supported_usage(device, self.format) if constant("IMAGE_USAGE", n) & able.supportedUsageFlags
+        }
         info = new(
             "VkSwapchainCreateInfoKHR",
             surface=self._surface,
@@ -132,6 +141,7 @@ class Swapchain:
     def destroy(self) -> None:
         if self._surface is not None and not self.device.closed:
             self._destroy_chain()
+            self.device.destroy(self._fence)
             self.device.instance.vk.vkDestroySurfaceKHR(self.device.instance.handle, self._surface, NULL)
         self._surface = None
 
@@ -149,9 +159,17 @@ class Swapchain:
             raise VulkanError(command, result)
         return result
 
+    def _finish_acquire(self) -> None:
+        """Only the fence tells that an acquire which no work waited for is done with its semaphore."""
+        if self._acquiring:
+            device, self._acquiring = self.device, False
+            device.vk.unchecked("vkWaitForFences")(device.handle, 1, [self._fence], True, _ACQUIRE_NANOSECONDS)
+            device.vk.vkResetFences(device.handle, 1, [self._fence])
+
     def _destroy_chain(self) -> None:
         """A present signals nothing that the host could wait for, so only an idle device is known to be done."""
         self.device.vk.unchecked("vkDeviceWaitIdle")(self.device.handle)  # a lost device counts as idle
+        self._finish_acquire()
         for image in self.images:
             image.destroy()
         self.device.destroy(self.handle, *self._rendered, *self._acquire_semaphores)
@@ -161,7 +179,9 @@ class Swapchain:
         device, primary = self.device, primary_queue(self.device.topology.queues)
         ask = device.instance.vk.vkGetPhysicalDeviceSurfaceSupportKHR
         device.require("Presenting", "VK_KHR_swapchain")
-        if not (primary and output("VkBool32", ask, device.adapter.handle, device.family(primary.family), self._surface)):
+        if not (
+            primary and output("VkBool32", ask, device.adapter.handle, device.family(primary.family), self._surface)
+        ):
             raise Unavailable(f"No graphics queue of {device.adapter.name} can present to this surface.")
         return device.queues[primary.id].handle
 

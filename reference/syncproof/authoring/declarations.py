@@ -1,0 +1,230 @@
+"""A graph while it is being declared. The order of the calls is the order that defines the result."""
+
+import math
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from syncproof.authoring import glsl
+from syncproof.authoring.access import Access
+from syncproof.authoring.context import Context
+from syncproof.authoring.heads import Head
+from syncproof.authoring.objects import RESTING_LAYOUT, AccelerationStructure, Buffer, External, Object, Swapchain
+from syncproof.authoring.tasks import Kind, ResourceSet, Task, attach
+from syncproof.authoring.views import TaskResource, View
+from syncproof.runtime import Refused, Token
+from syncproof_model.documents import Completion, Final, Initial, InvalidInput, Queue, Resource, Version
+from syncproof_model.documents.resources import resolve_resource
+
+Lifetime: TypeAlias = Literal["transient", "persistent", "double_buffered"]
+Shape: TypeAlias = int | Sequence[int]
+
+
+class Declarations:
+    """Resources, tasks, sets and versions, each by its name."""
+
+    def __init__(self, context: Context, name: str) -> None:
+        context.require_open()
+        self.context, self.name, self.frozen = context, name, False
+        self.resources: dict[str, TaskResource] = {}
+        self.tasks: dict[str, Task] = {}
+        self.sets: dict[str, ResourceSet] = {}
+        self.versions: dict[str, Version] = {}
+        self.completions: dict[str, Completion] = {}
+        self._externals: dict[object, View] = {}
+        self._section = 0
+
+    # Tasks
+
+    def compute(self, name: str, head: Head | None = None) -> Task:
+        """A task whose default stage is the compute shader."""
+        return self.add_task(name, "compute", head)
+
+    def raster(self, name: str, head: Head | None = None) -> Task:
+        """A task whose default stages are all the shaders of a draw."""
+        return self.add_task(name, "raster", head)
+
+    def transfer(self, name: str, head: Head | None = None) -> Task:
+        """A task that copies, blits or clears."""
+        return self.add_task(name, "transfer", head)
+
+    def ray_tracing(self, name: str, head: Head | None = None) -> Task:
+        return self.add_task(name, "ray_tracing", head)
+
+    def host(self, name: str, head: Head | None = None) -> Task:
+        """A task that works on buffers as arrays. `execute` waits for the device to reach it."""
+        return self.add_task(name, "host", head)
+
+    def task(self, name: str, head: Head | None = None) -> Task:
+        """A general task: it has no default stage, so each attachment names its own."""
+        return self.add_task(name, "general", head)
+
+    def recovery(self, name: str) -> Task:
+        """A task that runs only after a frame was partly submitted, once all that was submitted is done."""
+        task = self.add_task(name, "general")
+        task.document = replace(task.document, recovery=True)
+        return task
+
+    def submit_point(self) -> None:
+        """End a section: no submission has tasks from both sides. Queues are synchronized with or without these."""
+        self.require_open()
+        self._section += 1
+
+    def add_task(self, name: str, kind: Kind, head: Head | None = None) -> Task:
+        """A task that never got its callback, as after an error in its declaration, gives up its name."""
+        self.require_open()
+        task = Task(self, name, kind, head, self._section)
+        if name in self.tasks and self.tasks[name].callback is None:
+            del self.tasks[name]
+        _insert(self.tasks, name, task, "task")
+        return task
+
+    # Resources that the graph does not make
+
+    def external(self, source: External | Object) -> View:
+        """A buffer, image or structure of the Gpu. In an `External`, it can be swapped between executions."""
+        if source in self._externals:
+            return self._externals[source]
+        external = source if isinstance(source, External) else External(source)
+        thing = external.current
+        resource = TaskResource(resting(replace(thing.document, id=free_name(self.resources, external.name))))
+        resource.source = external
+        if isinstance(thing, Buffer):
+            resource.shape, resource.dtype, resource.on_host = thing.shape, thing.dtype, hasattr(thing, "mapped")
+            resource.top_level = isinstance(thing, AccelerationStructure) and thing.top_level
+        else:
+            resource.samples = thing.samples
+        self._externals[source] = self.add_resource(resource)
+        return self._externals[source]
+
+    def presents(self, swapchain: Swapchain, name: str = "swapchain") -> View:
+        """The swapchain's image. Each `execute` acquires one, and presents it after the last task that uses it."""
+        self.context.require(swapchain, "the swapchain")
+        if swapchain not in self._externals:
+            document = image_document(name, swapchain.format, swapchain.extent, 1, 1, 1)
+            resource = TaskResource(replace(document, lifetime="swapchain"), source=swapchain)
+            self._externals[swapchain] = self.add_resource(resource)
+        return self._externals[swapchain]
+
+    def domain(self, name: str) -> View:
+        """A name with hazards and no memory: tasks that use it are synchronized as if it were all their buffers."""
+        return self.add_resource(TaskResource(Resource(name, "domain")))
+
+    # What tasks can name
+
+    def resource_set(self, name: str, access: Access, views: Iterable[View]) -> ResourceSet:
+        """One access, with its stage, to many views. Tasks take it with `uses_set`."""
+        self.require_open()
+        shared = ResourceSet(name, tuple(attach(self, "general", access, view) for view in views))
+        _insert(self.sets, name, shared, "resource set")
+        return shared
+
+    def version(self, name: str, view: View, *, imported: bool = False) -> Version:
+        """One value of a view: that of its one producer or, if `imported`, the one that the frame starts with."""
+        self.require_open()
+        self.require_view(view)
+        if view.is_previous:
+            raise InvalidInput(f"{view} has one value throughout the frame, so it needs no version")
+        _insert(self.versions, name, Version(name, view.name, imported, **asdict(view.region)), "version")
+        return self.versions[name]
+
+    # For the other parts of the library
+
+    def add_resource(self, resource: TaskResource) -> View:
+        self.require_open()
+        _insert(self.resources, resource.document.id, resource, "resource")
+        return View(resource)
+
+    def completion(self, token: Token) -> str:
+        self.require_open()
+        self.context.scheduler.is_complete(token)  # refuses one of another device
+        name = f"{token.queue} = {token.value}"
+        self.completions[name] = Completion(name, token.queue, token.value)
+        return name
+
+    def find_queue(self, name: str) -> Queue:
+        queues = self.context.device.topology.queues
+        able = [queue for queue in queues if queue.id == name] or [q for q in queues if name in q.capabilities]
+        if not able:
+            known = ", ".join(queue.id for queue in queues)
+            raise InvalidInput(f"there is no queue {name!r}: name graphics, compute, transfer, or one of {known}")
+        # Of equals, the first is the primary queue, which has enough to do unless graphics is what is wanted.
+        return min(able if name == "graphics" else reversed(able), key=lambda queue: len(queue.capabilities))
+
+    def require_view(self, view: object) -> None:
+        if not isinstance(view, View):
+            advice = ": register it with `graph.external`" if isinstance(view, Object | External) else ""
+            raise InvalidInput(f"a {type(view).__name__} is not a view of the graph's resources{advice}")
+        if self.resources.get(view.name) is not view.resource:
+            raise InvalidInput(f"{view} belongs to another graph")
+
+    def require_open(self) -> None:
+        if self.frozen:
+            raise Refused(f"the graph {self.name!r} is complete, so nothing more can be declared in it")
+
+
+def buffer_form(shape: Shape, type: glsl.Type) -> tuple[tuple[int, ...], glsl.Dtype]:
+    sides = _whole_numbers([shape] if np.ndim(shape) == 0 else shape, "a buffer's shape")
+    return sides, glsl.dtype_of(type)
+
+
+def buffer_document(name: str, shape: tuple[int, ...], dtype: glsl.Dtype) -> Resource:
+    return _valid(Resource(name, "buffer", math.prod(shape) * dtype.itemsize))
+
+
+def image_document(
+    name: str, format: str, size: Sequence[int], mips: int | None, layers: int, samples: int
+) -> Resource:
+    """`mips=None` asks for the whole chain."""
+    sides = _whole_numbers(size, "an image's size")
+    if len(sides) not in (2, 3):
+        raise InvalidInput(f"an image's size is (width, height) or (width, height, depth), not {sides}")
+    mips, layers = _whole_numbers([max(sides).bit_length() if mips is None else mips, layers], "mips and layers")
+    width, height, depth, *_ = *sides, 1
+    if samples not in (1, 2, 4, 8, 16, 32, 64) or (samples > 1 and mips * depth > 1):
+        raise InvalidInput(f"{name!r}: `samples` is a power of two, and above 1 only for a 2D image with one mip")
+    return _valid(Resource(name, "image", None, format, (width, height, depth), mips, layers))
+
+
+def with_lifetime(document: Resource, lifetime: Lifetime, concurrent: bool = False) -> Resource:
+    """What outlives a frame is shared by all families, so that a frame that fails halfway strands nothing."""
+    if lifetime not in get_args(Lifetime):
+        raise InvalidInput(f"a lifetime is one of {', '.join(get_args(Lifetime))}, not {lifetime!r}")
+    shared = concurrent or lifetime != "transient"
+    return replace(document, lifetime=lifetime, sharing="concurrent" if shared else "exclusive")
+
+
+def resting(document: Resource) -> Resource:
+    """As an import that arrives, and is left, in the state in which all objects rest between frames."""
+    initial, final = (Initial(RESTING_LAYOUT), Final(RESTING_LAYOUT)) if document.format else (None, None)
+    return replace(document, lifetime="imported", sharing="concurrent", initial=initial, final=final)
+
+
+def free_name(taken: Mapping[str, object], wanted: str) -> str:
+    return wanted if wanted not in taken else free_name(taken, f"{wanted} #{len(taken)}")
+
+
+def _valid(document: Resource) -> Resource:
+    try:
+        return resolve_resource(document, {})
+    except ValueError as error:
+        raise InvalidInput(f"resource {document.id!r}: {error}") from None
+
+
+def _whole_numbers(numbers: Any, what: str) -> tuple[int, ...]:
+    try:
+        if (whole := tuple(map(operator.index, numbers))) and min(whole) > 0:
+            return whole
+    except TypeError:
+        pass
+    raise InvalidInput(f"{what} must be positive whole numbers, not {numbers!r:.60}")
+
+
+def _insert(table: dict[str, Any], name: str, item: object, what: str) -> None:
+    if not (isinstance(name, str) and name):
+        raise InvalidInput(f"a {what} needs a name, not {name!r:.60}")
+    if table.setdefault(name, item) is not item:
+        raise InvalidInput(f"the graph has a {what} {name!r} already")

@@ -1,0 +1,278 @@
+"""The task graph: declare it, complete it once, and execute it many times."""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from syncproof.authoring import glsl
+from syncproof.authoring.access import Access
+from syncproof.authoring.arrays import Readback, Upload, declared_form
+from syncproof.authoring.context import Context
+from syncproof.authoring.declarations import (
+    Declarations,
+    Lifetime,
+    Shape,
+    buffer_document,
+    buffer_form,
+    free_name,
+    image_document,
+    with_lifetime,
+)
+from syncproof.authoring.execution import Execution, Frame
+from syncproof.authoring.geometry import Build, Geometry
+from syncproof.authoring.lowering import lower
+from syncproof.authoring.options import GraphOptions
+from syncproof.authoring.tasks import Task
+from syncproof.authoring.texels import Array, is_compressed
+from syncproof.authoring.views import TaskResource, View
+from syncproof.runtime import Refused, Timings, Token
+from syncproof_model.documents import Graph, InvalidInput, Plan, Receipt, Resource, encode, resolve_graph, write_file
+
+
+class TaskGraph(Declarations):
+    """Every frame gives what running the tasks one at a time, in the order declared, would give."""
+
+    def __init__(self, context: Context, name: str = "graph", options: GraphOptions | None = None) -> None:
+        super().__init__(context, name)
+        self.options = options or GraphOptions()
+        self._execution: Execution | None = None
+        self._staged: list[Upload | Readback] = []
+        self._closed = False
+
+    # Resources that the graph makes
+
+    def buffer(
+        self,
+        name: str,
+        shape: Shape,
+        type: glsl.Type = "uint8",
+        *,
+        lifetime: Lifetime = "transient",
+        host: bool = False,
+        concurrent: bool = False,
+    ) -> View:
+        """An array, by default of bytes. One that is not transient starts as zeros."""
+        sides, dtype = buffer_form(shape, type)
+        document = with_lifetime(buffer_document(name, sides, dtype), lifetime, concurrent)
+        return self._zeroed(self.add_resource(TaskResource(document, sides, dtype, on_host=host)))
+
+    def image(
+        self,
+        name: str,
+        format: str,
+        size: Sequence[int],
+        *,
+        mips: int | None = 1,
+        layers: int = 1,
+        samples: int = 1,
+        lifetime: Lifetime = "transient",
+        concurrent: bool = False,
+    ) -> View:
+        """`size` is (width, height[, depth]), and `mips=None` the whole chain. If not transient, it starts as zeros."""
+        document = with_lifetime(image_document(name, format, size, mips, layers, samples), lifetime, concurrent)
+        return self._zeroed(self.add_resource(TaskResource(document, samples=samples)))
+
+    def acceleration_structure(
+        self, name: str, geometry: Geometry, *, static: bool = False, queue: str | None = None
+    ) -> View:
+        """A structure, and the task that builds it: in every frame or, if it is `static`, in the first only."""
+        build = Build(self, geometry)
+        lifetime: Lifetime = "persistent" if static else "transient"
+        document = with_lifetime(Resource(name, "acceleration_structure", build.size), lifetime)
+        view = self.add_resource(TaskResource(document, (build.size,), top_level=build.top_level))
+        self.add_build(view, build).once(static).on_queue(queue)
+        return view
+
+    # Built-in tasks
+
+    def clear(self, view: View, value: Any = 0, *, name: str = "") -> Task:
+        task = self._built_in(name, "clear", (Access.CLEAR | Access.OVERWRITE, view))
+        return task.executes(lambda task: task.recorder.clear(view, value))
+
+    def copy(self, source: View, target: View, *, name: str = "") -> Task:
+        """Between buffers and images in any pairing."""
+        task = self._built_in(
+            name, "copy to", (Access.COPY | Access.READ, source), (Access.COPY | Access.OVERWRITE, target)
+        )
+        return task.executes(lambda task: task.recorder.copy(source, target))
+
+    def blit(self, source: View, target: View, filter: str = "LINEAR", *, name: str = "") -> Task:
+        """Scale one image to fill another, converting the format."""
+        task = self._built_in(
+            name, "blit to", (Access.BLIT | Access.READ, source), (Access.BLIT | Access.OVERWRITE, target)
+        )
+        return task.executes(lambda task: task.recorder.blit(source, target, filter))
+
+    def upload(self, view: View, data: Any, *, once: bool = False, queue: str | None = None, name: str = "") -> Upload:
+        """Fill a buffer view, or one mip and aspect of an image, from an array."""
+        task = self._built_in(name, "upload to", (Access.COPY | Access.OVERWRITE, view))
+        with self._undoing(task):
+            task.once(once).on_queue(queue)
+            upload = Upload(self.context, view, data)
+        task.executes(upload.record)
+        self._staged.append(upload)
+        return upload
+
+    def read_back(self, view: View, *, queue: str | None = None, name: str = "") -> Readback:
+        """Copy a view to the host at this point of every frame."""
+        task = self._built_in(name, "read back", (Access.COPY | Access.READ, view))
+        with self._undoing(task):
+            task.on_queue(queue)
+            readback = Readback(self.context, view, self.options.frames_in_flight)
+        task.executes(readback.record).on_accepted(readback.accepted)
+        self._staged.append(readback)
+        return readback
+
+    def build(self, structure: View, geometry: Geometry) -> Task:
+        """Build an existing acceleration structure anew, from geometry that fits it."""
+        return self.add_build(structure, Build(self, geometry))
+
+    def add_build(self, structure: View, build: Build) -> Task:
+        self.require_view(structure)
+        if structure.kind != "acceleration_structure" or structure.resource.top_level != build.top_level:
+            raise InvalidInput(f"{structure} is not a {'top' if build.top_level else 'bottom'}-level structure")
+        scratch = self.buffer(free_name(self.resources, f"scratch for {structure.name}"), build.scratch_size)
+        task = self._built_in("", "build", (Access.STRUCTURE_BUILD | Access.OVERWRITE, structure))
+        task.structure_build.reads(*build.inputs).structure_build.reads_writes(scratch, discard=True)
+        structure.resource.instanced += dict.fromkeys(build.inputs) if build.top_level else []
+        return task.executes(functools.partial(build.record, structure, scratch))
+
+    def zero(self, view: View, name: str = "") -> list[Task]:
+        """Clear a whole resource to zero. No command clears a compressed image, so zeros are uploaded to it."""
+        document = view.resource.document
+        if not (document.format and is_compressed(document.format)):
+            return [self.clear(view, name=name)]
+        known = len(self.tasks)
+        for mip in map(view.mips, range(view.region.mips[1] or 0 if view.region.mips else document.mips)):
+            self.upload(mip, np.zeros(*declared_form(mip)), name=name and free_name(self.tasks, name))
+        return list(self.tasks.values())[known:]
+
+    # Running
+
+    def complete(self) -> Self:
+        """Compile, verify and allocate. The first `execute` does this if nobody has."""
+        self._completed()
+        return self
+
+    def execute(self, *, after: Iterable[Token] = (), **arguments: Any) -> Frame:
+        """Record and submit one frame, without waiting for it. Callbacks find the keywords in `task.arguments`.
+
+        If it raises, call it again: the graph recovers by itself, and keeps all that is not transient.
+        """
+        return self._completed().execute(after, arguments)
+
+    def read(self, view: View) -> Array:
+        """What the latest frame left in a view that is not transient. Waits for the device."""
+        with self._aside(view) as (graph, alias):
+            readback = graph.read_back(alias)
+            graph.execute()
+            return readback.get()
+
+    def request_clear(self, view: View) -> None:
+        """Zero a view that is not transient before the next frame: both copies, if it is double-buffered."""
+        if self._completed().frames or view.resource.source:  # the first frame starts from zeros anyway
+            for copy in _copies(view):
+                with self._aside(copy) as (graph, alias):
+                    graph.zero(alias)
+                    graph.execute()
+
+    def close(self) -> None:
+        """Destroy what the graph made, once the device has finished with it."""
+        self._closed = self.frozen = True
+        for holder in (*self._staged, *filter(None, [self._execution])):
+            holder.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Looking inside
+
+    def document(self) -> Graph:
+        """As the contract's graph document."""
+        document = lower(self)[0]
+        resolve_graph(document)
+        return document
+
+    def export(self, path: str | Path) -> None:
+        """Write the graph document, for `syncproof check`, `view` and `run`."""
+        write_file(path, encode(self.document()))
+
+    @property
+    def plan(self) -> Plan:
+        return self._completed().program.plan
+
+    @property
+    def receipt(self) -> Receipt | None:
+        """The one last checked, if the Gpu has a checker."""
+        return self._completed().receipt
+
+    @property
+    def memory_size(self) -> int:
+        """The bytes of device memory behind the transient resources."""
+        return self._completed().transient.size
+
+    def timings(self) -> Timings:
+        """Of the latest frames that have finished. Needs the option `timestamps`."""
+        self.context.scheduler.collect()
+        return self._completed().program.timings()
+
+    def _completed(self) -> Execution:
+        self.context.require_open()
+        if self._closed:
+            raise Refused(f"the graph {self.name!r} is closed")
+        if self._execution is None:
+            self._execution, self.frozen = Execution(self, self.options), True
+        return self._execution
+
+    def _zeroed(self, view: View) -> View:
+        if view.resource.document.lifetime != "transient":
+            for copy in _copies(view):
+                for task in self.zero(copy, free_name(self.tasks, f"zero {_plainly(copy)}")):
+                    task.once()
+        return view
+
+    def _built_in(self, name: str, verb: str, *uses: tuple[Access, View]) -> Task:
+        for _, view in uses:
+            self.require_view(view)
+        task = self.add_task(name or free_name(self.tasks, f"{verb} {_plainly(uses[-1][1])}"), "general")
+        with self._undoing(task):
+            for access, view in uses:
+                task.uses(access, view)
+        return task
+
+    @contextlib.contextmanager
+    def _undoing(self, task: Task) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            del self.tasks[task.name]
+            raise
+
+    @contextlib.contextmanager
+    def _aside(self, view: View) -> Iterator[tuple["TaskGraph", View]]:
+        """A graph of its own, with a view of the same part of what the latest frame had for `view`."""
+        self.require_view(view)
+        execution, document = self._completed(), view.resource.document
+        if document.lifetime in ("transient", "swapchain") or document.kind not in ("buffer", "image"):
+            raise InvalidInput(f"{view} is no buffer or image that outlives a frame: use `read_back` or `clear` in it")
+        if not (execution.frames or view.resource.source):
+            raise Refused(f"{view} has no contents until the graph has executed")
+        thing = execution.objects(execution.frames - 1)[view.resource][view.is_previous]
+        with TaskGraph(self.context, f"{self.name}: {view.name}") as graph:
+            yield graph, dataclasses.replace(view, resource=graph.external(thing).resource, is_previous=False)
+
+
+def _copies(view: View) -> list[View]:
+    return [view.current, view.previous] if view.resource.document.lifetime == "double_buffered" else [view]
+
+
+def _plainly(view: View) -> str:
+    return str(view).replace(repr(view.name), view.name)

@@ -1,0 +1,214 @@
+"""Real buffers, images, acceleration structures, samplers and swapchains, as the library needs them.
+
+Between frames, every image that outlives a frame rests in the `GENERAL` layout, and every such object is shared by all
+queue families. So no graph needs to know which graph had it before, only when that one finishes.
+"""
+
+import functools
+import math
+import threading
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from syncproof.authoring.context import Context
+from syncproof.authoring.glsl import Dtype
+from syncproof.authoring.views import BYTE, can_be_cube
+from syncproof.runtime import Refused, Token
+from syncproof.vulkan import acceleration, resources, swapchain
+from syncproof.vulkan.api import Handle, lib, new
+from syncproof.vulkan.bindless import Table
+from syncproof.vulkan.memory import align
+from syncproof.vulkan.names import constant
+from syncproof_model.documents import InvalidInput, Resource
+
+RESTING_LAYOUT = "GENERAL"
+
+
+class LastUse(NamedTuple):
+    """The frame that last had an object, and the role that the object had in it."""
+
+    role: object = None
+    tokens: tuple[Token, ...] = ()
+
+
+class Buffer(resources.Buffer):
+    """An array of `shape` and `dtype`, which takes `nbytes`. `size` is that in whole words, as a clear needs."""
+
+    last_use = LastUse()
+
+    def __init__(
+        self,
+        context: Context,
+        name: str,
+        shape: tuple[int, ...],
+        dtype: Dtype,
+        usage: Iterable[str],
+        concurrent: bool = True,
+    ) -> None:
+        self.shape, self.dtype, self.nbytes = shape, dtype, math.prod(shape) * dtype.itemsize
+        usage = {*usage, "SHADER_DEVICE_ADDRESS"}
+        super().__init__(context.device, align(self.nbytes, 4), usage, concurrent=concurrent, name=name)
+        self.document = Resource(name, "buffer", self.nbytes)
+
+    @functools.cached_property
+    def address(self) -> np.uint64:
+        """For static data that no graph tracks. In a task, `task.address(view)` checks the declaration."""
+        return np.uint64(self.device_address)
+
+
+class AccelerationStructure(Buffer):
+    """`handle` is its buffer, and `structure` the VkAccelerationStructureKHR."""
+
+    def __init__(self, context: Context, name: str, size: int, top_level: bool, concurrent: bool = True) -> None:
+        super().__init__(context, name, (size,), BYTE, acceleration.STRUCTURE_USAGE, concurrent)
+        self.document, self.top_level = Resource(name, "acceleration_structure", size), top_level
+        self.structure: Handle = None
+
+    @functools.cached_property
+    def address(self) -> np.uint64:
+        return np.uint64(acceleration.structure_address(self.device, self.structure))
+
+    def bind(self, memory: Handle, offset: int, mapping: Any) -> None:
+        super().bind(memory, offset, mapping)
+        self.structure = acceleration.create_structure(self.device, self, self.top_level)
+
+    def destroy(self) -> None:
+        if self.structure is not None:
+            self.device.destroy(self.structure)
+        super().destroy()
+
+
+class Sampler:
+    """Filters and modes are Vulkan's short names. With `compare`, such as `LESS`, it is a shadow sampler."""
+
+    def __init__(self, context: Context, filter: str, address: str, compare: str | None) -> None:
+        mode = constant("SAMPLER_ADDRESS_MODE", address)
+        info = new(
+            "VkSamplerCreateInfo",
+            magFilter=constant("FILTER", filter),
+            minFilter=constant("FILTER", filter),
+            mipmapMode=constant("SAMPLER_MIPMAP_MODE", filter),
+            addressModeU=mode,
+            addressModeV=mode,
+            addressModeW=mode,
+            compareEnable=compare is not None,
+            compareOp=constant("COMPARE_OP", compare or "NEVER"),
+            maxLod=1000.0,
+            borderColor=lib.VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK,
+        )
+        self.handle = context.device.create("Sampler", info)
+        context.own(self.handle, lambda: context.device.destroy(self.handle))  # blobs keep its index, so it stays
+        self.index = context.tables.add_sampler(self.handle)
+
+
+class Image(resources.Image):
+    """An image, with the entries that its views have in the bindless tables."""
+
+    last_use = LastUse()
+
+    def __init__(
+        self,
+        context: Context,
+        document: Resource,
+        usage: Iterable[str],
+        samples: int = 1,
+        concurrent: bool = True,
+        handle: Handle = None,
+    ) -> None:
+        assert document.format and document.extent
+        self.document, self._tables, self._lock = document, context.tables, threading.Lock()
+        self._entries: dict[tuple[Table, Handle, str], int] = {}
+        super().__init__(
+            context.device,
+            document.format,
+            document.extent,
+            usage,
+            mips=document.mips,
+            layers=document.layers,
+            samples=samples,
+            create_flags=["CUBE_COMPATIBLE"] if can_be_cube(document) and samples == 1 else [],
+            concurrent=concurrent,
+            name=document.id,
+            handle=handle,
+        )
+
+    def sampled(self, sampler: Sampler | None = None, view_type: str | None = None) -> np.uint64:
+        """The `SampledId` of a static texture that no graph tracks."""
+        if "SAMPLED" not in self.usage:
+            raise InvalidInput(f"the image {self.name!r} was not made for sampling")
+        view = self.view(aspects=self.aspects[:1], view_type=view_type)
+        return self.id_of("SAMPLED_IMAGE", view, RESTING_LAYOUT, sampler)
+
+    def id_of(self, table: Table, view: Handle, layout: str, sampler: Sampler | None = None) -> np.uint64:
+        with self._lock:
+            if (table, view, layout) not in self._entries:
+                self._entries[table, view, layout] = self._tables.add_image(table, view, layout)
+            return np.uint64(self._entries[table, view, layout] | (sampler.index if sampler else 0) << 32)
+
+    def destroy(self) -> None:
+        while self._entries:
+            (table, _, _), index = self._entries.popitem()
+            self._tables.remove(table, index)
+        super().destroy()
+
+
+Object: TypeAlias = Buffer | Image
+
+
+class Swapchain(swapchain.Swapchain):
+    """A swapchain whose images shaders can reach."""
+
+    def __init__(self, context: Context, size: tuple[int, int], surface: swapchain.Surface, *modes: str) -> None:
+        self._context = context
+        super().__init__(context.device, size, surface, *modes)
+        context.own(self, self.destroy)
+        self.executing: list[object] = []
+
+    def resize(self, size: tuple[int, int]) -> None:
+        self._context.require(self, "the swapchain")
+        if self.executing:
+            raise Refused("the swapchain cannot be resized while a graph that presents to it is executing")
+        super().resize(size)
+
+    def _wrap(self, handle: Handle, extent: tuple[int, int, int], usage: set[str]) -> Image:
+        document = Resource("swapchain", "image", format=self.format, extent=extent)
+        return Image(self._context, document, usage, handle=handle)
+
+
+class External:
+    """A place for a buffer, image or structure that graphs use and do not own. It outlives them.
+
+    What is in it may change between executions, and no graph is compiled again.
+    """
+
+    def __init__(self, current: Object, name: str | None = None) -> None:
+        if not isinstance(current, Buffer | Image):
+            raise InvalidInput(f"{current!r:.60} is not a buffer, image or acceleration structure of a Gpu")
+        self.name, self._current = name or current.name, current
+        self.executing: list[object] = []
+
+    @property
+    def current(self) -> Object:
+        return self._current
+
+    def set(self, replacement: Object) -> None:
+        """The replacement may differ in size or extent, and in nothing else."""
+        if self.executing:
+            raise Refused(f"the external {self.name!r} cannot be swapped while a graph that uses it is executing")
+        if _form(replacement) != _form(self._current):
+            raise InvalidInput(f"the external {self.name!r} is {_form(self._current)}, not {_form(replacement)}")
+        self._current = replacement
+
+
+def _form(thing: object) -> str:
+    match thing:
+        case AccelerationStructure():
+            return f"a {'top' if thing.top_level else 'bottom'}-level acceleration structure"
+        case Buffer():
+            return f"a buffer of {np.dtype((thing.dtype, thing.shape[1:]))}"
+        case Image():
+            shape = f"{thing.mips} mips, {thing.layers} layers and {thing.samples} samples"
+            return f"a {3 if thing.extent[2] > 1 else 2}D image of {thing.format} with {shape}"
+    return f"a {type(thing).__name__}"

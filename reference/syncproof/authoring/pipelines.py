@@ -1,0 +1,159 @@
+"""Compute, raster and ray-tracing pipelines, from GLSL or SPIR-V."""
+
+import dataclasses
+import re
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar, NamedTuple, TypeAlias
+
+from syncproof.authoring.context import Context
+from syncproof.authoring.heads import Head
+from syncproof.vulkan import pipelines, raytracing
+from syncproof.vulkan.api import Handle
+from syncproof.vulkan.shaders import compile_glsl
+from syncproof_model.documents import InvalidInput
+
+Shader: TypeAlias = str | bytes | Path
+"""GLSL source, SPIR-V, or a file with either. A file of SPIR-V ends in `.spv`."""
+Defines: TypeAlias = Mapping[str, object] | None
+
+GLSL_HEADER = Path(__file__).with_name("syncproof.glsl")
+
+_VERSION = re.compile(r"^[ \t]*#[ \t]*version\b.*", re.MULTILINE)
+
+
+def to_spirv(shader: Shader, stage: str, head: type[Head] | None = None, defines: Defines = None) -> bytes:
+    """GLSL needs no `#version`. The library's header and the head's structure go first; line numbers stay true."""
+    name, folders = f"the {stage} shader", [GLSL_HEADER.parent]
+    if isinstance(shader, Path):
+        name, folders = str(shader), [shader.parent, *folders]
+        try:
+            shader = shader.read_bytes() if shader.suffix == ".spv" else shader.read_text(encoding="utf-8")
+        except (OSError, UnicodeError) as error:
+            raise InvalidInput(f"cannot be read: {error}", source=name) from None
+    if isinstance(shader, bytes):
+        return shader
+    version = _VERSION.search(shader)
+    preamble = [
+        version[0] if version else "#version 460",
+        "#extension GL_GOOGLE_include_directive : require",
+        f'#include "{GLSL_HEADER.name}"',
+        head.glsl() if head else "",
+        "#line 1\n",
+    ]
+    source = "\n".join(preamble) + _VERSION.sub("", shader, count=1)
+    return compile_glsl(source, stage, name=name, defines=defines, include=folders)
+
+
+class Pipeline:
+    """A pipeline that was made for a head binds only in tasks of that head, and then pushes their blob."""
+
+    bind_point: ClassVar[str]
+
+    def __init__(self, context: Context, head: type[Head] | None) -> None:
+        context.require_open()
+        if head is not None and not (isinstance(head, type) and issubclass(head, Head)):
+            raise InvalidInput(f"`head` is a subclass of Head, not {head!r:.60}")
+        if head and head.dtype.itemsize > context.push_size:
+            raise InvalidInput(
+                f"{head.__name__} takes {head.dtype.itemsize} bytes, and this device pushes {context.push_size}. "
+                "Use ImageIndex for ImageId, or move constants into `task.allocate`."
+            )
+        self.head = head
+
+
+class ComputePipeline(Pipeline):
+    bind_point = "COMPUTE"
+
+    def __init__(self, context: Context, shader: Shader, head: type[Head] | None, defines: Defines) -> None:
+        super().__init__(context, head)
+        self.handle = pipelines.compute_pipeline(
+            context.device, context.layout, to_spirv(shader, "comp", head, defines)
+        )
+        context.own(self, lambda: context.device.destroy(self.handle))
+
+
+class Formats(NamedTuple):
+    """What a rendering's attachments demand of a pipeline."""
+
+    color_formats: tuple[str, ...]
+    depth_format: str | None
+    stencil_format: str | None
+    samples: int
+
+
+class RasterPipeline(Pipeline):
+    """Nobody has to repeat the attachments' formats: a Vulkan pipeline is made for each set that it is bound with."""
+
+    bind_point = "GRAPHICS"
+
+    def __init__(
+        self,
+        context: Context,
+        vertex: Shader,
+        fragment: Shader | None,
+        head: type[Head] | None,
+        defines: Defines,
+        state: pipelines.Raster,
+    ) -> None:
+        super().__init__(context, head)
+        self.state, self._context, self._lock = state, context, threading.Lock()
+        self._shaders = {"VERTEX": to_spirv(vertex, "vert", head, defines)}
+        if fragment is not None:
+            self._shaders["FRAGMENT"] = to_spirv(fragment, "frag", head, defines)
+        self._variants: dict[Formats, Handle] = {}
+        context.own(self, lambda: context.device.destroy(*self._variants.values()))
+
+    def handle_for(self, formats: Formats) -> Handle:
+        with self._lock:
+            if formats not in self._variants:
+                context, state = self._context, dataclasses.replace(self.state, **formats._asdict())
+                self._variants[formats] = pipelines.graphics_pipeline(
+                    context.device, context.layout, self._shaders, state
+                )
+            return self._variants[formats]
+
+
+class HitGroup(NamedTuple):
+    """The shaders for one kind of surface. One with `intersection` is for boxes."""
+
+    closest_hit: Shader | None = None
+    any_hit: Shader | None = None
+    intersection: Shader | None = None
+
+
+class RayTracingPipeline(Pipeline):
+    bind_point = "RAY_TRACING"
+
+    def __init__(
+        self,
+        context: Context,
+        raygen: Shader,
+        misses: list[Shader],
+        hit_groups: list[HitGroup],
+        head: type[Head] | None,
+        defines: Defines,
+        recursion: int,
+    ) -> None:
+        super().__init__(context, head)
+        context.device.require("Ray tracing", "rayTracingPipeline")
+        stages = {"CLOSEST_HIT": "rchit", "ANY_HIT": "rahit", "INTERSECTION": "rint"}
+        groups = [
+            {
+                stage: to_spirv(shader, stages[stage], head, defines)
+                for stage, shader in zip(stages, group, strict=True)
+                if shader is not None
+            }
+            for group in hit_groups
+        ]
+        self.native = raytracing.RayTracingPipeline(
+            context.device,
+            context.layout,
+            to_spirv(raygen, "rgen", head, defines),
+            [to_spirv(miss, "rmiss", head, defines) for miss in misses],
+            groups,
+            recursion,
+        )
+        self.handle = self.native.handle
+        context.own(self, self.native.destroy)
