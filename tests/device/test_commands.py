@@ -1,6 +1,7 @@
 """`syncproof run` and `syncproof devices`, as a user meets them."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -28,10 +29,13 @@ def syncproof(tmp_path, monkeypatch, capfd):
 
 
 def test_a_graph_is_compiled_and_run_and_its_receipt_is_right(syncproof):
-    status, output = syncproof("run graph --topology same-family --frames 3 --alias --receipt receipt --json")
+    status, output = syncproof(
+        "run graph --topology same-family --frames 3 --alias --receipt receipt --trace trace --json"
+    )
     assert (status, json.loads(output)["ok"]) == (0, True)
     plan = compiled(PAIR, "same-family", alias=True, in_flight=2)
     assert check(PAIR, plan, read("receipt", Receipt)).ok
+    assert "fill" in Path("trace").read_text()
 
 
 def test_a_given_plan_passes_or_shows_its_wrong_data(syncproof):

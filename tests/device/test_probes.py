@@ -28,7 +28,9 @@ def in_tests(*accesses):
 
 def assert_seen(replayer, resource, writer, reader, *, stand_in=False, **part):
     def uses(kinds):
-        return [use(kind, **part) for kind in (kinds if isinstance(kinds, list) else [kinds])]
+        kinds = kinds if isinstance(kinds, list) else [kinds]
+        layout = "READ_ONLY_OPTIMAL" if kinds[0][1:] == (TEST_READ,) else None  # where stencil is really tested
+        return [use(kind, layout=layout, **part) for kind in kinds]
 
     pair = graph(
         [resource | {"lifetime": "persistent"}],
@@ -197,3 +199,11 @@ def test_concurrent_writes_may_land_in_any_order(replayer, resource, kind, topol
     racers = [task(f"racer {n}", use(kind, concurrent=True), queue=queue) for n, queue in enumerate(queues)]
     race = graph([resource], task("first", use(WRITE)), *racers, task("read", use(READ)))
     assert replayer.run(race, compiled(race, topology, in_flight=2), frames=3).problems == []
+
+
+def test_a_stencil_read_in_a_writable_layout_raises_no_alarm(replayer):
+    reads = [use(kind, layout="GENERAL") for kind in in_tests(TEST_READ)]
+    tested = graph(
+        [image(format="D32_SFLOAT_S8_UINT")], task("clear", use(CLEAR)), task("a", *reads), task("b", *reads)
+    )
+    assert replayer.run(tested, compiled(tested)).problems == []

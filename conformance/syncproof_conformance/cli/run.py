@@ -58,6 +58,9 @@ def command(
     receipt_path: Annotated[
         str | None, typer.Option("--receipt", metavar="FILE", help="Write what was submitted to this file.")
     ] = None,
+    trace_path: Annotated[
+        str | None, typer.Option("--trace", metavar="FILE", help="Write the GPU timestamps as a Perfetto trace.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run a graph on Vulkan, and compare its data with running the tasks one at a time."""
@@ -80,12 +83,19 @@ def command(
         else:
             plan = _given_plan(plan_path, graph, topology)
         with from_source(source_name(plan_path or graph_path)):
-            outcome = replayer.run(document, plan, frames, seed, witness=witness)
+            outcome = replayer.run(document, plan, frames, seed, witness=witness, timestamps=trace_path is not None)
     if receipt_path is not None and outcome.receipt is not None:
         write_file(receipt_path, encode(outcome.receipt))
+    if trace_path is not None and outcome.timings is not None:
+        from syncproof_conformance.exports.perfetto import perfetto_trace
+
+        write_file(trace_path, perfetto_trace(outcome.timings, plan))
     if as_json:
         fields = msgspec.structs.asdict(outcome)
-        print_json({"ok": outcome.ok, "frames": frames} | {name: fields[name] for name in fields if name != "receipt"})
+        print_json(
+            {"ok": outcome.ok, "frames": frames}
+            | {name: fields[name] for name in fields if name not in ("receipt", "timings")}
+        )
     else:
         typer.echo("\n".join(_describe(outcome, graph, plan, frames)), err=receipt_path == STANDARD_STREAM)
     if not outcome.ok:
@@ -119,6 +129,8 @@ def _describe(outcome: Outcome, graph: ResolvedGraph, plan: Plan, frames: int) -
         lines.append(
             f"note: {_count(len(outcome.stand_ins), 'access')} needed another command, such as {outcome.stand_ins[0]}"
         )
+    if outcome.false_alarms:
+        lines.append(f"note: {_count(outcome.false_alarms, 'known false alarm')} of the validation layer set aside")
     if not outcome.executions:
         return [*lines, "FAILED: the plan was not submitted, because a driver could hang or crash on it"]
     work = f"{_count(len(graph.tasks), 'task')}, {_count(len(plan.queues), 'queue')}, {_count(frames, 'frame')}"
@@ -126,7 +138,7 @@ def _describe(outcome: Outcome, graph: ResolvedGraph, plan: Plan, frames: int) -
     if outcome.ok:
         return [
             *lines,
-            f"ok: {ran}; {_count(outcome.comparisons, 'read')} matched, and the validation layer was silent",
+            f"ok: {ran}; {_count(outcome.comparisons, 'read')} matched, and the validation layer found nothing",
         ]
     found = f"{_count(len(outcome.wrong_data), 'wrong read')}, {_count(len(outcome.messages), 'layer message')}"
     return [*lines, f"FAILED: {found}, {_count(len(outcome.violations), 'violation')} ({ran})"]

@@ -1,9 +1,10 @@
-"""Reads the validation layer's messages in terms of tasks, and knows the false alarm that nothing can avoid."""
+"""Reads the validation layer's messages in terms of tasks, and knows the false alarms that no commands avoid."""
 
 import re
+from collections import Counter
 
 from syncproof.vulkan.instance import Message
-from syncproof_model.documents import ResolvedGraph
+from syncproof_model.documents import Plan, ResolvedGraph
 
 _LABEL = re.compile(r"syncproof-task-(\d+)")
 _PARTY = re.compile(rf"^(prior_)?debug_region = .*{_LABEL.pattern}$", re.MULTILINE)
@@ -23,15 +24,33 @@ def describe(message: Message, graph: ResolvedGraph) -> str:
     return _LABEL.sub(name, f"{message.id}{where}: {message.text.partition('[Extra properties]')[0].strip()}")
 
 
-def is_false_alarm(message: Message, graph: ResolvedGraph) -> bool:
-    """Whether it is a hazard between twins: `concurrent` uses, which the graph declares safe in any order.
+def is_false_alarm(message: Message, graph: ResolvedGraph, plan: Plan, plan_is_right: bool) -> bool:
+    if not message.id.startswith("SYNC-HAZARD"):
+        return False
+    between_packets = "message_type = SubmitTimeError" in message.text
+    return _is_between_twins(message, graph) or (between_packets and plan_is_right and _outwits_the_layer(plan))
+
+
+def _outwits_the_layer(plan: Plan) -> bool:
+    """Whether a wait for a stage-limited signal may come after one for a later signal of that queue.
+
+    The layer forgets a signal once a later one is waited for, which is sound only if the later covers all stages.
+    """
+    lists = plan.packet_lists().values()
+    signals = ((packet.queue, packet.signal) for packets in lists for packet in packets if packet.signal)
+    limited = Counter(queue for queue, signal in signals if "ALL_COMMANDS" not in signal.stages)
+    return max(limited.values(), default=0) >= (1 if plan.repeat else 2)
+
+
+def _is_between_twins(message: Message, graph: ResolvedGraph) -> bool:
+    """Twins are `concurrent` uses, which the graph declares safe in any order.
 
     Vulkan has no way to tell the layer that. The model still checks everything else that the two tasks do.
     """
     parties = {bool(prior): int(task) for prior, task in _PARTY.findall(message.text)}
     if open_label := _LABEL.search(" ".join(message.labels)):
         parties.setdefault(False, int(open_label[1]))
-    if not message.id.startswith("SYNC-HAZARD") or len(parties) < 2:
+    if len(parties) < 2:
         return False
     first, second = (
         {

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from syncproof.runtime import Callbacks, Declaration, Program, Recorder, Scheduler, SwapchainImage
+from syncproof.runtime.telemetry import Timings
 from syncproof.vulkan.api import new
 from syncproof.vulkan.backend import VulkanBackend
 from syncproof_conformance.replay.alarms import label_of
@@ -40,6 +41,7 @@ class Job:
     plan: Plan
     frames: int
     plan_is_right: bool
+    timestamps: bool
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,14 @@ class Execution:
         self._surroundings = Surroundings(self.director, self._tracker, job.plan.queues)
         self.wrong_data: list[WrongData] = []
 
-    def run(self) -> Receipt:
+    def run(self) -> tuple[Receipt, Timings | None]:
         for first in range(0, self._job.frames, self._batch_length):
             batch = range(first, min(self._job.frames, first + self._batch_length))
             with Bench(self._kit) as bench:
                 self._run_batch(bench, batch)
             with Bench(self._kit) as bench, blamed_on("The graph's final state"):
                 self._read_back(bench, batch)
-        return self._program.receipt()
+        return self._program.receipt(), self._program.timings() if self._job.timestamps else None
 
     def __enter__(self) -> Self:
         return self
@@ -107,7 +109,9 @@ class Execution:
     def _program(self) -> Program:
         """Admitted on first use, because outside work must have been submitted by then."""
         declaration = Declaration(self._job.document, {task.id: Callbacks(_record) for task in self._graph.tasks})
-        return self._scheduler.admit(declaration, self._job.plan, receipt=True, checker=check)
+        return self._scheduler.admit(
+            declaration, self._job.plan, receipt=True, timestamps=self._job.timestamps, checker=check
+        )
 
     def _script(self, frame: int) -> Script:
         """Walk the frame's packets, so that each task meets the layouts that the plan's barriers have made."""

@@ -1,5 +1,6 @@
 """What a replay found."""
 
+from syncproof.runtime.telemetry import Timings
 from syncproof_model.documents import Document, Receipt, Region, Violation
 from syncproof_model.documents.ranges import describe_region
 
@@ -30,9 +31,12 @@ class Outcome(Document, frozen=True):
     wrong_data: tuple[WrongData, ...] = ()
     messages: tuple[str, ...] = ()
     """The validation layer's."""
+    false_alarms: int = 0
+    """Further messages, of the kinds that the layer is known to get wrong."""
     stand_ins: tuple[str, ...] = ()
     """Uses that were made, wholly or in part, by another command than their own."""
     receipt: Receipt | None = None
+    timings: Timings | None = None
 
     @property
     def ok(self) -> bool:

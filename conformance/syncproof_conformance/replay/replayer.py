@@ -52,6 +52,7 @@ class Replayer:
         *,
         witness: Sequence[tuple[int, int]] = (),
         thorough: bool = True,
+        timestamps: bool = False,
     ) -> Outcome:
         """On the test device the plan runs once for each queue, starving it, or only once if not `thorough`.
 
@@ -69,7 +70,7 @@ class Replayer:
         with blamed_on("The plan"):
             _require_support(device, graph, plan)
         schedules = [_witnessed(device, plan, witness)] if witness else list(_hostile(device, graph, plan, seed))
-        job = Job(document, graph, plan, frames, plan_is_right=not violations)
+        job = Job(document, graph, plan, frames, plan_is_right=not violations, timestamps=timestamps)
         outcome = Outcome(device.adapter.name, violations)
         for schedule in schedules if thorough else [schedules[seed % len(schedules)]]:
             if not outcome.wrong_data:
@@ -94,21 +95,24 @@ class Replayer:
     def _execute(self, kit: Kit, job: Job, schedule: Schedule, so_far: Outcome) -> Outcome:
         try:
             with Execution(kit, job, schedule, self._numbers) as execution:
-                receipt = execution.run()
+                receipt, timings = execution.run()
         except BaseException as error:
             kit.device.take_messages()
             if not isinstance(error, NotRunnable):  # the device may be lost, or still busy
                 self._kits.pop(kit.device.topology).device.close()
             raise
-        heard = (message for message in kit.device.take_messages() if not is_false_alarm(message, job.graph))
+        said = kit.device.take_messages()
+        heard = [message for message in said if not is_false_alarm(message, job.graph, job.plan, job.plan_is_right)]
         return replace(
             so_far,
             executions=so_far.executions + 1,
             comparisons=execution.director.comparisons,
             wrong_data=tuple(execution.wrong_data),
             messages=so_far.messages or tuple(dict.fromkeys(describe(message, job.graph) for message in heard)),
+            false_alarms=len(said) - len(heard),
             stand_ins=tuple(execution.director.stand_ins),
             receipt=receipt,
+            timings=timings,
         )
 
     def _kit(self, topology: Topology) -> Kit:

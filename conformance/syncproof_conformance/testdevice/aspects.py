@@ -1,4 +1,4 @@
-"""Lavapipe's vkCmdCopyImage copies depth and stencil together when asked for one. Its copies through a buffer do not."""
+"""Lavapipe's vkCmdCopyImage copies depth and stencil together when asked for one. Copies through a buffer do not."""
 
 from syncproof.vulkan.api import NULL, Functions, Handle, Struct, lib, new, output
 

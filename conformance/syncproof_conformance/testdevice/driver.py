@@ -230,17 +230,26 @@ class ManyQueueDriver:
     def vkWaitSemaphores(self, device: Handle, info: Struct, timeout: int) -> Any:
         needs = [self.queues.need(info.pSemaphores[n], info.pValues[n]) for n in range(info.semaphoreCount)]
         enough = any if info.flags & lib.VK_SEMAPHORE_WAIT_ANY_BIT else all
-        if not self.queues.run_until(lambda: enough(map(self.queues.met, needs)), timeout / 1e9):
+        if not self._host_wait(lambda: enough(map(self.queues.met, needs)), info.pSemaphores[0], timeout):
             return lib.VK_TIMEOUT
         return self._real["vkWaitSemaphores"](device, info, timeout)
 
     def vkWaitForFences(self, device: Handle, count: int, fences: Any, wait_all: int, timeout: int) -> Any:
         enough = all if wait_all else any
-        if not self.queues.run_until(
-            lambda: enough(not self.queues.holds_fence(f) for f in fences[0:count]), timeout / 1e9
+        if not self._host_wait(
+            lambda: enough(not self.queues.holds_fence(f) for f in fences[0:count]), fences[0], timeout
         ):
             return lib.VK_TIMEOUT
         return self._real["vkWaitForFences"](device, count, fences, wait_all, timeout)
+
+    def _host_wait(self, done: Callable[[], bool], subject: Handle, nanoseconds: int) -> bool:
+        """A wait with no time to wait is a poll."""
+        with self.queues.lock:
+            if nanoseconds:
+                return self.queues.run_until(done, nanoseconds / 1e9)
+            if not done():
+                self.queues.poll(subject)
+            return done()
 
     def vkGetSemaphoreCounterValue(self, device: Handle, semaphore: Handle, out: Any) -> Any:
         self.queues.poll(semaphore)

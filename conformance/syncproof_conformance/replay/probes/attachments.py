@@ -18,6 +18,7 @@ from syncproof_conformance.replay.kit import Parameters, rendering
 from syncproof_conformance.replay.oracle import Write
 from syncproof_conformance.replay.probes.images import Layers, bands, clear_value
 from syncproof_conformance.replay.shaders import Variant
+from syncproof_model.tables.layouts import allows
 
 Rect = tuple[tuple[int, int], tuple[int, int]]
 
@@ -70,7 +71,13 @@ def _read_and_write(probe: Probe, layers: Layers, layer: int, rect: Rect, known:
     blends = probe.bench.device.adapter.format_features(layers.image.format) & flags(
         "FORMAT_FEATURE_2", ["COLOR_ATTACHMENT_BLEND"]
     )
-    if known and layers.aspect != "COLOR":
+    # The layer takes any stencil test in a writable layout for a write. So there a mere read only loads.
+    misread = (
+        layers.aspect == "STENCIL"
+        and not write
+        and allows(layers.layout, "STENCIL", ("DEPTH_STENCIL_ATTACHMENT_WRITE",))
+    )
+    if known and layers.aspect != "COLOR" and not misread:
         _test(probe, layers, layer, known)
     if write and known and blends:
         _blend(probe, layers, known, write)
