@@ -12,11 +12,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from syncproof.runtime import Declaration, DeviceLost, Rejected, Scheduler, Semaphore, SwapchainImage
 from syncproof.runtime.admission import Checker
 from syncproof.runtime.backend import Timeline
 from syncproof_model.documents import Barrier, Graph, Plan, Receipt, ResolvedGraph, Topology
 
+Prepared = tuple[str, Sequence[Semaphore], Sequence[Semaphore]]
 Fault = Callable[[str], None]
 """Called with the name of each operation before it has any effect: `begin`, `end`, `submit`, `wait` and so on."""
 
@@ -157,9 +160,12 @@ class SimulatedBackend:
         self.lists.add(commands := SimulatedList(self, queue))
         return commands
 
-    def submit(
-        self, queue: str, commands: SimulatedList, waits: Sequence[Semaphore], signals: Sequence[Semaphore]
-    ) -> None:
+    def prepare(self, queue: str, waits: Sequence[Semaphore], signals: Sequence[Semaphore]) -> Prepared:
+        return queue, waits, signals
+
+    def submit(self, batch: Prepared, commands: SimulatedList, values: Sequence[int]) -> None:
+        queue, waits, signals = batch
+        signals, waits = _with_values(signals, values[:1]), _with_values(waits, values[1:])
         if commands.queue != queue or not self._submitting[queue].acquire(blocking=False):
             raise Misuse(f"{queue} is in use by another thread, or the command list is another queue's")
         try:
@@ -213,6 +219,11 @@ class SimulatedBackend:
             else:
                 _run(line.popleft())
         return True
+
+
+def _with_values(semaphores: Sequence[Semaphore], values: Sequence[int]) -> list[Semaphore]:
+    changed = [replace(semaphores[position], value=value) for position, value in enumerate(values)]
+    return [*changed, *semaphores[len(values) :]]
 
 
 def _run(batch: Batch) -> None:

@@ -261,7 +261,7 @@ def test_a_failure_lets_a_submission_in_progress_be_accepted(scheduler, backend)
         attempt.record()
         backend.fault = fail_the_other
         attempt.submit(0)
-    assert attempt.transaction.packets.states == ["accepted", "rejected"]
+    assert attempt.transaction.tasks.states == ["accepted", "discarded"]
 
 
 def test_a_device_that_does_not_finish_times_out_and_nothing_is_freed(scheduler, backend):
@@ -286,7 +286,7 @@ def test_a_stuck_callback_times_out_and_the_attempt_ends_when_it_returns(backend
             pool.submit(attempt.record, 0) if by_hand else attempt.record()
             entered.wait(PATIENCE)
         free.set()
-        assert attempt.transaction.resolved.wait(PATIENCE)
+        assert attempt.transaction.wait_resolved(PATIENCE)
     assert {event.state for event in program.receipt().events[-2:]} == {"discarded"}
 
 

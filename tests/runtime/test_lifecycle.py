@@ -13,14 +13,14 @@ def test_the_runtime_passes():
     assert check_lifecycle(seed=0) is None
 
 
-def rejection_publishes_coverage(self, step, emitted, counts, note=Transaction.note_rejection):
-    note(self, step, emitted, counts)
-    self._program.coverage[step.queue] = elision.raised(self._program.coverage[step.queue], emitted)
+def rejection_publishes_coverage(self, step, decision, note=Transaction.note_rejection):
+    note(self, step, decision)
+    self._program.waits.accept(self._frame, step, decision.emitted, [0] * 9)
 
 
 PLANTED = {
     "every wait is inherited": (elision, "inherits", lambda *_: True, "receipt."),
-    "a rejection publishes coverage": (Transaction, "note_rejection", rejection_publishes_coverage, "receipt."),
+    "a rejection publishes coverage": (Transaction, "note_rejection", rejection_publishes_coverage, ""),
     "the declaration never freezes": (Declaration, "_require_thawed", lambda _: None, "not refused"),
     "a program is never stale": (Program, "require_runnable", lambda *_: None, "not refused"),
     "acceptance passes for completion": (Timelines, "_reached", lambda *_: True, "Misuse"),

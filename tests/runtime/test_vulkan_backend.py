@@ -32,6 +32,8 @@ from syncproof_model.documents import (
 )
 from tests.runtime.frames import ALL, DISCRETE, PLAN, SIZE, Scene, idle_graph, packet, plan_of
 
+INDIRECT = ("DRAW_INDIRECT",)
+
 
 @pytest.mark.parametrize("starved", ["gfx0", "comp0", "copy0"])
 def test_the_frame_gives_right_data_whichever_queue_is_held_back(device, starved):
@@ -51,14 +53,14 @@ def test_the_frame_gives_wrong_data_if_a_needed_wait_is_elided(device, monkeypat
 
 def test_stage_limited_semaphores_carry_logically_earlier_and_later_stages(device):
     """Only an indirect read follows `DRAW_INDIRECT` by name, but a shader's does by logical order."""
-    plan = plan_of(
-        packet("copy0", signal=Signal(1, ("COPY",))),
-        packet("comp0", waits=[Wait("copy0", 1, ("DRAW_INDIRECT",)), Wait("copy0", 1, ("TOP_OF_PIPE",))]),
-    )
+    plan = plan_of(packet("copy0", signal=Signal(1, ("COPY",))), packet("comp0", waits=[Wait("copy0", 1, INDIRECT)]))
     with Scheduler(backend := VulkanBackend(device)) as scheduler:
         scheduler.execute(scheduler.admit(Declaration(), plan))
-        info = backend._queues["comp0"]._info
-        indirect, top = (info.pWaitSemaphoreInfos[n].stageMask for n in range(info.waitSemaphoreInfoCount))
+        done = backend.timelines["copy0"].done
+        batch = backend.prepare(
+            "comp0", [Semaphore(done, 1, INDIRECT), Semaphore(done, 1, ("TOP_OF_PIPE",))], [Semaphore(done)]
+        )
+        indirect, top = (wait.stageMask for wait in batch.valued[1:])
     assert indirect & lib.VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT
     assert not indirect & (lib.VK_PIPELINE_STAGE_2_FRAGMENT_SHADER_BIT | lib.VK_PIPELINE_STAGE_2_COPY_BIT)
     assert top & lib.VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT
@@ -117,6 +119,18 @@ def test_an_uploads_staging_memory_lives_until_the_copy_has_run(device):
     memory.free()
 
 
+def test_asking_twice_about_finished_work_raises_no_false_hazard(device):
+    with Scene(device) as scene, Scheduler(backend := VulkanBackend(device)) as scheduler:
+        program = scheduler.admit(scene.declare(), PLAN)
+        for number in range(1, 4):
+            with scheduler.begin(program, scene.resources) as attempt:
+                attempt.record()
+                attempt.submit(0)
+                assert backend.wait({"copy0": number - 1}, 1)
+                assert backend.completed("copy0") == number - 1
+                attempt.submit_all()
+
+
 def test_a_wait_times_out(device):
     kind = new("VkSemaphoreTypeCreateInfo", semaphoreType=lib.VK_SEMAPHORE_TYPE_TIMELINE)
     gate = device.create("Semaphore", new("VkSemaphoreCreateInfo", pNext=kind))
@@ -136,10 +150,7 @@ def test_a_wait_times_out(device):
         ("vkQueueSubmit2", "UNKNOWN", VulkanError),
         ("vkBeginCommandBuffer", "OUT_OF_DEVICE_MEMORY", VulkanError),
         ("vkEndCommandBuffer", "OUT_OF_DEVICE_MEMORY", VulkanError),
-        *(
-            (name, "DEVICE_LOST", DeviceLost)
-            for name in ("vkQueueSubmit2", "vkWaitSemaphores", "vkGetSemaphoreCounterValue")
-        ),
+        *((name, "DEVICE_LOST", DeviceLost) for name in ("vkQueueSubmit2", "vkWaitSemaphores")),
     ],
 )
 def test_the_drivers_results_become_the_schedulers_errors(device, monkeypatch, command, result, error):

@@ -19,11 +19,12 @@ from syncproof.runtime.errors import (
     Unschedulable,
 )
 from syncproof.runtime.handoffs import Handoff
-from syncproof.runtime.program import Frame, Program
+from syncproof.runtime.program import Program
 from syncproof.runtime.recorder import Recorder
 from syncproof.runtime.scheduler import Scheduler
 from syncproof.runtime.telemetry import Timings
 from syncproof.runtime.timelines import Token
+from syncproof.runtime.waits import Frame
 
 __all__ = [
     "Attempt",

@@ -37,7 +37,7 @@ def admit(
     finally:
         declaration.thaw()
     if checker and (bare := _without_own_queue_waits(plan)) != plan:
-        program.barriers_suffice = checker(graph, bare).ok
+        program.waits.barriers_suffice = checker(graph, bare).ok
     return program
 
 

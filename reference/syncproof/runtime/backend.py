@@ -75,8 +75,14 @@ class Backend(Protocol):
     def begin(self, queue: str, timestamps: int) -> CommandList:
         """An empty list that is being recorded, with room for this many timestamps."""
 
-    def submit(self, queue: str, commands: Any, waits: Sequence[Semaphore], signals: Sequence[Semaphore]) -> None:
-        """Submit one ended list as one batch. `Rejected` means that the call had no effect."""
+    def prepare(self, queue: str, waits: Sequence[Semaphore], signals: Sequence[Semaphore]) -> object:
+        """A batch, which may be submitted many times."""
+
+    def submit(self, batch: Any, commands: Any, values: Sequence[int]) -> None:
+        """Submit an ended list. `values` replace those of the batch's first signal, and then of its first waits.
+
+        `Rejected` means that the call had no effect.
+        """
 
     def wait(self, values: Mapping[str, int], seconds: float) -> bool:
         """Whether every one of these queues reached its value in time."""

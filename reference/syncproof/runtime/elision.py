@@ -34,12 +34,14 @@ class Need(msgspec.Struct, frozen=True, gc=False):
     wait: Wait
     line: Line
     moment: Moment
-    value: int
-    """The value on the scheduler's timeline."""
-    early: bool
-    """The signal that meets it is limited to some stages."""
     whole: bool
     """Both the wait and its signal cover all commands. Only such a wait can stand in for another."""
+    early: bool = False
+    """It waits for a signal that is limited to some stages."""
+    producer: int | None = None
+    """The packet that meets it, in the frame that the wait names."""
+    value: int = 0
+    """Without `producer`, the value on the scheduler's timeline."""
 
 
 def elide(

@@ -5,35 +5,41 @@ it, that would lose the acceptance. So the scheduler holds the signal back, and 
 between submissions. A second Ctrl-C always goes through at once.
 """
 
-import signal
-import threading
+import importlib
 from collections.abc import Callable
+from signal import SIGINT
+from threading import get_ident, main_thread
 from types import FrameType
+
+# `signal` wraps these same functions to convert handlers to enums, which takes as long as recording fifty tasks.
+_signal = importlib.import_module("_signal")
 
 
 class Interrupts:
     """Holds Ctrl-C back inside `with`, which may nest. Only the main thread is ever interrupted, or affected here."""
 
     def __init__(self) -> None:
-        self._main = threading.main_thread().ident
+        self.held = False
+        self.open_to: set[int] = set()
+        """The threads that are in a stretch which may be interrupted anywhere. Each removes itself."""
+        self._main = main_thread().ident
         self._depth = 0
         self._handler: Callable[[int, FrameType | None], object] | None = None
-        self._held = self._open = False
 
     def __enter__(self) -> None:
-        if threading.get_ident() != self._main:
+        if get_ident() != self._main:
             return
-        if not self._depth and callable(handler := signal.getsignal(signal.SIGINT)):
+        if not self._depth and callable(handler := _signal.getsignal(SIGINT)):
             self._handler = handler
-            signal.signal(signal.SIGINT, self._on_signal)
+            _signal.signal(SIGINT, self._on_signal)
         self._depth += 1
 
     def __exit__(self, *_: object) -> None:
-        if threading.get_ident() != self._main:
+        if get_ident() != self._main:
             return
         self._depth -= 1
         if not self._depth and self._handler:
-            signal.signal(signal.SIGINT, self._handler)
+            _signal.signal(SIGINT, self._handler)
             try:
                 self.deliver()
             finally:
@@ -41,19 +47,17 @@ class Interrupts:
 
     def deliver(self) -> None:
         """Let through a signal that was held back."""
-        if self._held and self._handler and threading.get_ident() == self._main:
-            self._held = False
-            self._handler(signal.SIGINT, None)
+        if self.held and self._handler and get_ident() == self._main:
+            self.held = False
+            self._handler(SIGINT, None)
 
-    def allow(self, allowed: bool) -> None:
-        """Start or end a stretch that may be interrupted anywhere."""
-        if threading.get_ident() == self._main:
-            self._open = allowed
-            if allowed:
-                self.deliver()
+    def allow(self, thread: int) -> None:
+        self.open_to.add(thread)
+        if self.held:
+            self.deliver()
 
     def _on_signal(self, _number: int, _frame: FrameType | None) -> None:
-        urgent, self._held = self._held or self._open, True
+        urgent, self.held = self.held or self._main in self.open_to, True
         if urgent:
-            self._open = False
+            self.open_to.discard(get_ident())
             self.deliver()

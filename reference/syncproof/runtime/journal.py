@@ -1,17 +1,17 @@
 """What a program remembers of its frames. Only the receipt, which is opt-in, grows with their number."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from syncproof.runtime.backend import CommandList
-from syncproof.runtime.elision import Need
+from syncproof.runtime.recording import Recording
 from syncproof.runtime.states import TaskState
 from syncproof.runtime.steps import Step
 from syncproof.runtime.telemetry import FrameTiming, Interval, PacketTiming, TaskTiming
+from syncproof.runtime.waits import Decision
 from syncproof_model.documents import Counts, Coverage, Event, Receipt, Submission
 
 Entry = TypeVar("Entry", Submission, Event)
@@ -26,14 +26,6 @@ class Stamp(msgspec.Struct, frozen=True):
     frame: int
     attempt: int
     recovery: bool = False
-
-
-class Recorded(msgspec.Struct, gc=False):
-    """What recording a packet produced. The span and thread are noted only when the program is timed."""
-
-    commands: CommandList | None = None
-    span: Interval = Interval(0, 0)
-    thread: int = 0
 
 
 class Journal:
@@ -54,16 +46,14 @@ class Journal:
         self._submissions = [entry for entry in self._submissions if entry.frame not in frames]
         self._events = [entry for entry in self._events if entry.frame not in frames]
 
-    def note_submission(
-        self, stamp: Stamp, step: Step, emitted: Sequence[Need], counts: Counts, accepted: bool
-    ) -> None:
-        waits = tuple(need.wait for need in emitted)
-        self._submissions.append(Submission(step.index, accepted, counts, waits, stamp.frame, stamp.recovery))
+    def note_submission(self, stamp: Stamp, step: Step, decision: Decision, accepted: bool) -> None:
+        waits = tuple(need.wait for need in decision.emitted)
+        self._submissions.append(Submission(step.index, accepted, decision.counts, waits, stamp.frame, stamp.recovery))
 
-    def observer(self, stamp: Stamp, steps: Sequence[Step]) -> Callable[[int, TaskState], None]:
-        def note_move(index: int, state: TaskState) -> None:
+    def observer(self, stamp: Stamp) -> Callable[[Step, TaskState], None]:
+        def note_move(step: Step, state: TaskState) -> None:
             assert state != "declared"
-            self._events.extend([Event(task, state, stamp.frame, stamp.attempt) for task in steps[index].tasks])
+            self._events.extend([Event(task, state, stamp.frame, stamp.attempt) for task in step.tasks])
 
         return note_move
 
@@ -79,17 +69,18 @@ class Stopwatch:
         self.frames: deque[FrameTiming] = deque(maxlen=TIMED_FRAMES)
         self._listener = listener
 
-    def read(self, frame: int, packets: Sequence[tuple[Step, Recorded, Counts]]) -> None:
+    def read(self, frame: int, steps: Sequence[Step], accepted: Mapping[int, Counts], recording: Recording) -> None:
         threads: dict[int, int] = {}
-        timings = []
-        for step, recorded, counts in packets:
-            # One timestamp opens the packet, one follows each task, and one closes it.
-            times = recorded.commands.read_timestamps() if recorded.commands else ()
-            tasks = [
+        packets = []
+        for index, counts in sorted(accepted.items()):
+            step, (span, thread) = steps[index], recording.spans[index]
+            times = recording.lists[index].read_timestamps() if index in recording.lists else ()
+            tasks = tuple(
                 TaskTiming(task, Interval(*times[n : n + 2]) if times else None) for n, task in enumerate(step.tasks)
-            ]
-            thread = threads.setdefault(recorded.thread, len(threads))
+            )
             whole = Interval(times[0], times[-1]) if times else None
-            timings.append(PacketTiming(step.index, step.queue, recorded.span, thread, counts, tuple(tasks), whole))
-        self.frames.append(FrameTiming(frame, tuple(timings)))
+            packets.append(
+                PacketTiming(index, step.queue, span, threads.setdefault(thread, len(threads)), counts, tasks, whole)
+            )
+        self.frames.append(FrameTiming(frame, tuple(packets)))
         self._listener(self.frames[-1])

@@ -15,9 +15,10 @@ from syncproof.runtime.errors import Refused, Rejected, Stale
 from syncproof.runtime.handoffs import Handoff
 from syncproof.runtime.interrupts import Interrupts
 from syncproof.runtime.journal import Journal, Stamp, Stopwatch
-from syncproof.runtime.program import Frame, Program
+from syncproof.runtime.program import Program
 from syncproof.runtime.recorder import FrameScope
 from syncproof.runtime.timelines import Action, Timelines, Token
+from syncproof.runtime.waits import Frame
 from syncproof_model.documents import Graph, InvalidInput, Plan, Unavailable
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ class Scheduler:
         """
         self._timelines.require_running()
         program = admission.admit(declaration, self._timelines, lambda g: plan or self._compile(g, options), checker)
-        program.journal = Journal(program.inherited) if receipt else None
+        program.journal = Journal(program.waits.inherited) if receipt else None
         program.stopwatch = Stopwatch(lambda _: None) if timestamps else None
         return program
 
@@ -162,7 +163,7 @@ class Scheduler:
 
     def wait(self, *tokens: Token, timeout: float | None = None) -> None:
         self._require_open()
-        self._timelines.wait(self._timelines.values_of(tokens), timeout)
+        self._timelines.catch_up(self._timelines.values_of(tokens), timeout)
         self._timelines.reclaim()
 
     def wait_idle(self) -> None:

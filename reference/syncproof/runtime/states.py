@@ -1,15 +1,16 @@
 """The state machines of one attempt at one frame. Each table lists, for every state, those that may follow it."""
 
-from collections.abc import Callable, Mapping, Set
-from typing import Generic, Literal, TypeVar
+from collections.abc import Callable, Mapping, Sequence, Set
+from typing import Literal
 
 from syncproof.runtime.errors import Refused
+from syncproof.runtime.steps import Step
 
 TaskState = Literal["declared", "recording", "recorded", "submitting", "accepting", "accepted", "discarded"]
-PacketState = Literal["declared", "submitting", "accepted", "rejecting", "rejected"]
 AttemptState = Literal["active", "discarding", "abandoning", "resolved"]
 
-# The tasks of a packet move together. Once the driver has accepted them, nothing leads to `discarded`.
+# The tasks of a packet move together, so this is also the packet's state: a rejected packet's tasks are discarded.
+# Once the driver has accepted them, nothing leads there.
 TASK: Mapping[TaskState, Set[TaskState]] = {
     "declared": {"recording", "discarded"},
     "recording": {"recorded", "discarded"},
@@ -20,14 +21,6 @@ TASK: Mapping[TaskState, Set[TaskState]] = {
     "discarded": set(),
 }
 
-PACKET: Mapping[PacketState, Set[PacketState]] = {
-    "declared": {"submitting", "rejecting"},
-    "submitting": {"accepted", "rejecting"},
-    "rejecting": {"rejected"},
-    "accepted": set(),
-    "rejected": set(),
-}
-
 # `discarding` tells the unaccepted tasks that they are discarded. `abandoning` follows an exception, and calls nobody.
 ATTEMPT: Mapping[AttemptState, Set[AttemptState]] = {
     "active": {"discarding", "abandoning", "resolved"},
@@ -36,23 +29,29 @@ ATTEMPT: Mapping[AttemptState, Set[AttemptState]] = {
     "resolved": set(),
 }
 
-State = TypeVar("State", bound=str)
 
+class TaskStates:
+    """The state of each packet's tasks. `observer` hears of every move."""
 
-class Machines(Generic[State]):
-    """`count` machines of one kind, which start in the table's first state. `observer` hears of every move."""
+    def __init__(self, packets: int, observer: Callable[[Step, TaskState], None] | None) -> None:
+        self.states: list[TaskState] = ["declared"] * packets
+        self._observer = observer
 
-    __slots__ = ("_observer", "_table", "states")
+    def move(self, steps: Sequence[Step], source: TaskState, target: TaskState) -> None:
+        """A caller's request: all of them move, or it is refused and none does."""
+        assert target in TASK[source]
+        states = self.states
+        for step in steps:
+            if states[step.index] != source:
+                raise Refused(f"packet {step.index} is {states[step.index]}, so it cannot become {target}")
+        for step in steps:
+            states[step.index] = target
+            if self._observer:
+                self._observer(step, target)
 
-    def __init__(
-        self, table: Mapping[State, Set[State]], count: int, observer: Callable[[int, State], None] | None = None
-    ) -> None:
-        self._table, self._observer = table, observer
-        self.states = [next(iter(table))] * count
-
-    def move(self, index: int, target: State) -> None:
-        if target not in self._table[self.states[index]]:
-            raise Refused(f"packet {index} is {self.states[index]}, so it cannot become {target}")
-        self.states[index] = target
+    def advance(self, step: Step, target: TaskState) -> None:
+        """A move of the transaction's own."""
+        assert target in TASK[self.states[step.index]]
+        self.states[step.index] = target
         if self._observer:
-            self._observer(index, target)
+            self._observer(step, target)

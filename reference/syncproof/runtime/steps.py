@@ -46,8 +46,9 @@ class Steps:
         self._signals = self._index_signals()
         self.producers = self._find_producers()
         """For each packet, those that must be accepted before it."""
-        self.waves = list(self._waves(self._submission_order()))
-        """Groups of packets that may be submitted at once, in the order of the groups."""
+        self.order = self._submission_order()
+        self.waves = list(self._waves())
+        """Groups of neighbours in `order` that may be submitted at once."""
 
     def meeting(self, wait: Wait) -> Step:
         """Only the first signal that reaches a value can be relied on (`commandbuffers-submission`)."""
@@ -99,14 +100,13 @@ class Steps:
             raise Unschedulable("this packet waits for a cycle of waits", f"{self.place}[{stuck}]")
         return order
 
-    def _waves(self, order: list[Step]) -> Iterator[list[int]]:
-        wave: list[int] = []
-        for step in order:
-            alone = step.exclusive or (wave and self.steps[wave[-1]].exclusive)
-            if wave and (alone or not set(wave).isdisjoint(self.producers[step.index])):
+    def _waves(self) -> Iterator[list[Step]]:
+        wave: list[Step] = []
+        for step in self.order:
+            if any(step.exclusive or other.exclusive or other.index in self.producers[step.index] for other in wave):
                 yield wave
                 wave = []
-            wave.append(step.index)
+            wave.append(step)
         if wave:
             yield wave
 

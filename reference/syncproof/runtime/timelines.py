@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -40,7 +40,7 @@ class Timelines:
         self.backend, self.timeout, self.generation = backend, timeout, next(_generations)
         self.semaphores = backend.timelines
         self.accepted = dict.fromkeys(self.semaphores, 0)
-        self.coverage: dict[str, dict[str, int]] = {queue: {} for queue in self.semaphores}
+        self.coverage: dict[str, dict[str, int]] = {queue: {} for queue in (*self.semaphores, HOST_QUEUE)}
         """For each queue, the highest value of each other for which it has accepted a wait on all commands."""
         self.suspension: str | None = None
         self.lost = False
@@ -79,10 +79,10 @@ class Timelines:
         unfinished = [(queue, value) for queue, value in values.items() if value > self._completed[queue]]
         return [Semaphore(self.semaphores[queue].done, value) for queue, value in unfinished]
 
-    def submit(self, queue: str, commands: object, waits: list[Semaphore], signals: list[Semaphore]) -> bool:
+    def submit(self, batch: object, commands: object, values: Sequence[int]) -> bool:
         """Whether the driver accepted the batch. The caller notes the new value in `accepted`."""
         try:
-            self.backend.submit(queue, commands, waits, signals)
+            self.backend.submit(batch, commands, values)
         except Rejected:
             return False
         except DeviceLost:
@@ -109,7 +109,8 @@ class Timelines:
                 if record:
                     record(commands.handle)
                 commands.end()
-                if not self.submit(queue, commands, waits, [Semaphore(self.semaphores[queue].done, value), *signals]):
+                batch = self.backend.prepare(queue, waits, [Semaphore(self.semaphores[queue].done), *signals])
+                if not self.submit(batch, commands, [value]):
                     raise Rejected(f"the driver rejected a submission to {queue}")
                 self.accepted[queue] = value
             finally:
@@ -130,6 +131,14 @@ class Timelines:
             wanted = ", ".join(f"{queue} = {value}" for queue, value in values.items())
             raise TimedOut(f"the device did not reach {wanted} within {seconds:g} s")
         self._note_completed(values)
+
+    def catch_up(self, values: Mapping[str, int], timeout: float | None = None) -> None:
+        """Wait, and then notice what else has finished, such as all that the awaited work itself waited for.
+
+        The Khronos layer does not draw that conclusion by itself, and would report false hazards on the other queues.
+        """
+        self.wait(values, timeout)
+        self.poll(self.accepted)
 
     def poll(self, values: Mapping[str, int]) -> bool:
         """Whether the queues have reached these values, without waiting."""

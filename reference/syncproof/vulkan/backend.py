@@ -1,12 +1,14 @@
 """The scheduler's back end on Vulkan: timeline semaphores, and one `vkQueueSubmit2` for each packet."""
 
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 
 from syncproof.runtime import DeviceLost, Rejected, Semaphore
 from syncproof.runtime.backend import Timeline
 from syncproof.vulkan.api import NULL, Handle, Struct, ffi, lib, new
 from syncproof.vulkan.backend_barriers import VulkanBarrierCall
 from syncproof.vulkan.backend_commands import VulkanCommandList, failure
+from syncproof.vulkan.backend_progress import Progress
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.names import stage_mask
 from syncproof_model.documents import Barrier, Queue, ResolvedGraph
@@ -23,17 +25,20 @@ class VulkanBackend:
     def __init__(self, device: Device) -> None:
         self.device, self.topology = device, device.topology
         self.timelines = {name: Timeline(self._timeline(), self._timeline()) for name in device.queues}
-        self._queues = {queue.id: _QueueSubmitter(device, queue) for queue in self.topology.queues}
+        self._masks = {
+            queue.id: (_StageMasks(device, queue, second_scope), _StageMasks(device, queue, first_scope))
+            for queue in self.topology.queues
+        }
         self._idle: dict[str, list[VulkanCommandList]] = {name: [] for name in device.queues}
         self._lists: list[VulkanCommandList] = []
-        self._wait = device.vk.unchecked("vkWaitSemaphores")
-        self._read_counter = device.vk.unchecked("vkGetSemaphoreCounterValue")
+        self._submit = device.vk.unchecked("vkQueueSubmit2")
+        self._progress = Progress(device, {queue: timeline.done for queue, timeline in self.timelines.items()})
 
     def lower(self, graph: ResolvedGraph, barriers: Sequence[Barrier]) -> VulkanBarrierCall:
         return VulkanBarrierCall(self.device, graph, barriers)
 
     def begin(self, queue: str, timestamps: int) -> VulkanCommandList:
-        self._open_device()
+        self._require_open()
         try:
             commands = self._idle[queue].pop()
         except IndexError:
@@ -42,36 +47,36 @@ class VulkanBackend:
         commands.begin(timestamps)
         return commands
 
-    def submit(
-        self, queue: str, commands: VulkanCommandList, waits: Sequence[Semaphore], signals: Sequence[Semaphore]
-    ) -> None:
-        self._open_device()
-        if result := self._queues[queue].submit(commands, waits, signals):
+    def prepare(self, queue: str, waits: Sequence[Semaphore], signals: Sequence[Semaphore]) -> "_Batch":
+        waiting, signalling = self._masks[queue]
+        return _Batch(
+            self.device.queues[queue].handle,
+            self._progress.pending[queue],
+            _operations(waits, waiting),
+            _operations(signals, signalling),
+        )
+
+    def submit(self, batch: "_Batch", commands: VulkanCommandList, values: Sequence[int]) -> None:
+        self._require_open()
+        batch.info.pCommandBufferInfos = commands.submit_info
+        for position, value in enumerate(values):
+            batch.valued[position].value = value
+        if result := self._submit(batch.queue, 1, batch.info, NULL):
             error = failure("vkQueueSubmit2", result)
             raise Rejected(str(error)) if result in _HARMLESS else error
+        batch.pending.append(values[0])
 
     def wait(self, values: Mapping[str, int], seconds: float) -> bool:
-        semaphores = ffi.new("VkSemaphore[]", [self.timelines[queue].done for queue in values])
-        targets = ffi.new("uint64_t[]", list(values.values()))
-        kind = lib.VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO
-        info = ffi.new("VkSemaphoreWaitInfo *", (kind, NULL, 0, len(values), semaphores, targets))
-        if (result := self._wait(self._open_device(), info, int(seconds * 1e9))) < 0:
-            raise failure("vkWaitSemaphores", result)
-        # What the awaited work itself waited for has finished too. The Khronos layer believes that only of a queue
-        # whose counter the host has read, and would report false hazards on the others.
-        for queue in self.timelines.keys() - values.keys():
-            self.completed(queue)
-        return bool(result == lib.VK_SUCCESS)
+        self._require_open()
+        return self._progress.wait(values, seconds)
 
     def completed(self, queue: str) -> int:
-        value = ffi.new("uint64_t *")
-        if result := self._read_counter(self._open_device(), self.timelines[queue].done, value):
-            raise failure("vkGetSemaphoreCounterValue", result)
-        return int(value[0])
+        self._require_open()
+        return self._progress.completed(queue)
 
     def drain(self) -> None:
-        handle = self._open_device()
-        if result := self.device.vk.unchecked("vkDeviceWaitIdle")(handle):
+        self._require_open()
+        if result := self.device.vk.unchecked("vkDeviceWaitIdle")(self.device.handle):
             raise failure("vkDeviceWaitIdle", result)
 
     def close(self) -> None:
@@ -80,53 +85,26 @@ class VulkanBackend:
         for timeline in self.timelines.values():
             self.device.destroy(timeline.done, timeline.early)
 
-    def _open_device(self) -> Handle:
+    def _require_open(self) -> None:
         if self.device.closed:
             raise DeviceLost("the device was closed")
-        return self.device.handle
 
     def _timeline(self) -> Handle:
         kind = new("VkSemaphoreTypeCreateInfo", semaphoreType=lib.VK_SEMAPHORE_TYPE_TIMELINE)
         return self.device.create("Semaphore", new("VkSemaphoreCreateInfo", pNext=kind))
 
 
-class _QueueSubmitter:
-    """One queue's `VkSubmitInfo2`, refilled for each packet. The scheduler submits one at a time to a queue."""
-
-    def __init__(self, device: Device, queue: Queue) -> None:
-        self._submit, self._handle = device.vk.unchecked("vkQueueSubmit2"), device.queues[queue.id].handle
-        self._info = new("VkSubmitInfo2", commandBufferInfoCount=1)
-        self._waits = _SemaphoreArray(self._info, "pWaitSemaphoreInfos", _StageMasks(device, queue, waiting=True))
-        self._signals = _SemaphoreArray(self._info, "pSignalSemaphoreInfos", _StageMasks(device, queue, waiting=False))
-
-    def submit(self, commands: VulkanCommandList, waits: Sequence[Semaphore], signals: Sequence[Semaphore]) -> int:
-        info = self._info
-        info.pCommandBufferInfos = commands.submit_info
-        info.waitSemaphoreInfoCount = self._waits.fill(waits) if waits else 0
-        info.signalSemaphoreInfoCount = self._signals.fill(signals)
-        result: int = self._submit(self._handle, 1, info, NULL)
-        return result
+class _Batch:
+    def __init__(self, queue: Handle, pending: deque[int], waits: Struct, signals: Struct) -> None:
+        self.queue, self.pending, self._arrays = queue, pending, (waits, signals)
+        fields = lib.VK_STRUCTURE_TYPE_SUBMIT_INFO_2, NULL, 0, len(waits), waits, 1, NULL, len(signals), signals
+        self.info = ffi.new("VkSubmitInfo2 *", fields)
+        self.valued = [signals[0], *waits]
 
 
-class _SemaphoreArray:
-    """The `VkSemaphoreSubmitInfo` array that one field of `info` points to. It grows as needed."""
-
-    def __init__(self, info: Struct, field: str, masks: Mapping[Mask, int]) -> None:
-        self._info, self._field, self._masks = info, field, masks
-        self._entries: list[Struct] = []
-
-    def fill(self, semaphores: Sequence[Semaphore]) -> int:
-        if len(semaphores) > len(self._entries):
-            blank = (lib.VK_STRUCTURE_TYPE_SEMAPHORE_SUBMIT_INFO,)
-            self._array = ffi.new("VkSemaphoreSubmitInfo[]", [blank] * len(semaphores))
-            self._entries = list(self._array)
-            setattr(self._info, self._field, self._array)
-        for position, semaphore in enumerate(semaphores):
-            entry = self._entries[position]
-            entry.semaphore = semaphore.handle
-            entry.value = semaphore.value
-            entry.stageMask = self._masks[semaphore.stages]
-        return len(semaphores)
+def _operations(semaphores: Sequence[Semaphore], masks: Mapping[Mask, int]) -> Struct:
+    kind = lib.VK_STRUCTURE_TYPE_SEMAPHORE_SUBMIT_INFO
+    return ffi.new("VkSemaphoreSubmitInfo[]", [(kind, NULL, s.handle, s.value, masks[s.stages]) for s in semaphores])
 
 
 class _StageMasks(dict[Mask, int]):
@@ -136,8 +114,8 @@ class _StageMasks(dict[Mask, int]):
     hold the named stages only, and would report a false hazard.
     """
 
-    def __init__(self, device: Device, queue: Queue, waiting: bool) -> None:
-        self._device, self._queue, self._scope = device, queue, second_scope if waiting else first_scope
+    def __init__(self, device: Device, queue: Queue, scope: Callable[[Mask], frozenset[str]]) -> None:
+        self._device, self._queue, self._scope = device, queue, scope
 
     def __missing__(self, stages: Mask) -> int:
         implied = self._scope(stages)

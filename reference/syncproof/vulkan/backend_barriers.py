@@ -68,12 +68,16 @@ def _range(resource: Resource, barrier: Barrier) -> dict[str, Any]:
         return {
             "oldLayout": layout_value(barrier.old_layout or "UNDEFINED"),
             "newLayout": layout_value(barrier.new_layout or "UNDEFINED"),
-            "subresourceRange": (aspects, *_levels(barrier.mips), *_levels(barrier.layers)),
+            "subresourceRange": (
+                aspects,
+                *_levels(barrier.mips, resource.mips),
+                *_levels(barrier.layers, resource.layers),
+            ),
         }
     start, end = spans[0]
     return {"offset": start, "size": WHOLE_SIZE if end == resource.size else end - start}
 
 
-def _levels(given: Range | None) -> tuple[int, int]:
+def _levels(given: Range | None, total: int) -> tuple[int, int]:
     first, count = given or (0, None)
-    return first, REMAINING if count is None else count
+    return first, REMAINING if count is None or first + count == total else count
