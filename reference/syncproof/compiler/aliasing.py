@@ -61,13 +61,18 @@ def find_footprints(graph: ResolvedGraph, memory: DeviceMemory | None) -> Footpr
 
 
 def lifetimes(graph: ResolvedGraph, tasks: Sequence[int], footprints: Footprints) -> dict[int, Lifetime]:
-    """When the tasks run in this order. A resource that leaves the frame in a `final` state lives throughout."""
+    """When the tasks run in this order. What has a `final` state, or is used by the host, lives throughout."""
     found: dict[int, Lifetime] = {}
     for slot, task in enumerate(tasks):
         for use in graph.uses[task]:
             if use.resource in footprints:
                 found[use.resource] = found.get(use.resource, (slot,))[0], slot
-    return found | {index: (0, len(tasks)) for index in footprints if graph.resources[index].final}
+    mapped = used_by_host(graph)
+    return found | {index: (0, len(tasks)) for index in footprints if graph.resources[index].final or index in mapped}
+
+
+def used_by_host(graph: ResolvedGraph) -> set[int]:
+    return {use.resource for task, uses in enumerate(graph.uses) if graph.on_host(task) for use in uses}
 
 
 def peak_memory(graph: ResolvedGraph, tasks: Sequence[int], footprints: Footprints) -> int:
@@ -82,7 +87,7 @@ def allocate(graph: ResolvedGraph, footprints: Footprints, live: Mapping[int, Li
     """Largest first, each at the lowest offset that is free throughout its lifetime."""
     heaps: list[_Heap] = []
     allocations = []
-    on_host = {use.resource for task, uses in enumerate(graph.uses) if graph.on_host(task) for use in uses}
+    on_host = used_by_host(graph)
     for index in sorted(footprints, key=lambda index: -footprints[index].size):
         need, lifetime = footprints[index], live.get(index, (0, -1))
         mapped = index in on_host

@@ -56,7 +56,7 @@ def write_packets(
             writer.commands(draft),
             Signal(value(draft.lane, draft.steps[-1].position)),
             acquires=tuple([SwapchainOperation(name) for step in draft.steps for name in step.acquires]),
-            presents=tuple([SwapchainOperation(name) for name in draft.steps[-1].presents]),
+            presents=tuple([SwapchainOperation(name) for step in draft.steps for name in step.presents]),
             join=bool(draft.tasks) and graph.tasks[draft.tasks[0]].join,
         )
 

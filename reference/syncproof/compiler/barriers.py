@@ -78,10 +78,13 @@ class BarrierWriter:
             call = self._open(position)
 
         if changes or trailing:
-            if not source.flushed:
+            if requirement.layouts and not source.flushed:
                 # A transition may not flush what was written through an alias, on the stricter reading.
-                call.memory.append((Requirement(requirement.copy, 0, 0, [], destination), source, sources))
-                call, source = self._open(position), _chained_to(destination)
+                if all(self._chains.shows(usage, at, destination) for at, usage in sources if usage.writes):
+                    source = combine(source, _chained_to(destination))
+                else:
+                    call.memory.append((requirement, source, sources))
+                    call, source = self._open(position), _chained_to(destination)
             elif requirement.sources and not sources:
                 source = _chained_to(destination) if changes and destination.stages else _ALL_EARLIER
             call.fixed.append((requirement, source))

@@ -95,7 +95,9 @@ class Boundaries:
         work: list[list[tuple[Goal, list[Run], Change]]] = [[] for _ in endings]
         for goal in goals:
             runs = tracker.states.within(goal.start, goal.end)
-            for (change, _), group in groupby(runs, lambda run: (_change_towards(goal, run), run[2].owner)):  # noqa: B023
+            for (change, _, _), group in groupby(
+                runs, lambda run: (_change_towards(goal, run), run[2].owner, run[2].layout)
+            ):  # noqa: B023
                 if change != (None, None):
                     alike = list(group)
                     work[self._lane_for(tracker, goal, alike)].append((goal, alike, change))
@@ -135,12 +137,11 @@ class Boundaries:
 
 
 def _change_towards(goal: Goal, run: Run) -> Change:
-    start, end, state = run
+    start, _, state = run
     if any(usage is RELEASED for _, _, usage in state.members) and state.owner == goal.family:
         return None, None
     layouts = families = None
-    cell = goal.copy.cells(start, end)[0]
-    if goal.layout and state.layout and not same_layout(goal.copy.resource, cell, state.layout, goal.layout):
+    if goal.layout and state.layout and not same_layout(goal.copy.aspect_at(start), state.layout, goal.layout):
         layouts = state.layout, goal.layout
     if goal.family is not None and state.owner not in (None, goal.family):
         assert state.owner is not None

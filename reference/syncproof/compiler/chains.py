@@ -11,9 +11,9 @@ from math import inf
 import msgspec
 
 from syncproof_model.tables.accesses import Kind, access_scope, is_write
-from syncproof_model.tables.stages import first_scope, named_stages, second_scope
+from syncproof_model.tables.stages import NO_STAGE, first_scope, named_stages, second_scope
 
-from .usage import Usage
+from .usage import RELEASED, Usage
 
 _LOOK_BACK = 64
 """Calls. A longer chain is not found, and its dependency is stated again."""
@@ -62,6 +62,8 @@ class Chains:
 
         def starts(link: Link) -> bool:
             """A barrier write has no kinds: it flushes itself, and any chain from its destination will do."""
+            if write is RELEASED:
+                return NO_STAGE in link.first
             return kinds <= link.flushes if kinds else not link.first.isdisjoint(second_scope(write.stages))
 
         return self._exists((write, destination), position, starts, lambda link: destination.kinds <= link.shows)

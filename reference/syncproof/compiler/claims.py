@@ -43,6 +43,9 @@ class Copy(msgspec.Struct, frozen=True, eq=False, gc=False):
     def cells(self, start: int, end: int) -> Span:
         return self.cuts[start - self.first], self.cuts[end - self.first]
 
+    def aspect_at(self, atom: int) -> str:
+        return aspect_at(self.resource, self.cuts[atom - self.first])
+
     def planes(self) -> list[Span]:
         """Its atoms, aspect by aspect."""
         return [self.atoms(span) for span in spans_of(self.resource, Region())]
@@ -123,20 +126,39 @@ def _without_overlaps(uses: Sequence[ResolvedUse], claims_of: dict[int, list[Cla
 
 def _overlay(copy: Copy, found: list[tuple[Claim, Mode]]) -> list[Claim]:
     """Where claims overlap they become one usage, in one layout."""
+    pieces = _pieces(found)
+    planned = {mode: claim[3].layout for claim, mode in found}
+    # An image view has one layout, so a use that must change it for one of its pieces changes it for all.
+    disputed: dict[Mode, None] = {}
+    while more := [
+        mode
+        for _, _, modes in pieces
+        if any(mode in disputed or planned[mode] != planned[modes[0]] for mode in modes)
+        for mode in modes
+        if mode not in disputed
+    ]:
+        disputed |= dict.fromkeys(more)
+
+    claims: list[Claim] = []
+    for start, end, modes in pieces:
+        layout = planned[modes[0]]
+        if modes[0] in disputed:
+            layout = layout_of_piece(modes, copy.aspect_at(start), shared_layout(disputed))
+        claims.append((copy, start, end, reduce(combine, [usage_of(mode, layout) for mode in modes])))
+    return claims
+
+
+def _pieces(found: list[tuple[Claim, Mode]]) -> list[tuple[int, int, list[Mode]]]:
+    """The ranges between the edges of the claims, each with the modes that cover it."""
     changes: dict[int, list[tuple[Mode, int]]] = {}
     for (_, start, end, _), mode in found:
         changes.setdefault(start, []).append((mode, 1))
         changes.setdefault(end, []).append((mode, -1))
-    wanted = {claim[3].layout for claim, _ in found}
-    # An image view has one layout, so the pieces of a use must agree wherever the graph leaves that to us.
-    for_all = wanted.pop() if len(wanted) == 1 else shared_layout([mode for _, mode in found])
-
-    claims: list[Claim] = []
+    pieces = []
     depth: dict[Mode, int] = {}
     for start, end in pairwise(sorted(changes)):
         for mode, change in changes[start]:
             depth[mode] = depth.get(mode, 0) + change
         if modes := [mode for mode, count in depth.items() if count]:
-            layout = for_all and layout_of_piece(modes, aspect_at(copy.resource, copy.cells(start, end)[0]), for_all)
-            claims.append((copy, start, end, reduce(combine, [usage_of(mode, layout) for mode in modes])))
-    return claims
+            pieces.append((start, end, modes))
+    return pieces

@@ -13,7 +13,7 @@ from syncproof_model.documents import Queue, ResolvedGraph
 from syncproof_model.documents.resources import Start, starts_of
 from syncproof_model.tables.layouts import PRESENT_SRC, UNDEFINED
 
-from .aliasing import Allocation
+from .aliasing import Allocation, used_by_host
 from .boundaries import Boundaries, Goal
 from .claims import Claims, Copy
 from .handover import HandOvers
@@ -39,6 +39,8 @@ class Frames:
         self.lanes = Lanes(len(queues), frame_length=2 * (len(slots) + len(queues) + 1))
         self._boundaries = Boundaries(graph, queues, self.lanes)
         self._hand_overs = HandOvers(claims, allocations)
+        self._mapped = used_by_host(graph)
+        """The host fills these without taking them, so even a transient one has an owner that matters."""
         self._swapchains = [copy for copy in claims.copies if copy.resource.lifetime == "swapchain"]
 
     def first(self) -> Tracker:
@@ -138,7 +140,7 @@ class Frames:
         goals = []
         for copy in self._claims.all_copies():
             final = self._final_goal(copy)
-            if copy.resource.lifetime in ("transient", "swapchain"):
+            if copy.resource.lifetime in ("transient", "swapchain") and copy.index not in self._mapped:
                 goals += [replace(final, start=start, end=end) for start, end in copy.planes()] if final else []
                 continue
             for start, end, state, other in _side_by_side(first_end, copy, self._twin(copy) or copy):
@@ -152,7 +154,9 @@ class Frames:
         if (final := copy.resource.final) is None:
             return None
         family = final.family if copy.has_owner else None
-        comes_back = self._options.in_flight is not None and copy.resource.lifetime != "transient"
+        comes_back = self._options.in_flight is not None and (
+            copy.resource.lifetime != "transient" or copy.index in self._mapped
+        )
         completed = comes_back and any(queue.family == family for queue in self._queues)
         return Goal(copy, 0, 0, final.layout, family, final.handoff and family is not None and not completed)
 
@@ -171,7 +175,8 @@ class Frames:
             for first, last, own, state in _side_by_side(end, copy, self._twin(copy) or copy):
                 state = replace(self._aged(state), owner=own.owner if state.owner is None else state.owner)
                 if copy.resource.lifetime == "transient":
-                    state = replace(state, layout=state.layout and UNDEFINED, owner=None, has_contents=False)
+                    owner = state.owner if copy.index in self._mapped else None
+                    state = replace(state, layout=state.layout and UNDEFINED, owner=owner, has_contents=False)
                 carried.set(first, last, state)
         return carried
 

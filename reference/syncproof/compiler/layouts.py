@@ -3,8 +3,7 @@
 from collections.abc import Collection
 from functools import lru_cache
 
-from syncproof_model.documents import Mode, Resource
-from syncproof_model.documents.ranges import aspect_at
+from syncproof_model.documents import Mode
 from syncproof_model.tables.layouts import GENERAL, allows, for_aspect
 
 from .options import LayoutPolicy
@@ -59,6 +58,5 @@ def allows_all(layout: str, aspect: str, usage: Usage) -> bool:
     return allows(layout, aspect, (*usage.access, *sorted(access for _, access in usage.kinds)))
 
 
-def same_layout(image: Resource, cell: int, first: str, second: str) -> bool:
-    aspect = aspect_at(image, cell)
+def same_layout(aspect: str, first: str, second: str) -> bool:
     return for_aspect(first, aspect) == for_aspect(second, aspect)

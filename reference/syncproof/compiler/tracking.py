@@ -14,7 +14,6 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from syncproof_model.documents import InvalidInput, Queue
-from syncproof_model.documents.ranges import aspect_at
 from syncproof_model.tables.layouts import UNDEFINED
 
 from .claims import Claim, Copy
@@ -55,7 +54,7 @@ class Tracker:
         position = step.position - 1
         return self._at.get((lane, position)) or self.add(Step(lane, position, None, step.start, step.start))
 
-    def use(self, step: Step, claim: Claim, siblings: Sequence[Claim] = ()) -> None:
+    def use(self, step: Step, claim: Claim, siblings: Sequence[Claim]) -> None:
         """Record `claim`, one of the `siblings` that `step` makes."""
         copy, start, end, usage = claim
         runs = self.states.within(start, end)
@@ -69,8 +68,8 @@ class Tracker:
             self._access(step, copy, runs, usage, family)
             return
 
-        if layout and self._keep_layouts and usage.layout_is_free and runs[0][2].layout != UNDEFINED:
-            layout = _layout_to_keep(claim, runs, siblings) or layout
+        if layout and self._keep_layouts:
+            layout = _layout_to_keep(self.states, claim, siblings) or layout
         for change, group in groupby(runs, lambda run: _change(copy, run, usage, layout, family)):
             if change == _NO_CHANGE:
                 self._access(step, copy, list(group), usage, family)
@@ -132,8 +131,9 @@ class Tracker:
                 self._access(step, copy, [run], usage, family)
             return
         start, end, first = runs[0][0], runs[-1][1], runs[0][2]
-        if sources := _unfinished(runs):
-            self.require(step, Requirement(copy, start, end, sources, usage))
+        for part in [[run] for run in runs] if first.layout else [runs]:
+            if sources := _unfinished(part):
+                self.require(step, Requirement(copy, part[0][0], part[-1][1], sources, usage))
         owner = first.owner if family is None else family
         self.states.set(start, end, State(first.layout, owner, True, None, (), ((step.lane, step.position, usage),)))
 
@@ -150,7 +150,8 @@ class Tracker:
             else:
                 followed, members, shown = state.unfinished(), (access,), {}
             if followed and not (lane in shown and self._widen(shown[lane], usage, lane)):
-                if not requirements or requirements[-1].end != start:
+                # A stretch of an image may take several entries, and each of them should be needed.
+                if not requirements or requirements[-1].end != start or state.layout:
                     requirements.append(Requirement(copy, start, end, [], usage))
                 requirements[-1].end = end
                 requirements[-1].sources += followed
@@ -209,23 +210,28 @@ def _unfinished(runs: list[Run]) -> list[Access]:
 
 def _change(copy: Copy, run: Run, usage: Usage, layout: str | None, family: int | None) -> Change:
     """Contents that are not needed are neither transferred nor carried through a transition."""
-    start, end, state = run
+    start, _, state = run
     keeps_contents = state.has_contents and usage.needs_contents
     layouts = families = None
     if layout and state.layout and layout != state.layout:
-        if state.layout == UNDEFINED or not same_layout(copy.resource, copy.cells(start, end)[0], state.layout, layout):
+        if state.layout == UNDEFINED or not same_layout(copy.aspect_at(start), state.layout, layout):
             layouts = state.layout if keeps_contents else UNDEFINED, layout
     if keeps_contents and family is not None and state.owner is not None and state.owner != family:
         families = state.owner, family
     return layouts, families
 
 
-def _layout_to_keep(claim: Claim, runs: list[Run], siblings: Sequence[Claim]) -> str | None:
-    """The present layout, if it allows the use and the task finds the whole of its part of the image in it."""
-    copy, start, end, usage = claim
-    layout = runs[0][2].layout
-    assert layout
-    if not allows_all(layout, aspect_at(copy.resource, copy.cells(start, end)[0]), usage):
+def _layout_to_keep(states: Runs[State], claim: Claim, siblings: Sequence[Claim]) -> str | None:
+    """A layout that the image is already in and that would do as well as the planned one.
+
+    An image view has one layout, so the claims that were planned alike decide alike, whichever of them asks first.
+    """
+    copy, planned = claim[0], claim[3].layout
+    alike = [other for other in siblings if other[0] is copy and other[3].layout == planned]
+    present = {state.layout for _, start, end, _ in alike for _, _, state in states.within(start, end)}
+    if planned in present or not all(usage.layout_is_free for _, _, _, usage in alike):
         return None
-    alone = sum(other[0] is copy and other[3].kinds == usage.kinds for other in siblings) == 1
-    return layout if alone and all(state.layout == layout for _, _, state in runs) else None
+    for layout in sorted(filter(None, present)):
+        if all(allows_all(layout, copy.aspect_at(start), usage) for _, start, _, usage in alike):
+            return layout
+    return None
