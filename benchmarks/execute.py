@@ -1,12 +1,16 @@
 """What the scheduler adds to a frame: `execute` against the same Vulkan calls made by hand, with prebuilt structures.
 
-Both run the `frame` workload's plan on lavapipe without the validation layer, two frames in flight. Each task is one
-`vkCmdFillBuffer`, about the cheapest command there is. Lavapipe has one queue, so the `discrete` plan has all three of
-its timelines on that queue. The test device would add its own Python to both sides, and flatter the ratio.
+Both run the `frame` workload's plan on lavapipe without the validation layer, two frames in flight. A task either binds
+a pipeline, pushes constants and dispatches no groups, or makes one `vkCmdFillBuffer` of four bytes, which is about the
+least that a task can do. Lavapipe has one queue, so the `discrete` plan has all three of its timelines on that queue.
+The test device would add its own Python to both sides, and flatter the ratio.
+
+"caller" is the CPU time of the calling thread. "process" adds the driver's thread, which runs the commands.
 
     python -m benchmarks.execute [TASKS]
 """
 
+import itertools
 import statistics
 import sys
 import time
@@ -15,36 +19,50 @@ from collections.abc import Callable
 
 from benchmarks.workloads import make
 from syncproof.compiler import Options, compile_graph
-from syncproof.runtime import Callbacks, Declaration, Scheduler
-from syncproof.vulkan.api import NULL, lib, new, output
+from syncproof.runtime import Callbacks, Declaration, Recorder, Scheduler
+from syncproof.vulkan.api import NULL, ffi, lib, new, output
 from syncproof.vulkan.backend import VulkanBackend
 from syncproof.vulkan.backend_barriers import VulkanBarrierCall
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.memory import Memory
+from syncproof.vulkan.pipelines import compute_pipeline, pipeline_layout
 from syncproof.vulkan.resources import Buffer, Image
+from syncproof.vulkan.shaders import compile_glsl
 from syncproof_model.documents import TOPOLOGIES, Graph, Plan, from_builtins, resolve_graph
 
-IN_FLIGHT, ROUNDS, FRAMES = 2, 15, 200
+IN_FLIGHT, ROUNDS, FRAMES = 2, 41, 50
+CLOCKS = {"caller": time.thread_time, "process": time.process_time}
+COMPUTE, ALL_STAGES = lib.VK_PIPELINE_BIND_POINT_COMPUTE, lib.VK_SHADER_STAGE_ALL
+SHADER = "#version 460\nvoid main() {}"
 Frame = Callable[[], object]
+
+
+class Work:
+    """What every task records."""
+
+    def __init__(self, device: Device, kind: str) -> None:
+        self.dispatches = kind == "dispatch"
+        self.target = Memory(device, [Buffer(device, 4, ["TRANSFER_DST"])]).resources[0].handle
+        self.layout = pipeline_layout(device, push_constant_size=16)
+        self.pipeline = compute_pipeline(device, self.layout, compile_glsl(SHADER, "comp"))
+        self.constants = ffi.new("uint32_t[4]")
+        vk = device.vk
+        self.commands = vk.vkCmdFillBuffer, vk.vkCmdBindPipeline, vk.vkCmdPushConstants, vk.vkCmdDispatch
 
 
 def main(tasks: int = 100) -> None:
     graph = from_builtins(make("frame", tasks, 0), Graph)
-    print(f"{'topology':10}{'packets':>8}{'clock':>16}{'raw µs':>9}{'execute µs':>12}{'ratio':>7}")
-    for name in ("single", "discrete"):
+    print(f"{'task':10}{'topology':10}{'packets':>8}{'CPU of':>9}{'raw µs':>9}{'execute µs':>12}{'ratio':>7}")
+    for kind, name in itertools.product(("dispatch", "fill"), ("single", "discrete")):
         plan = compile_graph(graph, TOPOLOGIES[name], Options(in_flight=IN_FLIGHT))
         with Device(choice="lavapipe", validate=False) as device, Scheduler(_backend(device, name)) as scheduler:
-            resources = _resources(device, graph)
-            target = Buffer(device, 4, ["TRANSFER_DST"])
-            Memory(device, [*resources.values(), target])
-            frames = (
-                _by_hand(device, graph, plan, resources, target),
-                _scheduled(scheduler, device, graph, plan, resources, target),
-            )
-            for clock, label in ((time.thread_time, "caller's CPU"), (time.perf_counter, "wall")):
+            resources, work = _resources(device, graph), Work(device, kind)
+            Memory(device, resources.values())
+            frames = _by_hand(device, graph, plan, resources, work), _scheduled(scheduler, graph, plan, resources, work)
+            for label, clock in CLOCKS.items():
                 rounds = [[_time(frame, clock) for frame in frames] for _ in range(ROUNDS)]
-                raw, ours = map(statistics.median, zip(*rounds, strict=True))
-                print(f"{name:10}{len(plan.frame(1)):8}{label:>16}{raw * 1e6:9.0f}{ours * 1e6:12.0f}{ours / raw:7.2f}")
+                raw, ours = (statistics.median(times) * 1e6 for times in zip(*rounds, strict=True))
+                print(f"{kind:10}{name:10}{len(plan.frame(1)):8}{label:>9}{raw:9.0f}{ours:12.0f}{ours / raw:7.2f}")
 
 
 def _time(frame: Frame, clock: Callable[[], float]) -> float:
@@ -74,16 +92,24 @@ def _resources(device: Device, graph: Graph) -> dict[str, Buffer | Image]:
     }
 
 
-def _scheduled(
-    scheduler: Scheduler, device: Device, graph: Graph, plan: Plan, resources: dict, target: Buffer
-) -> Frame:
-    fill, handle = device.vk.vkCmdFillBuffer, target.handle
-    callbacks = Callbacks(lambda recorder: fill(recorder.command_buffer, handle, 0, 4, 0))
+def _scheduled(scheduler: Scheduler, graph: Graph, plan: Plan, resources: dict, work: Work) -> Frame:
+    fill, bind, push, dispatch = work.commands
+    target, layout, pipeline, constants = work.target, work.layout, work.pipeline, work.constants
+
+    def compute(recorder: Recorder) -> None:
+        commands = recorder.command_buffer
+        bind(commands, COMPUTE, pipeline)
+        push(commands, layout, ALL_STAGES, 0, 16, constants)
+        dispatch(commands, 0, 0, 0)
+
+    callbacks = Callbacks(
+        compute if work.dispatches else lambda recorder: fill(recorder.command_buffer, target, 0, 4, 0)
+    )
     program = scheduler.admit(Declaration(graph, {task.id: callbacks for task in graph.tasks}), plan)
     return lambda: scheduler.execute(program, resources)
 
 
-def _by_hand(device: Device, graph: Graph, plan: Plan, resources: dict, target: Buffer) -> Frame:
+def _by_hand(device: Device, graph: Graph, plan: Plan, resources: dict, work: Work) -> Frame:
     """The steady frame, with one set of command buffers and structures for each frame in flight."""
     packets, resolved = plan.frame(1), resolve_graph(graph)
     timeline = new("VkSemaphoreTypeCreateInfo", semaphoreType=lib.VK_SEMAPHORE_TYPE_TIMELINE)
@@ -127,17 +153,12 @@ def _by_hand(device: Device, graph: Graph, plan: Plan, resources: dict, target: 
         return prepared, finish, list(last.values())
 
     slots = deque(slot() for _ in range(IN_FLIGHT))
-    names = (
-        "BeginCommandBuffer",
-        "CmdPipelineBarrier2",
-        "CmdFillBuffer",
-        "EndCommandBuffer",
-        "QueueSubmit2",
-        "WaitSemaphores",
-    )
-    begin, barrier, fill, end, submit, wait = (device.vk.unchecked(f"vk{name}") for name in names)
+    names = "BeginCommandBuffer", "CmdPipelineBarrier2", "EndCommandBuffer", "QueueSubmit2", "WaitSemaphores"
+    begin, barrier, end, submit, wait = (device.vk.unchecked(f"vk{name}") for name in names)
+    fill, bind, push, dispatch = work.commands
+    target, layout, pipeline, constants = work.target, work.layout, work.pipeline, work.constants
     one_time = new("VkCommandBufferBeginInfo", flags=lib.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
-    queue, handle, base = device.queues["gfx0"].handle, target.handle, 0
+    queue, dispatches, base = device.queues["gfx0"].handle, work.dispatches, 0
 
     def frame() -> None:
         nonlocal base
@@ -147,10 +168,14 @@ def _by_hand(device: Device, graph: Graph, plan: Plan, resources: dict, target: 
         for commands, script, _, _ in prepared:
             begin(commands, one_time)
             for call in script:
-                if call is None:
-                    fill(commands, handle, 0, 4, 0)
-                else:
+                if call is not None:
                     barrier(commands, call)
+                elif dispatches:
+                    bind(commands, COMPUTE, pipeline)
+                    push(commands, layout, ALL_STAGES, 0, 16, constants)
+                    dispatch(commands, 0, 0, 0)
+                else:
+                    fill(commands, target, 0, 4, 0)
             end(commands)
         for _, _, info, values in prepared:
             for entry, value in values:

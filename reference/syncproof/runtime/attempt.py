@@ -153,7 +153,7 @@ class Attempt:
     def _resolved(self) -> None:
         """Acceptance is not completion: what the accepted packets use is held until the device has finished them."""
         program, recording, accepted = self.program, self._recording, self.transaction.counts
-        program.counts = total([program.counts, *accepted.values()])
+        program.counts = total([program.counts, *[counts for counts in accepted.values() if counts.planned]])
         actions: list[Action] = [commands.release for commands in recording.lists.values()]
         if program.stopwatch and accepted and not self._stamp.recovery:
             actions.insert(0, partial(program.stopwatch.read, self.frame.number, self._steps, accepted, recording))

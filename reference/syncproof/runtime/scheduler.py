@@ -213,13 +213,13 @@ class Scheduler:
         try:
             program.require_runnable(declared)
             scope = self._open_frame(program, resources, after, context)
+            stamp = Stamp(program.frames, program.attempts)
+            program.attempts += 1
+            return Attempt(program, program.new_frame(), stamp, scope, self._workers, self._interrupts, self._resolved)
         except BaseException:
             program.declaration.thaw()
             self._gate.release()
             raise
-        stamp = Stamp(program.frames, program.attempts)
-        program.attempts += 1
-        return Attempt(program, program.new_frame(), stamp, scope, self._workers, self._interrupts, self._resolved)
 
     def _open_frame(
         self, program: Program, resources: Mapping[str, Any] | None, after: Iterable[Token], context: Any

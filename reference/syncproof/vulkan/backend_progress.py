@@ -36,9 +36,11 @@ class Progress:
         return True
 
     def completed(self, queue: str) -> int:
-        while self.pending[queue] and self.wait({queue: self._seen[queue] + 1}, 0):
-            pass
-        return self._seen[queue]
+        while True:
+            with self._lock:
+                following = self.pending[queue][0] if self.pending[queue] else None
+            if following is None or not self.wait({queue: following}, 0):
+                return self._seen[queue]
 
     def _reaches(self, values: Mapping[str, int], seconds: float) -> bool:
         semaphores = ffi.new("VkSemaphore[]", [self._semaphores[queue] for queue in values])
