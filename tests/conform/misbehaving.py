@@ -70,7 +70,7 @@ def answer(request):
             return '{"id": 1, "plan": {"a": ' + "[" * 100_000
         case "logs-a-lot":
             sys.stderr.write("x" * (1 << 20))
-            return reply | {"plan": empty_plan(request), "took_ms": 3}
+            return reply | {"plan": empty_plan(request), "took_ms": 3, "invalid": None}
         case "crashes-on-odd-ids":
             if request["id"] % 2:
                 sys.exit(1)
@@ -79,7 +79,7 @@ def answer(request):
             return reply | {"invalid": "no"}
         case "refuses-only-bad-graphs" if any(task["id"] == "faulty" for task in request["graph"]["tasks"]):
             return reply | {"invalid": "bad"}
-    return reply | {"unsupported": "not yet"}
+    return reply | {"unsupported": "not yet", "plan": None}
 
 
 match MODE:

@@ -50,3 +50,4 @@ def test_a_rule_waiver_is_stale_only_if_every_test_ran(other, is_whole, stale):
     waivers = Waivers([Waiver("layout.use", "", 1), Waiver("layout.old", "", 2)])
     report = summarize([waived, Result("cases/b", other)], "engine", 0, waivers, is_whole=is_whole)
     assert (report.stale_waivers, report.ok) == (stale, not stale)
+    assert report.stale_waivers + report.unused_waivers == ["layout.old"]

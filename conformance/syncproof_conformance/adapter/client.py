@@ -13,10 +13,10 @@ import msgspec
 
 from syncproof_fuzz.features import CONTRACT, Features
 from syncproof_fuzz.implementation import Crashed, Garbled, Hopeless, NoAnswer, Refused, TimedOut, Unsupported
-from syncproof_model.documents import Graph, InvalidInput, Plan, Receipt, Topology, encode, from_builtins
+from syncproof_model.documents import Graph, InvalidInput, Plan, Receipt, Topology, decode, encode
 from syncproof_model.documents.decoding import D
 
-from .messages import FORMAT, Greeting, Reply, spell_out
+from .messages import FORMAT, NULL, Greeting, Reply, spell_out
 from .process import LONGEST_LINE, LineProcess, LineTooLong
 
 Message = TypeVar("Message", Greeting, Reply)
@@ -85,7 +85,8 @@ class Adapter:
         greeting = self._receive(self._process, Greeting)
         if greeting.format != FORMAT:
             raise Garbled(f"greeted with the format {greeting.format[:100]!r}, not {FORMAT!r}")
-        self.name, self.features = greeting.name[:200], _document(greeting.features or {}, Features)
+        self.name = greeting.name[:200]
+        self.features = CONTRACT if greeting.features == NULL else _document(greeting.features, Features)
         return self._process
 
     def _receive(self, process: LineProcess, kind: type[Message]) -> Message:
@@ -131,7 +132,7 @@ class Adapter:
 def _answer_in(reply: Reply, wanted: type[D]) -> D | NoAnswer:
     field = wanted.__name__.lower()
     document = getattr(reply, field)
-    if [document, reply.invalid, reply.unsupported].count(None) != 2:
+    if (document != NULL) + (reply.invalid is not None) + (reply.unsupported is not None) != 1:
         raise Garbled(f"a reply has exactly one of `{field}`, `invalid` and `unsupported`")
     if reply.invalid is not None:
         return Refused(reply.invalid[:_LONGEST_QUOTE])
@@ -140,8 +141,8 @@ def _answer_in(reply: Reply, wanted: type[D]) -> D | NoAnswer:
     return _document(document, wanted)
 
 
-def _document(value: dict[str, Any], kind: type[D]) -> D:
+def _document(value: msgspec.Raw, kind: type[D]) -> D:
     try:
-        return from_builtins(value, kind)
-    except (InvalidInput, RecursionError) as error:
+        return decode(bytes(value), kind)
+    except InvalidInput as error:
         raise Garbled(f"its {kind.__name__.lower()} cannot be read: {str(error)[:_LONGEST_QUOTE]}") from None

@@ -7,20 +7,21 @@ import msgspec
 from syncproof_model.documents import Graph
 
 FORMAT = "syncproof.adapter/1"
+NULL = msgspec.Raw(b"null")
 
 
 class Greeting(msgspec.Struct):
     format: str
     name: str
-    features: dict[str, Any] | None = None
+    features: msgspec.Raw = NULL
 
 
 class Reply(msgspec.Struct):
     """Besides `id`, exactly one field is given."""
 
     id: int
-    plan: dict[str, Any] | None = None
-    receipt: dict[str, Any] | None = None
+    plan: msgspec.Raw = NULL
+    receipt: msgspec.Raw = NULL
     invalid: str | None = None
     unsupported: str | None = None
 

@@ -68,7 +68,7 @@ class LineProcess:
                 raise LineTooLong
             if self._stdout not in self._pipes.get_map():
                 raise EOFError
-            if time.monotonic() > deadline:
+            if not time.monotonic() < deadline:
                 raise TimeoutError
             if not self._serve_pipes(_POLL_SECONDS) and self._child.poll() is not None:
                 self._kill_group()

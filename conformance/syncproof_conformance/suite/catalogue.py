@@ -13,6 +13,7 @@ Names do not depend on the implementation's features or on the seed, and each te
 So any selection, shard or worker repeats exactly what the whole run does.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
@@ -37,7 +38,7 @@ from .pairs import Pair, all_pairs, graphs_of
 
 _TOPOLOGIES = (*TOPOLOGIES, "generated")
 _TRIALS_IN_A_TEST = 50
-_RUNS_IN_A_TEST = 10
+_RUNS_IN_A_TEST = 20
 
 
 class Test(NamedTuple):
@@ -52,14 +53,14 @@ def part_of(name: str) -> str:
 
 def all_tests(seed: int, scale: int, *, is_reference: bool) -> list[Test]:
     """`scale` multiplies the generated tests. Only the reference gets those that test this project's own code."""
-    cases = load_cases()
+    cases = {re.sub(r"\W+", "-", case.name.lower()): case for case in load_cases()}
 
     def generated(prefix: str, count: int, trials: Callable[[int, Features], Iterable[Trial]]) -> list[Test]:
         names = (f"{prefix}/{number}" for number in range(count * scale))
         return [Test(name, partial(trials, Random(f"{seed}/{name}").getrandbits(32))) for name in names]
 
-    tests = [Test(f"verdicts/{case.name}", partial(_verdict, case)) for case in cases if is_reference]
-    tests += [Test(f"cases/{case.name}", partial(_case, case)) for case in cases if case.expect == "ok"]
+    tests = [Test(f"verdicts/{name}", partial(_verdict, case)) for name, case in cases.items() if is_reference]
+    tests += [Test(f"cases/{name}", partial(_case, case)) for name, case in cases.items() if case.expect == "ok"]
     faults = FAULTS if is_reference else CONTRACT_FAULTS
     tests += [Test(f"invalid/{fault}", partial(_invalid, fault)) for fault in faults]
     tests += [Test(f"pairs/{pair.name}", partial(_pair, pair)) for pair in all_pairs()]

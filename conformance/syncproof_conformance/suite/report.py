@@ -61,6 +61,8 @@ class Report(Document, frozen=True, tag_field="format", tag="syncproof.report/1"
     problems: list[str]
     """What fails the run, other than failed tests."""
     stale_waivers: list[str]
+    unused_waivers: list[str]
+    """Those that matched nothing, but might have in the tests that did not run to their end."""
     rules: dict[str, RuleResult]
     results: Sequence[Result]
 
@@ -85,7 +87,9 @@ def summarize(
         problems.append("nothing was tested: the implementation supports none of these tests, or none could run")
     ok = not problems and not any(result.failed for result in results)
     counts = {outcome: tally[outcome] for outcome in OUTCOMES}
-    return Report(ok, implementation, seed, counts, problems, [w.name for w in stale], _by_rule(results), results)
+    stale_names = [waiver.name for waiver in stale]
+    unused = [waiver.name for waiver in waivers.stale() if waiver not in stale]
+    return Report(ok, implementation, seed, counts, problems, stale_names, unused, _by_rule(results), results)
 
 
 def _shows_anything(results: Sequence[Result]) -> bool:

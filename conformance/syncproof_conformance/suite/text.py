@@ -45,6 +45,8 @@ def _left_out(report: Report) -> Iterator[str]:
     for (part, why), count in reasons.items():
         if not any(why in problem for problem in report.problems):
             yield f"NOT RUN: {count} {part} tests, because {why}"
+    for name in report.unused_waivers:
+        yield f"note: the waiver of {name!r} matched nothing in the tests that ran"
 
 
 def _conclusion(report: Report) -> str:
