@@ -17,7 +17,7 @@ WRONG = [case for case in CASES if case.expect != "ok"]
 
 # What no edit of barriers and semaphores can mend, or only the author can decide.
 ADVICE_ONLY = (
-    "order.reversed order.completion ownership.concurrent ownership.final ownership.handoff queue.capability queue.pin queue.present "
+    "order.reversed ownership.concurrent ownership.final ownership.handoff queue.capability queue.pin queue.present "
     "timeline. alias.span barrier.range barrier.layout barrier.family barrier.host-stage plan. receipt."
 ).split()
 

@@ -58,11 +58,13 @@ class Effects:
         family_problems = tuple(_family_problems(entry, resource, self._queues[queue]))
         layout_problems = tuple(_layout_problems(entry, resource))
         problems = (
-            *_mask_problems("source", *source, self._queues[queue], half),
-            *_mask_problems("destination", *target, self._queues[queue], half),
+            *_mask_problems("source", *source, self._queues[queue]),
+            *_mask_problems("destination", *target, self._queues[queue]),
             *family_problems,
             *layout_problems,
         )
+        if half and HOST in entry.src_stages + entry.dst_stages:  # even in the masks that it ignores
+            problems += (("barrier.host-stage", f"a transfer's {half} names the stage HOST"),)
 
         actor: Actor | None = None
         if half and not family_problems:
@@ -92,8 +94,8 @@ def stage_problems(what: str, stages: Mask, queue: Queue, *, host_allowed: bool 
             yield "barrier.host-stage", f"{what} names the stage HOST"
 
 
-def _mask_problems(side: str, stages: Mask, accesses: Mask, queue: Queue, half: Actor | None) -> Iterator[Problem]:
-    yield from stage_problems(f"the {side} of a {half or 'barrier'}", stages, queue, host_allowed=half is None)
+def _mask_problems(side: str, stages: Mask, accesses: Mask, queue: Queue) -> Iterator[Problem]:
+    yield from stage_problems(f"the {side} of a barrier", stages, queue, host_allowed=True)
     for access in accesses:
         if not can_make(stages, access):
             named = "|".join(stages) or "NONE"

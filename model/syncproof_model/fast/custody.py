@@ -87,8 +87,7 @@ class Custody:
             if pending and final and final.handoff and pending.transfer.families[1] == final.family:
                 owner = final.family
             elif pending and final:
-                if cell.defined or final.family is not None or final.layout:
-                    self._findings.in_cell("ownership.final", tracked, cell, None)
+                self._findings.in_cell("ownership.final", tracked, cell, None)
                 continue
             elif pending and cell.defined and not repeats and pending.release.step:
                 self._findings.in_cell("ownership.not-owned", tracked, cell, None)

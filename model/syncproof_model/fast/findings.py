@@ -26,10 +26,11 @@ class Finding(Struct):
     pending: Pending | None = None
     loss: Loss | None = None
     history: tuple[Access, ...] = ()
-    """The cell's unsuperseded accesses."""
+    """The unsuperseded accesses of its cells; with a loss, as they were then."""
     previous: bool = False
-    steps: tuple[Step, Step] | None = None
-    """Two tasks of which the second should follow the first."""
+    steps: tuple[Step, ...] = ()
+    """A task that should follow something, preceded by that something if it is a task."""
+    completion: str | None = None
 
     @property
     def lacks_dependency(self) -> bool:
@@ -40,7 +41,15 @@ class Finding(Struct):
         """The same for the same fault in another frame or another cell."""
         earlier = self.earlier and (place_of(self.earlier), self.earlier.role.mode)
         later = self.later and self.later.role.mode
-        return self.rule, self.place, self.text, self.resource, later, earlier, self.loss.layout if self.loss else self.layout
+        return (
+            self.rule,
+            self.place,
+            self.text,
+            self.resource,
+            later,
+            earlier,
+            self.loss.layout if self.loss else self.layout,
+        )
 
 
 def place_of(access: Access) -> Place | None:
@@ -57,6 +66,9 @@ class Findings:
         known = self._by_key.setdefault(finding.key, finding)
         if known is not finding:
             known.spans += finding.spans
+            if known.frame == finding.frame:
+                in_order = sorted(known.history + finding.history, key=lambda access: access.time)
+                known.history = tuple({access.role: access for access in in_order}.values())
 
     def note(self, rule: str, text: str, place: Place | None = None, *tasks: str, resource: int | None = None) -> None:
         self.add(Finding(rule, place, text, tasks, resource=resource))
@@ -72,6 +84,7 @@ class Findings:
         ordered: bool = False,
     ) -> None:
         """`later` is None at the end of a frame."""
+        loss = cell.loss if cell.loss and cell.loss.culprit is earlier else None
         self.add(
             Finding(
                 rule,
@@ -85,8 +98,8 @@ class Findings:
                 layout=cell.layout if rule.startswith("layout") or rule == "ownership.final" else None,
                 owner=cell.owner,
                 pending=cell.pending,
-                loss=cell.loss if cell.loss and cell.loss.culprit is earlier else None,
-                history=cell.writes + cell.reads,
+                loss=loss,
+                history=loss.earlier if loss else cell.writes + cell.reads,
                 previous=tracked.is_previous,
             )
         )

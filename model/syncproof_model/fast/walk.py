@@ -149,7 +149,9 @@ class Walk:
         for name in task.awaits:
             if not self.ordering.follows(step.queue, *self.outside.when(name)):
                 text = f"{task.id!r} awaits the completion {name!r}, but follows no wait that meets it"
-                self.findings.note("order.completion", text, step.place(), task.id)
+                self.findings.add(
+                    Finding("order.completion", step.place(), text, (task.id,), steps=(step,), completion=name)
+                )
         self.ran[index] = step
         self.memory.run_task(step, self.graph.uses[index])
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ...documents import Edit, Plan, ResolvedGraph, Violation
+from ...documents import Plan, ResolvedGraph, Violation
 from ..findings import Finding
-from .causes import Cause, group_by_cause
+from .causes import Cause, group_by_cause, urgency
 from .draft import Draft
 from .repairs import repair
 from .wording import Wording
@@ -35,34 +35,37 @@ def explain_run(graph: ResolvedGraph, plan: Plan, findings: Sequence[Finding]) -
 
 def _repair_in_turn(draft: Draft, causes: list[Cause]) -> None:
     """Repair each cause and check again. A later cause that goes away too was a consequence, and is merged."""
-    trials = max(_ROUNDS, _TRIAL_BUDGET // draft.size)
-    owner = {draft.identity(finding): cause for cause in causes for finding in cause.findings}
-    open_findings = {draft.identity(finding): finding for cause in causes for finding in cause.findings}
+    budget = max(_ROUNDS, _TRIAL_BUDGET // draft.size)
+    owner = {key: cause for cause in causes for key in cause.keys}
+    remaining = {key: finding for cause in causes for key, finding in zip(cause.keys, cause.findings, strict=True)}
     for cause in causes:
-        own = [open_findings[key] for key in cause.keys if key in open_findings]
-        before = dict(draft.edits) if trials > 0 else {}
-        for _ in range(_ROUNDS):
-            edits = repair(draft, own)
-            cause.edits |= {(edit.action, edit.place): edit for edit in edits}
-            if not edits or trials <= 0:
-                break
-            trials -= 1
-            found = {draft.identity(finding): finding for finding in draft.search()}
-            if any(key not in owner and finding.rule.startswith("timeline") for key, finding in found.items()):
-                cause.edits = {}
-                open_findings = _undo(draft, before)
-                break
-            open_findings = found
-            own = [finding for key, finding in found.items() if owner.setdefault(key, cause) is cause]
-            _absorb_consequences(cause, causes, found)
+        own = [remaining[key] for key in cause.keys if key in remaining]
+        if own and draft.searches >= budget:
+            cause.edits = {(edit.action, edit.place): edit for edit in repair(draft, own)}
+        elif own and (found := _try_repair(draft, cause, own, owner)) is not None:
+            remaining = found
+            _absorb_consequences(cause, causes, remaining)
     for cause in causes:
         cause.findings += cause.consequences
 
 
-def _undo(draft: Draft, edits: dict[object, Edit]) -> dict[object, Finding]:
-    """The repair would deadlock, so none is proposed."""
-    draft.edits = edits
-    return {draft.identity(finding): finding for finding in draft.search()}
+def _try_repair(
+    draft: Draft, cause: Cause, own: list[Finding], owner: dict[object, Cause]
+) -> dict[object, Finding] | None:
+    """What remains to be found afterwards; None if nothing changed. A repair that does not work is taken back."""
+    before = dict(draft.edits)
+    for _ in range(_ROUNDS):
+        if not (edits := repair(draft, sorted(own, key=urgency))):
+            break
+        cause.edits |= {(edit.action, edit.place): edit for edit in edits}
+        found = draft.search()
+        own = [finding for key, finding in found.items() if owner.get(key, cause) is cause]
+        if not own:
+            return found
+    if not cause.edits:
+        return None
+    cause.edits, draft.edits = {}, before
+    return draft.search()
 
 
 def _absorb_consequences(cause: Cause, causes: list[Cause], remaining: dict[object, Finding]) -> None:

@@ -1,6 +1,7 @@
 """A first guess at which findings share a root cause. Trying the fixes then merges more."""
 
 from collections.abc import Sequence
+from math import inf
 
 from msgspec import Struct, field
 
@@ -18,10 +19,9 @@ class Cause(Struct, eq=False):
 
 
 def group_by_cause(draft: Draft, findings: Sequence[Finding]) -> list[Cause]:
-    """Causes that the walk met come first, since mending a weak barrier often makes it valid too."""
     causes: list[Cause] = []
     latest: dict[object, Cause] = {}
-    for finding in sorted(findings, key=lambda finding: bool(finding.text)):
+    for finding in sorted(findings, key=urgency):
         suspect = _suspect(draft, finding)
         cause = latest.get(suspect)
         if cause is None or (suspect[0] == "gap" and not _spans_the_same_gap(cause.findings[0], finding)):
@@ -32,11 +32,22 @@ def group_by_cause(draft: Draft, findings: Sequence[Finding]) -> list[Cause]:
     return causes
 
 
+def urgency(finding: Finding) -> tuple[bool, int, float, bool, bool]:
+    """The order of repairs: that of the walk, and at one command an acquire before a transition before a barrier.
+
+    Findings with their own text come last, since mending a weak barrier often makes it valid too.
+    """
+    time = finding.later.time if finding.later else inf
+    return bool(finding.text), finding.frame, time, finding.lacks_dependency, finding.rule.startswith("layout")
+
+
 def _suspect(draft: Draft, finding: Finding) -> tuple[object, ...]:
     """What is probably to blame: a barrier entry, or a gap in which one barrier or wait is missing."""
     earlier, later = finding.earlier, finding.later
     if finding.text:
         return "text", finding.rule, finding.text
+    if finding.rule == "ownership.unmatched":
+        return "acquire", finding.place
     if not (finding.lacks_dependency and earlier and later):
         culprit = place_of(earlier) if earlier else None
         return (

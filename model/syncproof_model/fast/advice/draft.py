@@ -30,16 +30,20 @@ class Draft:
         self.queue_ids = [*(queue.id for queue in plan.queues), HOST_QUEUE]
         self.size = 1 + sum(len(c.barriers or "t") for ps in self.lists.values() for p in ps for c in p.commands)
         self.edits: dict[object, Edit] = {}
+        self.searches = 0
         self._new_calls: dict[tuple[str, int], list[int]] = {}
         """Of the plan that was searched last: the commands before which each packet has a new call."""
 
-    def search(self) -> list[Finding]:
+    def search(self) -> dict[object, Finding]:
+        """The findings of the edited plan, by their identity."""
+        self.searches += 1
         gaps = defaultdict(set)
         for edit in self.edits.values():
             if edit.action == "insert_barrier":
                 gaps[edit.place.packets, edit.place.packet].add(edit.place.command or 0)
         self._new_calls = {packet: sorted(commands) for packet, commands in gaps.items()}
-        return search_plan(self.graph, apply_edits(self.plan, self.edits.values()))
+        found = search_plan(self.graph, apply_edits(self.plan, self.edits.values()))
+        return {self.identity(finding): finding for finding in found}
 
     def locate(self, place: Place) -> Spot:
         """Where a place that the last search reported lies in the original."""
@@ -58,7 +62,8 @@ class Draft:
         """The same before and after edits elsewhere."""
         places = finding.place, finding.earlier and place_of(finding.earlier)
         spots = tuple(self.locate(place) if isinstance(place, Place) else None for place in places)
-        return finding.rule, finding.text, finding.resource, spots
+        modes = tuple(access.role.mode for access in (finding.earlier, finding.later) if access)
+        return finding.rule, finding.text, finding.resource, spots, modes, (finding.loss or finding).layout
 
     def packet(self, place: Place | Step) -> Packet:
         return self.lists[place.packets][place.packet]
@@ -86,7 +91,7 @@ class Draft:
 
     def insert(self, gap: Place, barrier: Barrier) -> list[Edit]:
         present = self.new_entries(gap)
-        if barrier in map(self.entry, present):
+        if barrier in map(self.entry, present) or self.packet(gap).queue == HOST_QUEUE:
             return []
         return [self.record(Edit("insert_barrier", Place(gap.packet, gap.command, len(present), gap.packets), barrier))]
 

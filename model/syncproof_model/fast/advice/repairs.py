@@ -12,7 +12,7 @@ from ..findings import Finding
 from .barrier_repairs import holding_back, repair_on_queue, waiting_for
 from .draft import Draft
 from .state_repairs import repair_acquire, repair_discard, repair_layout, repair_ownership
-from .wait_repairs import repair_across_queues, signal_for, wait_for_step, widen_present
+from .wait_repairs import repair_across_queues, signal_for, wait_for_completion, wait_for_step, widen_present
 
 
 def repair(draft: Draft, findings: Sequence[Finding]) -> list[Edit]:
@@ -66,7 +66,9 @@ def _repair_dependency(draft: Draft, finding: Finding, first: Finding) -> list[E
 
 def _repair_stated(draft: Draft, finding: Finding) -> list[Edit]:
     """Findings that come with their own text. Those without a repair here are the author's to decide."""
-    if finding.rule == "order.after" and finding.steps:
+    if finding.completion:
+        return wait_for_completion(draft, finding.completion, finding.steps[0])
+    if finding.steps:
         earlier, later = finding.steps
         return wait_for_step(draft, earlier, later) if earlier.queue != later.queue else []
     if finding.rule == "timeline.never-signalled" and finding.place:

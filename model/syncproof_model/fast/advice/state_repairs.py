@@ -50,9 +50,7 @@ def repair_discard(draft: Draft, finding: Finding) -> list[Edit]:
 def repair_ownership(draft: Draft, finding: Finding) -> list[Edit]:
     """`ownership.not-owned` and `ownership.final`: contents must reach a family, and do not."""
     loss, resource = finding.loss, _resource(draft, finding)
-    pending, owner, history = (
-        (loss.pending, loss.owner, loss.earlier) if loss else (finding.pending, finding.owner, finding.history)
-    )
+    pending, owner = (loss.pending, loss.owner) if loss else (finding.pending, finding.owner)
     taker = loss.culprit if loss else None
     if taker and taker.step:
         if taker.role.queue == len(draft.plan.queues):
@@ -74,7 +72,7 @@ def repair_ownership(draft: Draft, finding: Finding) -> list[Edit]:
         actual = loss.layout if loss else finding.layout
         if actual and actual != UNDEFINED and (wanted := _wanted_layout(draft, finding, taker, actual)) != actual:
             entry = replace(entry, old_layout=actual, new_layout=wanted)
-        if release := _add_release(draft, entry, history, gap):
+        if release := _add_release(draft, entry, finding.history, gap):
             edits += release + draft.insert(gap, _between(draft, entry, (), taker, gap))
     return edits
 
@@ -95,7 +93,9 @@ def repair_acquire(draft: Draft, findings: Sequence[Finding]) -> list[Edit]:
 def _release_submitted_later(draft: Draft, acquire: Spot, step: Step) -> Step | None:
     """Where every acquire has its release, none is missing: this one only lacks the wait for it."""
     entry = _bare(draft.entry(acquire))
-    halves = [p for p in draft.entries_naming(step.packets, None, entry.resource) if _bare(draft.entry(Spot(p))) == entry]
+    halves = [
+        p for p in draft.entries_naming(step.packets, None, entry.resource) if _bare(draft.entry(Spot(p))) == entry
+    ]
     queues = [draft.queue_ids.index(draft.packet(place).queue) for place in halves]
     releases = [(p, q) for p, q in zip(halves, queues, strict=True) if draft.plan.queues[q].family == entry.src_family]
     acquires = [place for place in halves if place not in dict(releases)]
@@ -119,6 +119,19 @@ def _reconcile(draft: Draft, resource: Resource, pending: Pending, spot: Spot) -
         edits += draft.set_entry(
             half, replace(over(draft.entry(half), region), old_layout=old, new_layout=new, **families)
         )
+        edits += _drop_other_pieces(draft, resource, half)
+    return edits
+
+
+def _drop_other_pieces(draft: Draft, resource: Resource, half: Spot) -> list[Edit]:
+    """Where half a transfer was made in pieces, `half` now names them all."""
+    whole, edits = draft.entry(half), []
+    for place in draft.entries_naming(half.place.packets, None, resource.id):
+        if place != half.place and position(place) == position(half.place):
+            other = draft.entry(Spot(place))
+            same_transfer = (other.src_family, other.dst_family) == (whole.src_family, whole.dst_family)
+            if same_transfer and common_spans(cells_of(resource, other), tuple(cells_of(resource, whole))):
+                edits += draft.set_entry(Spot(place), Barrier(resource.id, previous=other.previous))
     return edits
 
 

@@ -13,15 +13,19 @@ def repair_across_queues(draft: Draft, earlier: Access, resource: str, waiter: S
     if earlier.step:
         return wait_for_step(draft, earlier.step, waiter)
     if earlier.role.completion:
-        completion = draft.graph.completions[earlier.role.completion]
-        known = completion.queue in draft.queue_ids
-        return _wait(draft, waiter, Wait(completion.queue, completion.value, outside=True)) if known else []
+        return wait_for_completion(draft, earlier.role.completion, waiter)
     for position, packet in enumerate(draft.lists[waiter.packets]):
         for index, acquire in enumerate(packet.acquires):
             if acquire.resource == resource and acquire.stages != ALL_COMMANDS:
                 place = Place(position, None, index, waiter.packets)
                 return _once(draft, Edit("set_acquire", place, operation=SwapchainOperation(resource)))
     return []
+
+
+def wait_for_completion(draft: Draft, name: str, waiter: Step) -> list[Edit]:
+    completion = draft.graph.completions[name]
+    known = completion.queue in draft.queue_ids
+    return _wait(draft, waiter, Wait(completion.queue, completion.value, outside=True)) if known else []
 
 
 def widen_present(draft: Draft, step: Step, resource: str) -> list[Edit]:

@@ -73,7 +73,7 @@ class Wording:
 
         tasks = first.tasks or tuple(dict.fromkeys(task for task in map(self._task, accesses) if task is not None))
         queues = [self._queues[access.role.queue] for access in accesses if access.step]
-        queues += [self._queues[step.queue] for step in first.steps or ()]
+        queues += [self._queues[step.queue] for step in first.steps]
         if not queues and first.place and (packets := self._plan.packet_lists().get(first.place.packets)):
             queues = [packets[first.place.packet].queue]
         actors = first.tasks[:2] or [self._task(access) or access.role.actor for access in accesses]
