@@ -61,7 +61,9 @@ class Reference:
     """This project's compiler, and its runtime on the simulated back end. Neither is loaded until it is asked for."""
 
     name = "reference"
-    features = EVERYTHING
+
+    def __init__(self, features: Features = EVERYTHING) -> None:
+        self.features = features
 
     def compile(self, graph: Graph | dict[str, Any], topology: Topology, options: Mapping[str, Any]) -> Plan:
         from syncproof.compiler import Options, compile_graph

@@ -24,7 +24,7 @@ from syncproof_model.tables.names import UnknownName
 
 from ..adapter import DEFAULT_TIMEOUT
 from .common import JsonOption, print_json
-from .implementations import ImplOption, TimeoutOption, open_implementation
+from .implementations import ImplOption, TimeoutOption, open_implementation, printable
 
 _SECONDS_BETWEEN_STORES = 2.0
 _INTERRUPTED = 130
@@ -149,4 +149,4 @@ def _in_words(report: Report) -> str:
         lines.append("FAILED: the implementation supports nothing that it was sent.")
     else:
         lines.append(f"No failure in {report.combinations:,} combinations." if report.combinations else "No failure.")
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in "\n".join(lines))
+    return printable("\n".join(lines))

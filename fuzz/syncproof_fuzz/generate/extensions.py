@@ -23,9 +23,10 @@ from syncproof_model.documents.resources import has_owner
 
 from ..choices import Choices
 from ..features import Features
-from .regions import region
+from .regions import region, region_fields
 from .roles import layouts_for
 from .topologies import families_of
+from .versions import with_versions
 
 Step = Callable[[Choices, Features, Graph, Topology], Graph]
 
@@ -38,6 +39,7 @@ def extend(choices: Choices, features: Features, graph: Graph, topology: Topolog
         (features.completions, 30, _with_outside_work),
         (features.handoffs, 30, _with_final_handoffs),
         (features.sets, 15, _with_set),
+        (features.versions, 15, with_versions),
         (features.joins, 10, _with_join),
         (features.recovery, 15, _with_recovery),
         (features.hints, 35, _with_hints),
@@ -120,9 +122,7 @@ def _part(choices: Choices, features: Features, resource: Resource, completion: 
     where = region(choices, features, resource, ())
     layouts = layouts_for(where.aspects or aspects_of(resource), (), features) or (None,)
     family = next(queue.family for queue in topology.queues if queue.id == completion.queue)
-    part = Part(
-        choices.pick(layouts), family, bytes=where.bytes, mips=where.mips, layers=where.layers, aspects=where.aspects
-    )
+    part = Part(choices.pick(layouts), family, **region_fields(where))
     if choices.chance(25):
         return part
     receivers = [queue for queue in topology.queues if queue.family != family]
@@ -162,7 +162,7 @@ def _with_recovery(choices: Choices, features: Features, graph: Graph, topology:
 
 
 def _with_hints(choices: Choices, features: Features, graph: Graph, topology: Topology) -> Graph:
-    section, submit_points = 0, choices.pick((0, 30, 100))
+    section, submit_points = 0, 0 if graph.versions else choices.pick((0, 30, 100))
     tasks: list[Task] = []
     for task in graph.tasks:
         section += choices.chance(submit_points)

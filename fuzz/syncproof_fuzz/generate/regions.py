@@ -1,6 +1,7 @@
 """Parts of a resource, chosen by how they lie against the parts used before: that is where trackers go wrong."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from syncproof_model.documents import Range, Region, Resource
 from syncproof_model.documents.ranges import aspects_of
@@ -22,6 +23,11 @@ def region(choices: Choices, features: Features, resource: Resource, earlier: Se
         layers=_range(choices, resource.layers, 1, neighbour.layers) if choices.chance(75) else None,
         aspects=(choices.pick(aspects),) if choices.chance(70 if len(aspects) > 1 else 5) else (),
     )
+
+
+def region_fields(part: Region) -> dict[str, Any]:
+    """For making another document about the same part of a resource."""
+    return {"bytes": part.bytes, "mips": part.mips, "layers": part.layers, "aspects": part.aspects}
 
 
 def _range(choices: Choices, total: int, step: int, neighbour: Range | None) -> Range | None:

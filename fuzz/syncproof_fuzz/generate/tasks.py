@@ -9,7 +9,7 @@ from syncproof_model.documents.ranges import aspects_of, common_spans, spans_of
 from syncproof_model.tables.layouts import GENERAL
 
 from ..choices import Choices
-from .regions import region
+from .regions import region, region_fields
 from .roles import CAPABILITIES, Role, layouts_for, roles_for
 from .style import Style
 
@@ -86,10 +86,7 @@ class _TaskMaker:
             layout,
             concurrent=concurrent and (role.stage.endswith("SHADER") or not style.features.runnable),
             partial=role.writes and choices.chance(style.partial),
-            bytes=part.bytes,
-            mips=part.mips,
-            layers=part.layers,
-            aspects=part.aspects,
+            **region_fields(part),
         )
 
     def _fitted(self, use: Use, resource: Resource, others: list[Use]) -> list[Use]:

@@ -16,12 +16,12 @@ def topology(choices: Choices, features: Features) -> Topology:
     if not features.many_queues:
         return TOPOLOGIES["single"]
     names = ["single", "same-family", *["discrete"] * 3 * features.many_families]
-    if not choices.chance(35):
+    if not choices.chance(45):
         return TOPOLOGIES[choices.pick(names)]
 
-    roles = ["gfx", *(choices.pick(list(_CAPABILITIES)) for _ in choices.repeat(0, 3 * features.many_families, 75))]
+    roles = ["gfx", *(choices.pick(list(_CAPABILITIES)) for _ in choices.repeat(0, 3 * features.many_families, 65))]
     families = [*range(len(roles))]
-    families += [choices.pick(families) for _ in choices.repeat(len(roles) == 1, 5 - len(roles), 50)]
+    families += [choices.pick(families) for _ in choices.repeat(len(roles) == 1, 5 - len(roles), 70)]
     queues: list[Queue] = []
     for family in families:
         role = roles[family]

@@ -1,8 +1,7 @@
 """The targets: what each one tries, and how it judges the result."""
 
 import traceback
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,10 +20,10 @@ from . import checkers, declarations, readers, runtime
 
 
 class Target(NamedTuple):
-    generate: Callable[[Choices, Features], Trial]
     judge: Callable[[Trial, Implementation, Reached], Failure | None]
     """Adds what the trial reached to the set."""
-    share: int
+    generate: Callable[[Choices, Features], Trial] = declarations.valid_trial
+    share: int = 1
     """How many trials it gets in each round. Slow targets get few."""
     tests_others: bool = False
     """It tests an implementation, and not this project's model or readers."""
@@ -34,26 +33,31 @@ class Target(NamedTuple):
 
 
 TARGETS = {
-    "declarations": Target(declarations.valid_trial, declarations.judge_valid, 60, tests_others=True),
-    "runtime": Target(runtime.trial, runtime.judge, 20, tests_others=True),
-    "refusals": Target(declarations.invalid_trial, declarations.judge_invalid, 4, variants=FAULTS),
-    "foreign-plans": Target(checkers.foreign_trial, checkers.judge_foreign, 4),
+    "declarations": Target(declarations.judge_valid, declarations.valid_trial, 60, tests_others=True),
+    "runtime": Target(runtime.judge, runtime.trial, 20, tests_others=True),
+    "refusals": Target(declarations.judge_invalid, declarations.invalid_trial, 4, variants=FAULTS),
+    "foreign-plans": Target(checkers.judge_foreign, checkers.foreign_trial, 4),
     "mutations": Target(
-        checkers.mutation_trial,
         checkers.judge_mutation,
+        checkers.mutation_trial,
         8,
         plan_is_given=True,
         variants=[*MUTATIONS, *RECEIPT_MUTATIONS],
     ),
-    "engines": Target(checkers.engines_trial, checkers.judge_engines, 4, plan_is_given=True),
-    "readers": Target(readers.trial, readers.judge, 8, plan_is_given=True, variants=readers.KINDS),
+    "engines": Target(checkers.judge_engines, checkers.engines_trial, 4, plan_is_given=True),
+    "readers": Target(readers.judge, readers.trial, 8, plan_is_given=True, variants=readers.KINDS),
 }
 
 
-def judge(trial: Trial, implementation: Implementation, reached: Reached | None = None) -> Failure | None:
+def judge(
+    trial: Trial,
+    implementation: Implementation,
+    reached: Reached | None = None,
+    targets: Mapping[str, Target] = TARGETS,
+) -> Failure | None:
     """How `trial` fails, if it does. Raises `Unsupported` or `Hopeless` when the implementation does."""
     try:
-        return TARGETS[trial.target].judge(trial, implementation, set() if reached is None else reached)
+        return targets[trial.target].judge(trial, implementation, set() if reached is None else reached)
     except (Unsupported, Hopeless, Unavailable):
         raise
     except NoAnswer as error:
@@ -62,13 +66,13 @@ def judge(trial: Trial, implementation: Implementation, reached: Reached | None 
         return failed(trial, "crashed", traceback.format_exc(limit=-3))
 
 
-def read_trial(path: Path) -> Trial:
+def read_trial(path: Path, targets: Mapping[str, Target] = TARGETS) -> Trial:
     """The trial of the failure in a file. Raises `InvalidInput` unless a target can judge it."""
     with from_source(path):
         trial = read(path, Failure).trial
-        if trial.target not in TARGETS:
-            raise InvalidInput(str(UnknownName("target", trial.target, TARGETS)), "$.x-target")
-        target = TARGETS[trial.target]
+        if trial.target not in targets:
+            raise InvalidInput(str(UnknownName("target", trial.target, targets)), "$.x-target")
+        target = targets[trial.target]
         if target.variants is not None and trial.variant not in target.variants:
             raise InvalidInput(str(UnknownName("variant", trial.variant, target.variants)), "$.x-variant")
         if target.plan_is_given and not trial.plan:
@@ -77,15 +81,14 @@ def read_trial(path: Path) -> Trial:
     return trial
 
 
-def smallest(failure: Failure, implementation: Implementation) -> Failure:
+def smallest(failure: Failure, implementation: Implementation, targets: Mapping[str, Target] = TARGETS) -> Failure:
     """`failure`, shrunk."""
-    plan_is_given = TARGETS[failure.target].plan_is_given
-    judge_one = partial(_judge_if_supported, implementation)
-    return shrink(failure, judge_one, implementation.features, plan_is_given=plan_is_given)
 
+    def judge_if_supported(trial: Trial) -> Failure | None:
+        try:
+            return judge(trial, implementation, targets=targets)
+        except Unsupported:
+            return None
 
-def _judge_if_supported(implementation: Implementation, trial: Trial) -> Failure | None:
-    try:
-        return judge(trial, implementation)
-    except Unsupported:
-        return None
+    plan_is_given = targets[failure.target].plan_is_given
+    return shrink(failure, judge_if_supported, implementation.features, plan_is_given=plan_is_given)

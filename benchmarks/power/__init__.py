@@ -1,0 +1,1 @@
+"""How much the fuzzer and the model find: `python -m benchmarks.power`."""

@@ -1,0 +1,95 @@
+"""The Khronos layer as an outside check on the model: what it says about plans that the model accepts.
+
+Each plan is a right one after a few mutations that the model lets pass, which takes it to the edge of what the model
+allows. An objection counts as explained only if the plan has the shape that a known mistake of the layer needs, and
+the layer falls silent once that shape is taken away.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from syncproof_conformance.replay import NotRunnable, Replayer
+from syncproof_fuzz.choices import Seeded
+from syncproof_fuzz.mutate import mutate
+from syncproof_fuzz.trees import parts, put
+from syncproof_model.documents import Graph, Plan, Signal
+from syncproof_model.fast import broken_rules
+from syncproof_model.tables.stages import ALL_COMMANDS
+
+from .plans import right_plan
+
+_MUTATIONS = 4
+_UNEXPLAINED = "unexplained"
+
+
+class Mistake(NamedTuple):
+    sentence: str
+    anchor: str
+    avoid: Callable[[Plan], Plan]
+    """Leaves a plan as it is unless it has the shape."""
+
+
+def measure_layer(count: int) -> bool:
+    tally: Counter[str] = Counter()
+    seed = 0
+    with Replayer() as replayer:
+        while tally.total() < count:
+            with suppress(NotRunnable):
+                tally[classify(replayer, seed)] += 1
+            seed += 1
+    print(f"| of {count:,} plans that the model accepts ({seed - count} more could not run) | |\n| --- | --- |")
+    for label, times in tally.most_common():
+        print(f"| {label} | {times:,} |")
+    return _UNEXPLAINED not in tally
+
+
+def accepted_plan(seed: int) -> tuple[Graph, Plan]:
+    choices = Seeded(seed)
+    graph, plan = right_plan(choices)
+    for _ in range(_MUTATIONS):
+        _, mutant = mutate(choices, graph, plan)
+        plan = plan if broken_rules(graph, mutant) else mutant
+    return graph, plan
+
+
+def classify(replayer: Replayer, seed: int) -> str:
+    graph, plan = accepted_plan(seed)
+    label, problems = explain(replayer, graph, plan)
+    if label == _UNEXPLAINED:
+        print(f"seed {seed}: {problems[0]}", flush=True)
+    return label
+
+
+def explain(replayer: Replayer, graph: Graph, plan: Plan) -> tuple[str, list[str]]:
+    outcome = replayer.run(graph, plan, 2 if plan.repeat else 1, thorough=False)
+    if outcome.ok:
+        return "no objection, and the right data", []
+    for mistake in () if outcome.wrong_data else MISTAKES:
+        if (avoiding := mistake.avoid(plan)) != plan:
+            plan, outcome = avoiding, replayer.run(graph, avoiding, 2 if plan.repeat else 1, thorough=False)
+            if outcome.ok:
+                return f"{mistake.sentence} (`{mistake.anchor}`)", []
+    return _UNEXPLAINED, outcome.problems
+
+
+def _without_forgotten_signals(plan: Plan) -> Plan:
+    """If a wait follows one for a later signal of the same timeline, every signal covers all commands."""
+    highest: dict[str, int] = {}
+    looks_back = False
+    for wait in (wait for packet in plan.packets + plan.frame(1) * bool(plan.repeat) for wait in packet.waits):
+        looks_back |= 0 < wait.value < highest.get(wait.queue, 0)
+        highest[wait.queue] = max(wait.value, highest.get(wait.queue, 0))
+    for path, _ in list(parts(plan, Signal)) if looks_back else ():
+        plan = put(plan, (*path, "stages"), ALL_COMMANDS)
+    return plan
+
+
+MISTAKES = (
+    Mistake(
+        "the layer forgets a stage-limited signal once a later one was waited for",
+        "synchronization-semaphores-waiting",
+        _without_forgotten_signals,
+    ),
+)
