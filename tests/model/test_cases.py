@@ -16,10 +16,23 @@ CASES = load_cases()
 WRONG = [case for case in CASES if case.expect != "ok"]
 
 # What no edit of barriers and semaphores can mend, or only the author can decide.
-ADVICE_ONLY = (
-    "order.reversed ownership.concurrent ownership.final ownership.handoff queue.capability queue.pin queue.present "
-    "timeline. alias.span barrier.range barrier.layout barrier.family barrier.host-stage plan. receipt."
-).split()
+ADVICE_ONLY = [
+    "order.reversed",
+    "ownership.concurrent",
+    "ownership.final",
+    "ownership.handoff",
+    "queue.capability",
+    "queue.pin",
+    "queue.present",
+    "timeline.",
+    "alias.span",
+    "barrier.range",
+    "barrier.layout",
+    "barrier.family",
+    "barrier.host-stage",
+    "plan.",
+    "receipt.",
+]
 
 
 def named(case):

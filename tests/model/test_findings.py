@@ -12,10 +12,23 @@ from syncproof_model.documents.edits import apply_edits
 from syncproof_model.fast import broken_rules, check
 from tests.model.plans import COPY_IN, LOAD, STORE, barrier, buffer, graph, on_one_queue, packet, plan, use
 
-ONE_WEAKENED_OR_MISSING = (
-    "drop-barrier drop-barrier-call drop-access change-access drop-stage change-stage narrow-range drop-transition "
-    "discard-contents drop-transfer drop-half-a-transfer drop-wait lower-wait limit-wait limit-signal"
-).split()
+ONE_WEAKENED_OR_MISSING = [
+    "drop-barrier",
+    "drop-barrier-call",
+    "drop-access",
+    "change-access",
+    "drop-stage",
+    "change-stage",
+    "narrow-range",
+    "drop-transition",
+    "discard-contents",
+    "drop-transfer",
+    "drop-half-a-transfer",
+    "drop-wait",
+    "lower-wait",
+    "limit-wait",
+    "limit-signal",
+]
 
 
 def fixed(plan, verdict):

@@ -3,7 +3,7 @@
 import pytest
 
 from syncproof_model import fast, smt
-from syncproof_model.documents import Final, Initial, Placement, Repeat, Resource, Wait
+from syncproof_model.documents import Final, Graph, Initial, Placement, Repeat, Resource, Task, Wait
 from tests.model.plans import (
     ALL,
     COPY_IN,
@@ -99,6 +99,24 @@ def test_a_repeated_wide_read_holds_back_a_release():
     away = packet("gfx0", *start, "r1", FULL, "r2", release, signal=1)
     there = packet("comp0", barrier("b", target=COPY_IN, families=(0, 1)), "last", waits=[Wait("gfx0", 1)])
     assert rules(tasks, plan(away, there)) == ["hazard.write-after-read"]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["read first", "write first"])
+def test_a_task_that_reads_widely_and_writes_is_no_mere_repeat(order):
+    tasks, start = many_writers_then_readers()
+    *writers, r1, r2, last = tasks.tasks
+    both = Task("both", (r1.uses + last.uses)[::order])
+    tasks = Graph(tasks.resources, (*writers, r1, both, r2))
+    assert rules(tasks, on_one_queue(*start, "r1", FULL, "both", FULL, "r2")) == []
+    assert rules(tasks, on_one_queue(*start, "r1", FULL, "both", "r2")) == ["hazard.read-after-write"]
+
+
+@pytest.mark.parametrize(("target", "expected"), [("ALL_COMMANDS", []), ("COPY", ["hazard.write-after-write"])])
+@pytest.mark.parametrize("layouts", [(None, None), ("GENERAL", "TRANSFER_SRC_OPTIMAL")], ids=["barrier", "transition"])
+def test_all_commands_holds_back_a_later_barrier_write(layouts, target, expected):
+    tasks = graph([image("i", **IN_GENERAL, final=Final(family=1, handoff=True))], write=use("i", COPY_IN))
+    first = barrier("i", COPY_IN, target, *layouts)
+    assert rules(tasks, on_one_queue("write", first, barrier("i", families=(0, 1)))) == expected
 
 
 def test_a_group_in_a_use_stands_for_all_its_members():

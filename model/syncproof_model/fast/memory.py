@@ -82,7 +82,7 @@ class Memory:
                 known_roles[mode] = self._vocabulary.roles_of(mode, step.queue)
             for role in known_roles[mode]:
                 access = Access(step.time, role, step)
-                if tracked.repeats is not None and self._is_repeat(tracked, use, access):
+                if tracked.repeats is not None and self._is_repeat(tracked, use, access, uses):
                     continue
                 if tracked.heap is not None:
                     self._aliases.touch(tracked, use.spans, access)
@@ -101,10 +101,9 @@ class Memory:
                 if access.role.writes:
                     cell.defined, cell.loss = True, None
             if access.role.writes:
-                tracked.repeats = None
                 if len(cells) > len(use.spans):
                     _fuse_if_alike(tracked, use.spans, access)
-            elif len(cells) > _MANY_CELLS and tracked.heap is None and not tracked.resource.final:
+            elif len(cells) > _MANY_CELLS and _may_repeat(tracked, use, uses):
                 tracked.repeats = tracked.repeats or {}
                 tracked.repeats[access.role, use.spans] = [access]
 
@@ -113,17 +112,18 @@ class Memory:
         if len(shared) > 1:
             self._aliases.check_within_task(shared, self._findings)
 
-    def _is_repeat(self, tracked: Tracked, use: ResolvedUse, access: Access) -> bool:
+    def _is_repeat(self, tracked: Tracked, use: ResolvedUse, access: Access, uses: Sequence[ResolvedUse]) -> bool:
         """A read that repeats one since the last write finds what that one found, if it is no earlier in the list."""
         assert tracked.repeats is not None and access.step
-        if use.mode.writes:
-            self._tell_cells_of_repeats(tracked)
-            return False
-        reads = tracked.repeats.get((access.role, use.spans))
-        first = reads[0].step if reads else None
-        if reads and first and first.rank <= access.step.rank and first.frame == access.step.frame:
-            reads.append(access)
-            return True
+        if _may_repeat(tracked, use, uses):
+            reads = tracked.repeats.get((access.role, use.spans))
+            if reads is None:
+                return False
+            first = reads[0].step
+            if first and first.rank <= access.step.rank and first.frame == access.step.frame:
+                reads.append(access)
+                return True
+        self._tell_cells_of_repeats(tracked)
         return False
 
     def _tell_cells_of_repeats(self, tracked: Tracked) -> None:
@@ -203,6 +203,13 @@ class Memory:
             self._hazards.check(tracked, cell, access)
             self._custody.present(tracked, cell, access, self._queues[step.queue].family)
             self._hazards.commit(cell, access)
+
+
+def _may_repeat(tracked: Tracked, use: ResolvedUse, uses: Sequence[ResolvedUse]) -> bool:
+    """Whether the task with these uses leaves nothing of the resource but a read in its history."""
+    if tracked.heap is not None or tracked.resource.final:
+        return False
+    return len(uses) <= _MANY_CELLS and not any(other.resource == use.resource and other.mode.writes for other in uses)
 
 
 def _fuse_if_alike(tracked: Tracked, spans: Spans, write: Access) -> None:

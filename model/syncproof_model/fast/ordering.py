@@ -87,6 +87,8 @@ class Ordering:
     def executes_before(self, earlier: Access, later: Access) -> bool:
         if earlier.role.queue == later.role.queue == self._host:
             return True
+        if earlier.barrier and _holds_back(earlier.barrier.scopes, earlier.time, later):
+            return True
         return self._passed(self._behind(later), earlier.role.done, earlier.time)
 
     def is_visible(self, write: Access, later: Access, logs: Iterable[Log]) -> bool:
@@ -137,18 +139,18 @@ class Ordering:
 
     def _is_available(self, write: Access, later: Access, logs: Iterable[Log]) -> bool:
         """A barrier write sees whatever has been flushed."""
+        if write.role.actor != "use":
+            return self.executes_before(write, later)
         behind = self._behind(later)
         if self._passed(behind, write.role.flushed, write.time):
             return True
-        if write.role.actor != "use":
-            return False
         assert later.barrier
         flushes: dict[Scopes, int] = {}
         for log in ((later.barrier, None), *logs):
             while log and log[0].time > write.time:
                 barrier, log = log
                 if barrier.scopes.queue == write.role.queue and barrier.scopes.flushes & write.role.writes:
-                    if barrier is later.barrier:
+                    if barrier is later.barrier or _holds_back(barrier.scopes, barrier.time, later):
                         return True
                     flushes[barrier.scopes] = min(barrier.time, flushes.get(barrier.scopes, barrier.time))
         return self._is_flushed(write, behind, flushes)
@@ -168,3 +170,9 @@ class Ordering:
     def _host_has_waited_for(self, barrier: Dependency) -> bool:
         lanes = (self._vocabulary.lane(barrier.scopes.queue), *barrier.scopes.onward)
         return self._passed(self._clocks[self._host][0], lanes, barrier.time)
+
+
+def _holds_back(scopes: Scopes, time: int, access: Access) -> bool:
+    """Whether `access` is in the second scope of the dependency at `time`: a chain of one, which no clock records."""
+    role = access.role
+    return role.queue == scopes.queue and role.stage in scopes.second and time < access.time and role.actor != "present"

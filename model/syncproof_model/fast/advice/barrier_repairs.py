@@ -41,7 +41,8 @@ def repair_on_queue(draft: Draft, finding: Finding, gap: Place) -> list[Edit]:
     resource = draft.graph.resources[finding.resource]
     nearest = nearest_entry(draft, finding)
     reusable = [spot for spot in draft.new_entries(gap) if _serves(draft.entry(spot), resource, finding)]
-    if spot := Spot(nearest) if nearest else next(iter(reusable), None):
+    if nearest or reusable:
+        spot = Spot(nearest) if nearest else reusable[0]
         return draft.set_entry(spot, _mended(draft.entry(spot), resource, finding))
     entries = entries_over(draft, finding, finding.spans) if earlier.role.writes else [Barrier()]
     return [edit for entry in entries for edit in draft.insert(gap, _mended(entry, resource, finding))]
