@@ -77,7 +77,7 @@ class Custody:
         if cell.layout != PRESENT_SRC:
             self._findings.in_cell("layout.final", tracked, cell, access)
 
-    def end_frame(self, tracked: Tracked, *, repeats: bool) -> None:
+    def end_frame(self, tracked: Tracked, *, repeating: bool) -> None:
         """What a resource that outlives the frame asks of the state that it is left in."""
         final = tracked.resource.final
         for cell in tracked.line.pieces:
@@ -89,7 +89,7 @@ class Custody:
             elif pending and final:
                 self._findings.in_cell("ownership.final", tracked, cell, None)
                 continue
-            elif pending and cell.defined and not repeats and pending.release.step:
+            elif pending and cell.defined and not repeating and pending.release.step:
                 self._findings.in_cell("ownership.not-owned", tracked, cell, None)
             if final and final.family is not None and owner not in (None, final.family):
                 self._findings.in_cell("ownership.final", tracked, cell, None)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..documents import Barrier, InvalidInput, Mode, Plan, ResolvedGraph, ResolvedUse, Resource
 from ..documents.ranges import Spans, spans_of
+from . import repeats
 from .aliasing import Aliases, shared_placements
 from .barriers import Effects
 from .cells import Cell, Pending, Tracked, Transfer
@@ -14,9 +15,6 @@ from .hazards import Hazards
 from .ordering import Ordering
 from .outside import Outside
 from .vocabulary import Vocabulary
-
-_MANY_CELLS = 16
-"""A read of more cells than this is remembered, so that repeating it does not visit them all again."""
 
 
 class Memory:
@@ -64,10 +62,10 @@ class Memory:
                 self._current[index], self._previous[index] = self._previous[index], self._current[index]
                 self._current[index].is_previous, self._previous[index].is_previous = False, True
 
-    def end_frame(self, *, repeats: bool) -> None:
+    def end_frame(self, *, repeating: bool) -> None:
         for tracked in (*self._current, *self._previous.values()):
             if tracked.resource.final or tracked.resource.lifetime not in ("transient", "swapchain"):
-                self._custody.end_frame(tracked, repeats=repeats)
+                self._custody.end_frame(tracked, repeating=repeating)
 
     # Tasks
 
@@ -82,7 +80,7 @@ class Memory:
                 known_roles[mode] = self._vocabulary.roles_of(mode, step.queue)
             for role in known_roles[mode]:
                 access = Access(step.time, role, step)
-                if tracked.repeats is not None and self._is_repeat(tracked, use, access, uses):
+                if tracked.repeats is not None and repeats.is_repeat(tracked, use, access, uses, hazards):
                     continue
                 if tracked.heap is not None:
                     self._aliases.touch(tracked, use.spans, access)
@@ -103,37 +101,13 @@ class Memory:
             if access.role.writes:
                 if len(cells) > len(use.spans):
                     _fuse_if_alike(tracked, use.spans, access)
-            elif len(cells) > _MANY_CELLS and _may_repeat(tracked, use, uses):
-                tracked.repeats = tracked.repeats or {}
-                tracked.repeats[access.role, use.spans] = [access]
+            elif len(cells) > repeats.WIDE:
+                repeats.remember(tracked, use, access, uses)
 
     def _check_aliases_within(self, made: list[tuple[Tracked, ResolvedUse, Access]]) -> None:
         shared = [(tracked, use.spans, access) for tracked, use, access in made if tracked.heap is not None]
         if len(shared) > 1:
             self._aliases.check_within_task(shared, self._findings)
-
-    def _is_repeat(self, tracked: Tracked, use: ResolvedUse, access: Access, uses: Sequence[ResolvedUse]) -> bool:
-        """A read that repeats one since the last write finds what that one found, if it is no earlier in the list."""
-        assert tracked.repeats is not None and access.step
-        if _may_repeat(tracked, use, uses):
-            reads = tracked.repeats.get((access.role, use.spans))
-            if reads is None:
-                return False
-            first = reads[0].step
-            if first and first.rank <= access.step.rank and first.frame == access.step.frame:
-                reads.append(access)
-                return True
-        self._tell_cells_of_repeats(tracked)
-        return False
-
-    def _tell_cells_of_repeats(self, tracked: Tracked) -> None:
-        for (_, spans), reads in (tracked.repeats or {}).items():
-            last_in_list = max(reads, key=lambda read: read.step.rank if read.step else 0)
-            for cell in tracked.cover(spans):
-                if not any(read.role is reads[-1].role and read.time > reads[-1].time for read in cell.reads):
-                    self._hazards.commit(cell, reads[-1])
-                self._hazards.commit_list_order(cell, last_in_list)
-        tracked.repeats = None
 
     # Barriers
 
@@ -179,7 +153,7 @@ class Memory:
 
     def _run_barrier_write(self, tracked: Tracked, spans: Spans, entry: Barrier, access: Access) -> None:
         if tracked.repeats is not None:
-            self._tell_cells_of_repeats(tracked)
+            repeats.tell_cells(tracked, self._hazards)
         if tracked.heap is not None:
             self._aliases.touch(tracked, spans, access)
         actor, queue = access.role.actor, self._queues[access.role.queue]
@@ -197,19 +171,12 @@ class Memory:
     def present(self, step: Step, resource: str, signal: Dependency) -> None:
         """Presentation is a write that nothing can follow."""
         tracked = self._current[self._graph.resource_index[resource]]
-        self._tell_cells_of_repeats(tracked)
+        repeats.tell_cells(tracked, self._hazards)
         access = Access(step.time, Role("present", step.queue, (), ()), step, signal)
         for cell in tracked.line.pieces:
             self._hazards.check(tracked, cell, access)
             self._custody.present(tracked, cell, access, self._queues[step.queue].family)
             self._hazards.commit(cell, access)
-
-
-def _may_repeat(tracked: Tracked, use: ResolvedUse, uses: Sequence[ResolvedUse]) -> bool:
-    """Whether the task with these uses leaves nothing of the resource but a read in its history."""
-    if tracked.heap is not None or tracked.resource.final:
-        return False
-    return len(uses) <= _MANY_CELLS and not any(other.resource == use.resource and other.mode.writes for other in uses)
 
 
 def _fuse_if_alike(tracked: Tracked, spans: Spans, write: Access) -> None:

@@ -100,7 +100,7 @@ class Walk:
             self._tick()
             self.frame_ends.append([self.ordering.signal(queue, ALL_COMMANDS, self.time) for queue in range(self.host)])
         if self.frames.last_is_complete or number + 1 < len(self.frames.frames):
-            self.memory.end_frame(repeats=self.plan.repeat is not None)
+            self.memory.end_frame(repeating=self.plan.repeat is not None)
 
     def run_packet(self, number: int, frame: Frame, position: int, host_before: int | None) -> None:
         packet = frame.packets[position]
