@@ -40,7 +40,7 @@ class Analysis:
     """Everything is worked out on request. The whole lists can be quadratic in the tasks; one task's never is."""
 
     def __init__(self, graph: ResolvedGraph, claims: Claims, paths: Paths) -> None:
-        self.graph, self._claims, self._paths = graph, claims, paths
+        self.graph, self._claims, self.paths = graph, claims, paths
 
     @cached_property
     def dependencies(self) -> list[Dependency]:
@@ -50,16 +50,14 @@ class Analysis:
     @cached_property
     def reduced(self) -> list[Dependency]:
         """Those that no longer path implies."""
-        return [
-            self._dependency(earlier, later) for later, direct in enumerate(self._paths.direct) for earlier in direct
-        ]
+        return [self.dependency(earlier, later) for later, direct in enumerate(self.paths.direct) for earlier in direct]
 
     def predecessors(self, task: str) -> list[Dependency]:
         """The part of `dependencies` that leads to one task."""
         later = self.graph.task_index[task]
-        return [self._dependency(earlier, later) for earlier in self._paths.declared(later)]
+        return [self.dependency(earlier, later) for earlier in self.paths.declared(later)]
 
-    def _dependency(self, earlier: int, later: int) -> Dependency:
+    def dependency(self, earlier: int, later: int) -> Dependency:
         first, second = self.graph.tasks[earlier], self.graph.tasks[later]
         hazards: dict[tuple[ReasonKind, int], list[Span]] = {}
         for (copy, a, b, before), (other, c, d, after) in product(*(self._claims.of_task[t] for t in (earlier, later))):

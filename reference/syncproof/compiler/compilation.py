@@ -89,13 +89,13 @@ class Compilation(Analysis):
         tasks, index = self.graph.tasks, self.graph.task_index[task]
         family_of = {queue.id: queue.family for queue in self.plan.queues}
         placed = [self.queue_of[other.id] for other in tasks]
-        related = self._paths.related(index)
+        related = self.paths.related(index)
         load, unrelated = dict.fromkeys([*family_of, HOST_QUEUE], 0.0), dict.fromkeys([*family_of, HOST_QUEUE], 0.0)
         for position, other in enumerate(tasks):
             if position != index and not other.recovery:
                 load[placed[position]] += other.cost
                 unrelated[placed[position]] += other.cost * (position not in related)
-        producers, consumers = self._paths.direct[index], self._paths.consumers[index]
+        producers, consumers = self.paths.direct[index], self.paths.consumers[index]
         carried = [(other, self._carried(other, index)) for other in producers]
         carried += [(other, self._carried(index, other)) for other in consumers]
         return {

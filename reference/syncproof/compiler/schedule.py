@@ -1,11 +1,11 @@
 """Pass 6: choose a queue and a time for every task, by playing the frame through.
 
-Whichever queue falls idle first takes a task. Its best candidates are *free* ones, whose inputs it made itself or has
-already waited for. When those run out, it *catches up*: it waits once for everything that the other queues have finished,
-which frees many tasks for the price of one wait and costs no idle time.
+Whichever queue falls idle first takes a task. It takes a *free* one, whose inputs it made itself or has already waited
+for. When those run out it *catches up*: it waits once for everything that the other queues have finished, which frees many
+tasks for the price of one wait.
 
 The schedule is only advice about order and placement. Every wait and barrier is derived from it afterwards, so no choice
-made here can make a plan wrong.
+made here can make a plan wrong. Times in the constants below are in units of the mean cost of a task.
 """
 
 from collections.abc import Sequence
@@ -18,10 +18,26 @@ from syncproof_model.documents import Queue, ResolvedGraph
 
 from .claims import Claims
 from .options import Options
+from .queues import Choice
 from .runs import Runs
 from .units import Units, section_of
 
-P = dict(window=128, latency=0.5, stride=0.0, urgency=1e9, bonus=32, alias_window=16, local=0)
+_WINDOW = 320
+"""How far down the ranking a queue may look for work."""
+_WINDOW_FOR_MEMORY = 16
+"""The same, when the ranking keeps lifetimes short."""
+_CRITICAL_PATH = 16
+"""The places in the ranking that a task gains for each unit of work on the longest path after it."""
+_PATIENCE = 0.5
+"""The least time between two catch-ups of a queue that can run every task."""
+_BACKLOG_PATIENCE = 0.15
+"""The same, for each task that is ready. While there is much to do, a starved queue lets its share pile up."""
+_PEEK = 0.4
+"""A catch-up also waits for a task that is this close to its end."""
+_WORTH_A_WAIT = 16
+"""So many pending tasks, and so long since the last catch-up, justify one before the free tasks run out."""
+_MOST_OFFERS = 4
+"""A task is offered to the queue of its latest input and to this many others, in rotation."""
 
 
 class Slot(msgspec.Struct, frozen=True, gc=False):
@@ -36,149 +52,201 @@ def schedule_units(
     graph: ResolvedGraph, queues: Sequence[Queue], claims: Claims, units: Units, ranked: list[int], options: Options
 ) -> list[Slot]:
     """Every task of a frame, each after its predecessors."""
-    lanes = {units.choices[unit] for unit in ranked}
-    if len(lanes) == 1 and len(only := lanes.pop()) == 1:
-        return [Slot(task, only[0], 0, 0) for unit in ranked for task in units.members(unit)]
-    return _Simulation(graph, queues, claims, units, ranked, options).run()
+    choices = {units.choices[unit] for unit in ranked}
+    lanes = sorted({lane for choice in choices for lane in choice})
+    if len(lanes) <= 1:
+        return [Slot(task, lanes[0], 0, 0) for unit in ranked for task in units.members(unit)]
+    window = _WINDOW_FOR_MEMORY if options.alias and options.optimize_lifetimes else _WINDOW
+    simulation = _Simulation(graph, queues, claims, units, ranked)
+    for lane, queue in zip(simulation.lanes, queues, strict=False):
+        lane.clock = options.queue_loads.get(queue.id, 0)
+    return simulation.run(window if options.reorder else 1)
 
 
-class _Lane:
-    def __init__(self, index: int, family: int | None, load: float) -> None:
-        self.index, self.family = index, family
-        self.clock = load
-        self.caught_up = 0.0
-        """It has waited for all that other queues finished by this time."""
-        self.free: list[tuple[float, int]] = []
-        self.pending: list[tuple[float, float, int]] = []
+_Offer = tuple[int, float, int]
+"""How many queues could run a unit, its priority, and the unit. The least goes first, so specialists do their own work."""
+_Inputs = tuple[float, int, float]
+"""When a node's latest input is finished, on which lane, and when the latest from any other lane is."""
+
+
+class _Lane(msgspec.Struct, eq=False):
+    index: int
+    family: int | None
+    patience: float
+    """Between catch-ups for work that others could do. It is long for a queue that can run few of the tasks."""
+    clock: float = 0
+    caught_up: float = 0
+    """It has waited for all that the other lanes finished by this time."""
+    obliged: int = 0
+    """Units that are offered to it alone."""
+    free: list[_Offer] = []
+    pending: list[tuple[float, _Offer]] = []
+    """The offers that are not free, with the time to which it must catch up."""
 
 
 class _Simulation:
     def __init__(
-        self,
-        graph: ResolvedGraph,
-        queues: Sequence[Queue],
-        claims: Claims,
-        units: Units,
-        ranked: list[int],
-        options: Options,
+        self, graph: ResolvedGraph, queues: Sequence[Queue], claims: Claims, units: Units, ranked: list[int]
     ) -> None:
-        self.graph, self.units, self.ranked, self.claims = graph, units, ranked, claims
-        self.lanes = [_Lane(n, queue.family, options.queue_loads.get(queue.id, 0)) for n, queue in enumerate(queues)]
-        self.lanes.append(_Lane(len(queues), None, 0))
-        self.window = 1 if not options.reorder else P["alias_window"] if options.alias else P["window"]
-        self.rank = {unit: rank for rank, unit in enumerate(ranked)}
-        nodes = len(units.predecessors)
-        self.successors: list[list[int]] = [[] for _ in range(nodes)]
-        for node in units.order:
-            for other in units.predecessors[node]:
-                self.successors[other].append(node)
-        self.unmet = [len(earlier) + (node < len(graph.tasks)) for node, earlier in enumerate(units.predecessors)]
-        self.inputs = [(0.0, -1, 0.0)] * nodes
-        self.placed = [False] * nodes
-        self.owners: Runs[tuple[int | None, float]] = Runs(claims.atom_count, (None, 0.0))
-        self.slots: list[Slot] = []
-        self.mean = sum(graph.tasks[unit].cost for unit in ranked) / max(len(ranked), 1) or 1
-        self.contested = [
-            [(start, end) for copy, start, end, usage in of_task if usage.sharing and copy.has_owner]
-            for of_task in claims.of_task
+        self._tasks, self._units, self._ranked = graph.tasks, units, ranked
+        self._successors = units.successors()
+        self._unmet = [len(earlier) + (node < len(graph.tasks)) for node, earlier in enumerate(units.predecessors)]
+        """Predecessors that are not placed yet. Until a unit is within the window, it counts as one more."""
+        self._inputs: list[_Inputs] = [(0, -1, 0)] * len(self._unmet)
+        self._placed = [False] * len(graph.tasks)
+        self._backlog = 0
+        self._slots: list[Slot] = []
+
+        costs = {unit: sum([graph.tasks[task].cost for task in units.members(unit)]) for unit in ranked}
+        total = sum(costs.values())
+        self._mean = total / len(ranked) or 1
+        self._priority = self._priorities(costs)
+        work: dict[Choice, float] = {}
+        for unit, cost in costs.items():
+            work[units.choices[unit]] = work.get(units.choices[unit], 0) + cost
+        self.lanes = []
+        for index, family in enumerate([*(queue.family for queue in queues), None]):
+            able = sum(cost for choice, cost in work.items() if index in choice)
+            rarity = min(total / able, len(ranked)) if able else 1
+            self.lanes.append(_Lane(index, family, _PATIENCE * self._mean * rarity**2))
+
+        self._owners: Runs[tuple[int | None, float]] = Runs(claims.atom_count, (None, 0))
+        """Readers of an exclusive range need no order, but its family has it until the last of them finishes."""
+        contested = len({queue.family for queue in queues}) > 1
+        self._shared = [
+            [(start, end) for copy, start, end, usage in own if usage.sharing and copy.has_owner and contested]
+            for own in claims.of_task
         ]
 
-    def run(self):
-        for node in self.units.order:
-            if node >= len(self.graph.tasks) and not self.units.predecessors[node]:
-                self.release(node, self.inputs[node])
-        admitted = done = 0
-        ranked = self.ranked
-        tasks = self.graph.tasks
-        while done < len(ranked):
-            while admitted < len(ranked) and admitted < done + self.window:
-                unit = ranked[admitted]
-                if admitted > done and section_of(tasks[unit]) != section_of(tasks[ranked[admitted - 1]]):
-                    break
+    def run(self, window: int) -> list[Slot]:
+        tasks, ranked = self._tasks, self._ranked
+        for node in self._units.order:
+            if node >= len(tasks) and not self._units.predecessors[node]:
+                self._finish(node, self._inputs[node])
+        admitted = 0
+        for placed in range(len(ranked)):
+            section = section_of(tasks[ranked[placed]])
+            while admitted < min(len(ranked), placed + window) and section_of(tasks[ranked[admitted]]) == section:
+                self._unmet[ranked[admitted]] -= 1
+                if not self._unmet[ranked[admitted]]:
+                    self._offer(ranked[admitted])
                 admitted += 1
-                self.unmet[unit] -= 1
-                if not self.unmet[unit]:
-                    self.offer(unit)
-            done += self.step()
-        return self.slots
+            while not self._try_to_place(self._next_lane()):
+                pass
+        return self._slots
 
-    def offer(self, unit):
-        latest, source, other = self.inputs[unit]
-        choice = self.units.choices[unit]
-        hints = self.graph.tasks[unit].hints
+    def _priorities(self, costs: dict[int, float]) -> dict[int, float]:
+        remaining = [0.0] * len(self._unmet)
+        for node in reversed(self._units.order):
+            remaining[node] = costs.get(node, 0) + max(
+                [remaining[later] for later in self._successors[node]], default=0
+            )
+        return {unit: rank - _CRITICAL_PATH * remaining[unit] / self._mean for rank, unit in enumerate(self._ranked)}
+
+    def _offer(self, unit: int) -> None:
+        latest, source, latest_elsewhere = self._inputs[unit]
+        choice, hints = self._units.choices[unit], self._tasks[unit].hints
         if hints and not hints.crossings and source in choice:
             choice = (source,)
-        key = self.rank[unit] + P["bonus"] * len(choice)
+        # Older offers go first, so a queue runs independent tasks together and they share a barrier call.
+        offer = len(choice), self._priority[unit] + len(self._slots), unit
+        if len(choice) > _MOST_OFFERS:
+            turn = {choice[(len(self._slots) + self._backlog + step) % len(choice)] for step in range(_MOST_OFFERS)}
+            choice = tuple(turn | {source} if source in choice else turn)
+        self._backlog += 1
         for index in choice:
             lane = self.lanes[index]
-            ready = other if index == source else latest
+            lane.obliged += len(choice) == 1
+            ready = latest_elsewhere if index == source else latest
             if ready <= lane.caught_up:
-                heappush(lane.free, (key, unit))
+                heappush(lane.free, offer)
             else:
-                heappush(lane.pending, (ready, key, unit))
+                heappush(lane.pending, (ready, offer))
 
-    def step(self):
-        placed = self.placed
-        best, when = None, inf
+    def _next_lane(self) -> _Lane:
+        """The lane that can start something first, caught up if need be. On a tie, one that needs no wait."""
+        placed = self._placed
+        first, earliest = self.lanes[0], (inf, 2)
         for lane in self.lanes:
             free, pending = lane.free, lane.pending
-            while free and placed[free[0][1]]:
+            while free and placed[free[0][2]]:
                 heappop(free)
             if free:
-                time = lane.clock
+                start = lane.clock, 0
             else:
-                while pending and placed[pending[0][2]]:
+                while pending and placed[pending[0][1][2]]:
                     heappop(pending)
                 if not pending:
                     continue
-                time = max(
-                    lane.clock, pending[0][0] + P["latency"] * self.mean, lane.caught_up + P["stride"] * self.mean
-                )
-            if time < when or best is None:
-                best, when = lane, time
-        lane = best
-        if not lane.free:
-            lane.clock = lane.caught_up = when
-            while lane.pending and lane.pending[0][0] <= when:
-                heappush(lane.free, heappop(lane.pending)[1:])
-            return 0
-        key, unit = heappop(lane.free)
-        members = self.units.members(unit)
-        held = 0
-        for task in members:
-            for start, end in self.contested[task]:
-                for _, _, (family, until) in self.owners.within(start, end):
-                    if family != lane.family and until > held:
-                        held = until
-        if held > lane.caught_up:
-            heappush(lane.pending, (held, key, unit))
-            return 0
-        placed[unit] = True
+                patience = max(self._mean * _BACKLOG_PATIENCE * self._backlog, 0 if lane.obliged else lane.patience)
+                start = max(lane.clock, pending[0][0], lane.caught_up + patience), 1
+            if start < earliest:
+                first, earliest = lane, start
+        if not first.free or self._misses_better_work(first):
+            self._catch_up(first, earliest[0])
+        return first
+
+    def _misses_better_work(self, lane: _Lane) -> bool:
+        """Whether it is about to do what a lesser queue could, while much of its own work lies ready."""
+        if len(lane.pending) < _WORTH_A_WAIT or lane.clock < lane.caught_up + _WORTH_A_WAIT * self._mean:
+            return False
+        ready, (choices, _, _) = lane.pending[0]
+        return ready <= lane.clock and choices < lane.free[0][0]
+
+    def _catch_up(self, lane: _Lane, time: float) -> None:
+        horizon = time + _PEEK * self._mean
+        lane.clock = lane.caught_up = max([time, *(other.clock for other in self.lanes if other.clock <= horizon)])
+        while lane.pending and lane.pending[0][0] <= lane.clock:
+            heappush(lane.free, heappop(lane.pending)[1])
+
+    def _try_to_place(self, lane: _Lane) -> bool:
+        """Place the lane's best offer, unless another family has taken one of its ranges since it caught up."""
+        offer = heappop(lane.free)
+        choices, _, unit = offer
+        if self._placed[unit]:
+            return False
+        members = self._units.members(unit)
+        taken_until = [
+            until
+            for task in members
+            for start, end in self._shared[task]
+            for _, _, (family, until) in self._owners.within(start, end)
+            if family != lane.family and until > lane.caught_up
+        ]
+        if taken_until:
+            heappush(lane.pending, (max(taken_until), offer))
+            return False
+
+        self._placed[unit] = True
+        self._backlog -= 1
+        lane.obliged -= choices == 1
         for task in members:
             start = lane.clock
-            lane.clock += self.graph.tasks[task].cost
-            self.slots.append(Slot(task, lane.index, start, lane.clock))
-            for first, end in self.contested[task]:
-                self.owners.set(first, end, (lane.family, lane.clock))
-        self.release(unit, (lane.clock, lane.index, 0.0))
-        return 1
+            lane.clock += self._tasks[task].cost
+            self._slots.append(Slot(task, lane.index, start, lane.clock))
+            for first, end in self._shared[task]:
+                self._owners.set(first, end, (lane.family, lane.clock))
+        self._finish(unit, (lane.clock, lane.index, 0))
+        return True
 
-    def release(self, node, made):
-        stack = [(node, made)]
-        inputs, unmet = self.inputs, self.unmet
-        while stack:
-            node, (finish, lane, second) = stack.pop()
-            for later in self.successors[node]:
-                latest, source, other = inputs[later]
+    def _finish(self, node: int, outputs: _Inputs) -> None:
+        """Pass a node's outputs on. A junction finishes as soon as it has its inputs, and they are its outputs."""
+        inputs, unmet = self._inputs, self._unmet
+        finished = [(node, outputs)]
+        while finished:
+            node, (finish, lane, elsewhere) = finished.pop()
+            for later in self._successors[node]:
+                latest, source, latest_elsewhere = inputs[later]
                 if source == lane:
-                    inputs[later] = max(latest, finish), lane, max(other, second)
+                    inputs[later] = max(latest, finish), lane, max(latest_elsewhere, elsewhere)
                 elif finish >= latest:
-                    inputs[later] = finish, lane, max(latest, second)
-                elif finish > other:
+                    inputs[later] = finish, lane, max(latest, elsewhere)
+                elif finish > latest_elsewhere:
                     inputs[later] = latest, source, finish
                 unmet[later] -= 1
-                if not unmet[later]:
-                    if later < len(self.graph.tasks):
-                        self.offer(later)
-                    else:
-                        stack.append((later, inputs[later]))
+                if unmet[later]:
+                    continue
+                if later < len(self._tasks):
+                    self._offer(later)
+                else:
+                    finished.append((later, inputs[later]))

@@ -26,6 +26,13 @@ class Units(msgspec.Struct, frozen=True):
     def members(self, unit: int) -> list[int]:
         return self.chains.get(unit) or [unit]
 
+    def successors(self) -> list[list[int]]:
+        successors: list[list[int]] = [[] for _ in self.predecessors]
+        for node in self.order:
+            for earlier in self.predecessors[node]:
+                successors[earlier].append(node)
+        return successors
+
     def tasks(self) -> list[int]:
         return [node for node in self.order if node < len(self.choices)]
 
