@@ -3,7 +3,7 @@
 //     syncproof::Frame frame("my frame");
 //     frame.queue(queue, "gfx0", family, queueFlags);
 //     frame.buffer(buffer, "data", bufferCreateInfo);
-//     frame.task("fill", {syncproof::buffer_use(buffer, VK_PIPELINE_STAGE_2_COPY_BIT, VK_ACCESS_2_TRANSFER_WRITE_BIT)});
+//     frame.task("fill", {syncproof::buffer_use(buffer, stages, access)});
 //     frame.record(commandBuffer, "fill");           // beside the task's own commands
 //     frame.barrier(commandBuffer, dependencyInfo);  // beside vkCmdPipelineBarrier2
 //     frame.submit(queue, submitInfo);               // beside vkQueueSubmit2
@@ -159,7 +159,8 @@ public:
     void buffer(VkBuffer handle, const std::string& id, const VkBufferCreateInfo& info, const Life& life = {}) {
         Lock lock(mutex_);
         declare(buffer_ids_, handle, id);
-        add_resource(id, {{"kind", detail::text("buffer")}, {"size", detail::number(info.size)}}, info.sharingMode, life);
+        add_resource(id, {{"kind", detail::text("buffer")}, {"size", detail::number(info.size)}}, info.sharingMode,
+                     life);
     }
 
     void image(VkImage handle, const std::string& id, const VkImageCreateInfo& info, const Life& life = {}) {
@@ -193,8 +194,10 @@ public:
         using namespace detail;
         Lock lock(mutex_);
         const size_t heap = heaps_.try_emplace(memory, heaps_.size()).first->second;
-        memory_.push_back(object(
-            {{"resource", text(resource)}, {"heap", number(heap)}, {"offset", number(offset)}, {"size", number(size)}}));
+        memory_.push_back(object({{"resource", text(resource)},
+                                  {"heap", number(heap)},
+                                  {"offset", number(offset)},
+                                  {"size", number(size)}}));
     }
 
     // Declare tasks in the order that defines the frame's result, whatever order they are recorded in.
@@ -208,15 +211,21 @@ public:
                 if (use.stages & stage) entries.push_back(use_in(stage, use));
         }
         for (const std::string& other : after) earlier.push_back(text(other));
-        tasks_.push_back(
-            object({{"id", text(id)}, {"after", when(!after.empty(), list(earlier))}, {"uses", list(entries, ",\n  ")}}));
+        tasks_.push_back(object(
+            {{"id", text(id)}, {"after", when(!after.empty(), list(earlier))}, {"uses", list(entries, ",\n  ")}}));
     }
 
-    // ---- Mirror what is recorded and submitted. Recording into a submitted command buffer starts it afresh.
+    // ---- Mirror what is recorded and submitted.
+
+    // Beside vkBeginCommandBuffer. Needed only where one frame records a command buffer more than once.
+    void begin(VkCommandBuffer commands) {
+        Lock lock(mutex_);
+        recordings_[commands].clear();
+    }
 
     void record(VkCommandBuffer commands, const std::string& task) {
         Lock lock(mutex_);
-        recording(commands).push_back(detail::object({{"task", detail::text(task)}}));
+        recordings_[commands].push_back(detail::object({{"task", detail::text(task)}}));
     }
 
     // Beside vkCmdPipelineBarrier2.
@@ -229,7 +238,8 @@ public:
         for (uint32_t n = 0; n < info.memoryBarrierCount; ++n) entries.push_back(entry({}, info.pMemoryBarriers[n]));
         for (uint32_t n = 0; n < info.bufferMemoryBarrierCount; ++n) {
             const VkBufferMemoryBarrier2& barrier = info.pBufferMemoryBarriers[n];
-            entries.push_back(entry(with_families(part(barrier.buffer, barrier.offset, barrier.size), barrier), barrier));
+            entries.push_back(
+                entry(with_families(part(barrier.buffer, barrier.offset, barrier.size), barrier), barrier));
         }
         for (uint32_t n = 0; n < info.imageMemoryBarrierCount; ++n) {
             const VkImageMemoryBarrier2& barrier = info.pImageMemoryBarriers[n];
@@ -239,13 +249,13 @@ public:
             fields.push_back({"new_layout", name_of(layout_names(), barrier.newLayout)});
             entries.push_back(entry(fields, barrier));
         }
-        recording(commands).push_back(object({{"barriers", list(entries, ",\n   ")}}));
+        recordings_[commands].push_back(object({{"barriers", list(entries, ",\n   ")}}));
     }
 
     // Beside vkCmdExecuteCommands.
     void execute(VkCommandBuffer primary, VkCommandBuffer secondary) {
         Lock lock(mutex_);
-        append_and_close(recording(primary), secondary);
+        append(recordings_[primary], secondary);
     }
 
     // Beside vkQueueSubmit2, once for each VkSubmitInfo2.
@@ -254,7 +264,7 @@ public:
         packets_.push_back({id_of(queue_ids_, queue, "queue")});
         for (uint32_t n = 0; n < info.waitSemaphoreInfoCount; ++n) add_wait(info.pWaitSemaphoreInfos[n]);
         for (uint32_t n = 0; n < info.commandBufferInfoCount; ++n)
-            append_and_close(packets_.back().commands, info.pCommandBufferInfos[n].commandBuffer);
+            append(packets_.back().commands, info.pCommandBufferInfos[n].commandBuffer);
         for (uint32_t n = 0; n < info.signalSemaphoreInfoCount; ++n) add_signal(info.pSignalSemaphoreInfos[n]);
     }
 
@@ -279,8 +289,11 @@ public:
                                       {"presents", when(!packet.presents.empty(), list(packet.presents))},
                                       {"commands", list(packet.commands, ",\n  ")}}));
         }
-        return object({{"format", text("syncproof.plan/1")}, {"queues", list(queues_, ",\n ")},
-                       {"packets", list(packets, ",\n ")}, {"memory", when(!memory_.empty(), list(memory_, ",\n "))}}) + '\n';
+        return object({{"format", text("syncproof.plan/1")},
+                       {"queues", list(queues_, ",\n ")},
+                       {"packets", list(packets, ",\n ")},
+                       {"memory", when(!memory_.empty(), list(memory_, ",\n "))}}) +
+               '\n';
     }
 
     // False if a call was mistaken or a file cannot be written; `error` then says why.
@@ -322,10 +335,6 @@ private:
         std::vector<Json> commands = {}, acquires = {}, presents = {};
         Json signal = {};
     };
-    struct Recording {
-        std::vector<Json> commands;
-        bool closed = false;
-    };
 
     void add_wait(const VkSemaphoreSubmitInfo& info) {
         Semaphore& semaphore = semaphore_of(info.semaphore);
@@ -351,7 +360,8 @@ private:
 
         const bool timeline = semaphore.kind == Semaphore::Timeline;
         const uint64_t value = timeline ? info.value : semaphore.reached + semaphore.signals.size() + 1;
-        if (!timeline && value > semaphore.waits + 1) fail("a binary semaphore is signalled twice with no wait between");
+        if (!timeline && value > semaphore.waits + 1)
+            fail("a binary semaphore is signalled twice with no wait between");
         bool rises = value > semaphore.reached && !semaphore.signals.count(value);
         for (auto later = semaphore.signals.upper_bound(value); later != semaphore.signals.end(); ++later)
             rises = rises && later->second.queue != packet.queue;
@@ -445,16 +455,8 @@ private:
         return detail::text(found == names.end() ? "?" : found->second);
     }
 
-    std::vector<Json>& recording(VkCommandBuffer handle) {
-        Recording& recording = recordings_[handle];
-        if (recording.closed) recording = {};
-        return recording.commands;
-    }
-
-    void append_and_close(std::vector<Json>& commands, VkCommandBuffer handle) {
-        Recording& recording = recordings_[handle];
-        commands.insert(commands.end(), recording.commands.begin(), recording.commands.end());
-        recording.closed = true;
+    void append(std::vector<Json>& commands, VkCommandBuffer recorded) {
+        commands.insert(commands.end(), recordings_[recorded].begin(), recordings_[recorded].end());
     }
 
     template <class Handle>
@@ -499,7 +501,7 @@ private:
     std::map<VkImage, std::string> image_ids_;
     std::map<VkSemaphore, Semaphore> semaphores_;
     std::map<VkDeviceMemory, size_t> heaps_;
-    std::map<VkCommandBuffer, Recording> recordings_;
+    std::map<VkCommandBuffer, std::vector<Json>> recordings_;
     std::map<std::string, uint64_t> signal_counts_;
 };
 

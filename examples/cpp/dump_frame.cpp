@@ -96,14 +96,24 @@ private:
                    VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL);
         dump.record(commands, "lighting");
 
-        transition(commands, screen, paint, {}, VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL, VK_IMAGE_LAYOUT_PRESENT_SRC_KHR);
-        submit(graphics, commands, {semaphore(uploads, frame_number, all_commands), semaphore(acquired, 0, color_output)},
+        transition(commands, screen, paint, {}, VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL,
+                   VK_IMAGE_LAYOUT_PRESENT_SRC_KHR);
+        submit(graphics, commands,
+               {semaphore(uploads, frame_number, all_commands), semaphore(acquired, 0, color_output)},
                semaphore(rendered, 0, all_commands));
     }
 
     void hand_over_vertices(VkCommandBuffer commands, Scope from, Scope to) {
-        const VkBufferMemoryBarrier2 barrier{VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER_2, nullptr, from.stages, from.access,
-                                             to.stages, to.access, transfer_family, graphics_family, vertices, 0,
+        const VkBufferMemoryBarrier2 barrier{VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER_2,
+                                             nullptr,
+                                             from.stages,
+                                             from.access,
+                                             to.stages,
+                                             to.access,
+                                             transfer_family,
+                                             graphics_family,
+                                             vertices,
+                                             0,
                                              VK_WHOLE_SIZE};
         // An engine calls vkCmdPipelineBarrier2 with the same VkDependencyInfo.
         dump.barrier(commands, {VK_STRUCTURE_TYPE_DEPENDENCY_INFO, nullptr, 0, 0, nullptr, 1, &barrier, 0, nullptr});
@@ -126,8 +136,8 @@ private:
                 const VkSemaphoreSubmitInfo& signal) {
         const VkCommandBufferSubmitInfo buffer{VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, nullptr, commands, 0};
         // An engine calls vkQueueSubmit2 with the same VkSubmitInfo2.
-        dump.submit(queue, {VK_STRUCTURE_TYPE_SUBMIT_INFO_2, nullptr, 0, uint32_t(waits.size()), waits.data(), 1, &buffer,
-                            1, &signal});
+        dump.submit(queue, {VK_STRUCTURE_TYPE_SUBMIT_INFO_2, nullptr, 0, uint32_t(waits.size()), waits.data(), 1,
+                            &buffer, 1, &signal});
     }
 
     const Scope copy{VK_PIPELINE_STAGE_2_COPY_BIT, VK_ACCESS_2_TRANSFER_WRITE_BIT};

@@ -78,7 +78,8 @@ struct Resource {
         require(!imported || !is_image() || initial.contains("layout"), "an imported image must name its layout");
         require(is_image() || declared.at("kind") == "domain" || declared.at("size") > 0, "a size must be positive");
         if (imported) owner = initial.value("family", 0);
-        for (const Subresource& part : subresources(json::object())) layouts[part] = initial.value("layout", "UNDEFINED");
+        for (const Subresource& part : subresources(json::object()))
+            layouts[part] = initial.value("layout", "UNDEFINED");
     }
 
     bool is_image() const { return declared.at("kind") == "image"; }
@@ -98,7 +99,8 @@ struct Resource {
         for (const json& aspect : use.value("aspects", present)) {
             require(has(present, aspect), format + " has no such aspect");
             for (uint64_t mip = mips.first; mip < mips.second; ++mip)
-                for (uint64_t layer = layers.first; layer < layers.second; ++layer) parts.emplace_back(aspect, mip, layer);
+                for (uint64_t layer = layers.first; layer < layers.second; ++layer)
+                    parts.emplace_back(aspect, mip, layer);
         }
         return parts;
     }
@@ -155,7 +157,8 @@ private:
         const json& needs = task.at("needs");
         for (auto queue = queues.rbegin(); queue != queues.rend(); ++queue) {
             const auto offers = [&](const json& need) { return need == "transfer" || has(queue->at("caps"), need); };
-            if (task.value("queue", queue->at("id")) == queue->at("id") && std::all_of(needs.begin(), needs.end(), offers))
+            if (task.value("queue", queue->at("id")) == queue->at("id") &&
+                std::all_of(needs.begin(), needs.end(), offers))
                 return *queue;
         }
         throw Invalid("no queue can run the task");
@@ -170,8 +173,8 @@ private:
     void move_to(const json& queue, Resource& resource) {
         const int family = queue["family"];
         if (resource.is_exclusive() && resource.owner.value_or(family) != family) {
-            const json both =
-                barrier({{"resource", resource.declared["id"]}, {"src_family", *resource.owner}, {"dst_family", family}});
+            const json both = barrier(
+                {{"resource", resource.declared["id"]}, {"src_family", *resource.owner}, {"dst_family", family}});
             append(queue_of(*resource.owner), both);  // the release
             append(queue, both);                      // the acquire
         }

@@ -19,10 +19,11 @@ VkSemaphoreSubmitInfo at(VkSemaphore semaphore, uint64_t value, VkPipelineStageF
 }
 
 void submit(VkQueue queue, const char* task, const Semaphores& waits, const Semaphores& signals) {
-    frame.record(commands, task);  // the same command buffer each time
+    frame.record(commands, task);
     const VkCommandBufferSubmitInfo buffer{VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, nullptr, commands, 0};
     frame.submit(queue, {VK_STRUCTURE_TYPE_SUBMIT_INFO_2, nullptr, 0, uint32_t(waits.size()), waits.data(), 1, &buffer,
                          uint32_t(signals.size()), signals.data()});
+    frame.begin(commands);  // the next submission uses it again
 }
 
 void across(const Semaphores& signals, const Semaphores& waits) {
@@ -51,7 +52,8 @@ const std::map<std::string, std::function<void()>> scenes{
     {"timeline", [] { across({at(timeline, 105)}, {at(timeline, 103)}); }},
     {"value of an earlier frame", [] { across({at(timeline, 101)}, {at(timeline, 100)}); }},
     {"value never signalled", [] { across({at(timeline, 101)}, {at(timeline, 102)}); }},
-    {"wait before signal", [] { submit(two, "read", {at(timeline, 101)}, {}), submit(one, "write", {}, {at(timeline, 101)}); }},
+    {"wait before signal",
+     [] { submit(two, "read", {at(timeline, 101)}, {}), submit(one, "write", {}, {at(timeline, 101)}); }},
     {"binary", [] { across({at(binary, 7)}, {at(binary, 9)}); }},
     {"binary of an earlier frame", [] { frame.binary(binary, true), across({}, {at(binary, 0)}); }},
     {"wait in no stage", [] { across({at(binary, 0)}, {at(binary, 0, 0)}); }},

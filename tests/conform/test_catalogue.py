@@ -80,3 +80,13 @@ def test_a_pair_has_every_relation_and_no_variant_covers_for_another():
     needed = [path for path in paths if broken_rules(graph, put(plan, path))]
     conflicting = [resource for resource in graph.resources if not resource.id.startswith("adjacent")]
     assert len(needed) >= len(conflicting)
+
+
+def test_every_pair_crosses_families():
+    for pair in all_pairs():
+        whole_only = replace(CONTRACT, buffer_ranges=False, image_ranges=False, after=False)
+        crossings = []
+        for graph, topology in graphs_of(pair, whole_only):
+            family = {queue.id: queue.family for queue in topology.queues}
+            crossings.append(len({family[task.queue] for task in graph.tasks}) == 2)
+        assert any(crossings), pair.name

@@ -154,6 +154,7 @@ def test_shards_share_out_every_test_once(syncproof):
         ["--waivers", "missing.txt"],
         ["--replay", "missing.json"],
         ["--impl", "./missing"],
+        ["--junit", "missing/junit.xml"],
         ["--device", "gpu", "--no-device"],
     ],
     ids=" ".join,

@@ -57,6 +57,9 @@ def command(
     """Run the conformance suite: known cases, every pair of accesses, generated graphs, receipts and a device."""
     if device and no_device:
         raise InvalidInput("--device and --no-device contradict each other")
+    for path in filter(None, (junit, report_path)):  # better said now than after the run
+        if not path.parent.is_dir():
+            raise InvalidInput("cannot be written: its folder does not exist", source=str(path))
     settings = Settings(impl, seed, scale, device, no_device, timeout, failures)
     waivers = read_waivers(waivers_path)
     everything = settings.tests()

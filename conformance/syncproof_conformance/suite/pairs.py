@@ -17,6 +17,8 @@ from syncproof_model.documents.ranges import aspects_of
 from syncproof_model.tables.layouts import GENERAL
 
 Sharing = Literal["exclusive", "concurrent"]
+QueueRelations = dict[str, tuple[str | None, str | None]]
+"""The queues that the first and the second task are pinned to, by the name of their relation."""
 
 SUBJECTS = {
     "buffer": Resource("", "buffer", size=1024),
@@ -39,7 +41,9 @@ _SUBRESOURCE_RELATIONS = {
 }
 _ASPECT_RELATIONS = {"other-aspect": (Region(aspects=("DEPTH",)), Region(aspects=("STENCIL",)))}
 
-_FOUR_QUEUES = Topology((*TOPOLOGIES["same-family"].queues, *TOPOLOGIES["discrete"].queues[1:]))
+_GFX0, _GFX1 = TOPOLOGIES["same-family"].queues
+_FOUR_QUEUES = Topology((_GFX0, _GFX1, *TOPOLOGIES["discrete"].queues[1:]))
+_TWO_GRAPHICS_FAMILIES = Topology((_GFX0, replace(_GFX1, family=1)))
 _SPECIALIST = {"compute": "comp0", "transfer": "copy0"}
 
 
@@ -63,21 +67,22 @@ def all_pairs() -> Iterator[Pair]:
         yield from (Pair(subject, *both) for both in product(dict.fromkeys(roles), repeat=2))
 
 
-def graphs_of(pair: Pair, features: Features) -> list[tuple[Graph, Topology]]:
-    """The variants of `pair` that `features` allow: in one graph, or without `after`, in one each."""
-    topology = _FOUR_QUEUES if features.many_families else TOPOLOGIES["same-family"]
-    topology = topology if features.many_queues else TOPOLOGIES["single"]
-    variants = list(_variants(pair, features))
-    graphs = [_chained(variants, pair.name)] if features.after else variants
-    return [(graph, topology) for graph in graphs] if features.allows(variants[0], topology) else []
+def graphs_of(pair: Pair, features: Features) -> Iterator[tuple[Graph, Topology]]:
+    """The variants of `pair` that `features` allow: in one graph for each topology, or without `after`, in one each."""
+    for topology, queue_relations in _queue_relations(pair, features).items():
+        variants = list(_variants(pair, queue_relations, features))
+        if features.allows(variants[0], topology):
+            yield from (
+                (graph, topology) for graph in ([_chained(variants, pair.name)] if features.after else variants)
+            )
 
 
-def _variants(pair: Pair, features: Features) -> Iterator[Graph]:
+def _variants(pair: Pair, queue_relations: QueueRelations, features: Features) -> Iterator[Graph]:
     subject = SUBJECTS[pair.subject]
     if features.imports:  # so that even a first read has contents to lose
         subject = replace(subject, lifetime="imported", initial=Initial(GENERAL if subject.format else None))
     sharings: list[Sharing] = ["exclusive", "concurrent"] if features.concurrent_sharing else ["exclusive"]
-    axes = _range_relations(subject, features).items(), _queue_relations(pair, features).items(), sharings
+    axes = _range_relations(subject, features).items(), queue_relations.items(), sharings
     for (ranges, regions), (queues, pins), sharing in product(*axes):
         name = f"{ranges}.{queues}.{sharing}"
         tasks = (
@@ -96,19 +101,21 @@ def _range_relations(subject: Resource, features: Features) -> dict[str, tuple[R
     return relations
 
 
-def _queue_relations(pair: Pair, features: Features) -> dict[str, tuple[str | None, str | None]]:
-    """Where the two tasks are pinned. A task leaves the graphics family only if another has a queue that can run it."""
+def _queue_relations(pair: Pair, features: Features) -> dict[Topology, QueueRelations]:
+    """Few devices have two graphics families, so only the pairs that need them get a topology with them."""
+    topology = _FOUR_QUEUES if features.many_families else TOPOLOGIES["same-family"]
     if not (features.pins and features.many_queues):
-        return {"unpinned": (None, None)}
-    relations: dict[str, tuple[str | None, str | None]] = {
-        "one-queue": ("gfx0", "gfx0"),
-        "one-family": ("gfx0", "gfx1"),
-    }
-    if features.many_families and pair.first.need in _SPECIALIST:
+        return {topology if features.many_queues else TOPOLOGIES["single"]: {"unpinned": (None, None)}}
+    relations: QueueRelations = {"one-queue": ("gfx0", "gfx0"), "one-family": ("gfx0", "gfx1")}
+    if not features.many_families:
+        return {topology: relations}
+    if pair.first.need == pair.second.need == "graphics":
+        return {topology: relations, _TWO_GRAPHICS_FAMILIES: {"to-another-family": ("gfx0", "gfx1")}}
+    if pair.first.need in _SPECIALIST:
         relations["from-another-family"] = _SPECIALIST[pair.first.need], "gfx0"
-    if features.many_families and pair.second.need in _SPECIALIST:
+    if pair.second.need in _SPECIALIST:
         relations["to-another-family"] = "gfx0", _SPECIALIST[pair.second.need]
-    return relations
+    return {topology: relations}
 
 
 def _chained(variants: list[Graph], name: str) -> Graph:
