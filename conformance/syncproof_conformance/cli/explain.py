@@ -21,8 +21,10 @@ from .common import TOPOLOGY_HELP, load_graph, load_plan, load_topology
 
 
 def command(
-    subject: Annotated[str | None, typer.Argument(metavar="[RULE|GRAPH]", show_default=False)] = None,
-    plan_file: Annotated[str | None, typer.Argument(metavar="[PLAN]", show_default=False)] = None,
+    subject: Annotated[
+        str | None, typer.Argument(metavar="RULE|GRAPH", help="A rule, a group, or a graph file.")
+    ] = None,
+    plan_file: Annotated[str | None, typer.Argument(metavar="PLAN", help="A plan file.")] = None,
     task: Annotated[str | None, typer.Option(metavar="ID", help="What it follows, and why it is on its queue.")] = None,
     follows: Annotated[str | None, typer.Option(metavar="ID", help="Why --task follows this one.")] = None,
     barrier: Annotated[
@@ -90,7 +92,7 @@ class _Inputs:
     """The graph, and the plan that was given or else the reference's."""
 
     def __init__(self, graph_file: str, plan_file: str | None, topology: str | None) -> None:
-        self._source, self._topology = source_name(graph_file), topology or "discrete"
+        self._source, self._topology = source_name(graph_file), load_topology(topology or "discrete")
         self.graph = load_graph(graph_file)
         self.given = None if plan_file is None else load_plan(plan_file, self.graph)
 
@@ -98,7 +100,7 @@ class _Inputs:
         with from_source(self._source):
             if self.given:
                 return reference_for(self.graph, self.given)
-            return compile_in_detail(self.graph, load_topology(self._topology))
+            return compile_in_detail(self.graph, self._topology)
 
     def plan(self) -> Plan:
         return self.given or self.reference().plan

@@ -21,9 +21,8 @@ def find_sites(plan: Plan, place: str, *, waits: bool) -> dict[Site, Barrier | W
     """`place` is a path as `check` and `lint` print it, or its numbers alone. Without the last one, it means all."""
     what, form = ("wait", "PACKET[.WAIT]") if waits else ("barrier", "PACKET.COMMAND[.ENTRY]")
     items = {site: item for site, _, item in sites_of(plan) if isinstance(item, Wait) == waits}
-    hint = f"the first is at {next(iter(items))}" if items else "it has none"
     if not (match := (_WAIT if waits else _BARRIER).fullmatch(place)):
-        raise InvalidInput(f"{place!r} is not of the form {form}, nor the path of a {what} in the plan; {hint}")
+        raise InvalidInput(f"{place!r} is not of the form {form}, nor a path as `check` and `lint` print it")
     packets = "$.repeat.packets" if match[1] else "$.packets"
     numbers = [int(number) if number else None for number in match.groups()[1:]]
     found = {
@@ -32,7 +31,8 @@ def find_sites(plan: Plan, place: str, *, waits: bool) -> dict[Site, Barrier | W
         if [site.packets, site.packet, site.command] == [packets, *numbers[:2]] and numbers[2] in (None, site.position)
     }
     if not found:
-        raise InvalidInput(f"the plan has no {what} at {place}; {hint}")
+        nearest = min(items, key=lambda site: abs(site.packet - int(match[2])), default=None)
+        raise InvalidInput(f"the plan has no {what} at {place}" + f"; there is one at {nearest}" * bool(nearest))
     return found
 
 

@@ -11,9 +11,10 @@ _MOST_EXAMPLES = 2
 
 
 def rules_named(name: str) -> list[Rule]:
-    """One rule, or those of a group. A finding's name begins with its rule's, so that will do too."""
-    found = [rule for rule in RULES.values() if name in (rule.name, *rule.name.split("."))]
-    return found or [rule for rule in RULES.values() if name.startswith(f"{rule.name}:")]
+    """One rule, with or without its group, or all of a group. A finding's name begins with its rule's."""
+    name = name.partition(":")[0]
+    found = [rule for rule in RULES.values() if name in (rule.name, rule.name.partition(".")[0])]
+    return found or [rule for rule in RULES.values() if name == rule.name.partition(".")[2]]
 
 
 def list_rules(rules: list[Rule]) -> list[str]:

@@ -11,7 +11,7 @@ from .wording import describe_reasons, figure, printable, queues_of, table
 
 
 def explain_dependencies(analysis: Analysis, task: int) -> list[str]:
-    name, paths = analysis.graph.tasks[task].id, analysis._paths
+    name, paths = analysis.graph.tasks[task].id, analysis.paths
     declared, direct = paths.declared(task), set(paths.direct[task])
     lines = [f"{name!r} must follow:" if declared else f"{name!r} need not follow any task."]
     for earlier in declared:
@@ -21,7 +21,7 @@ def explain_dependencies(analysis: Analysis, task: int) -> list[str]:
 
 
 def explain_consumers(analysis: Analysis, task: int) -> list[str]:
-    consumers = analysis._paths.consumers[task]
+    consumers = analysis.paths.consumers[task]
     lines = [f"  {analysis.graph.tasks[later].id!r}: {_reasons(analysis, task, later)}" for later in consumers]
     return ["It must directly precede:", *lines] if lines else []
 
@@ -30,19 +30,18 @@ def explain_order(analysis: Analysis, task: int, other: int) -> list[str]:
     """The shortest path of dependencies between the two, whichever comes first in the list."""
     earlier, later = sorted((task, other))
     first, last = analysis.graph.tasks[earlier].id, analysis.graph.tasks[later].id
-    path = _shortest_path(analysis._paths, earlier, later)
+    path = _shortest_path(analysis.paths, earlier, later)
     if len(path) < 2:
         return [f"{last!r} need not follow {first!r}: no path of dependencies joins them, so they may overlap."]
     lines = [f"{last!r} must follow {first!r}" + (":" if task == later else ", not the other way round:")]
-    for before, after in pairwise(path):
-        lines.append(
-            f"  {analysis.graph.tasks[before].id!r} -> {analysis.graph.tasks[after].id!r}: {_reasons(analysis, before, after)}"
-        )
+    names = [repr(analysis.graph.tasks[step].id) for step in path]
+    for step, (before, after) in enumerate(pairwise(path)):
+        lines.append(f"  {names[step]} -> {names[step + 1]}: {_reasons(analysis, before, after)}")
     return lines
 
 
 def _reasons(analysis: Analysis, earlier: int, later: int) -> str:
-    return ", ".join(describe_reasons(analysis._dependency(earlier, later).reasons))
+    return ", ".join(describe_reasons(analysis.dependency(earlier, later).reasons))
 
 
 def _shortest_path(paths: Paths, earlier: int, later: int) -> list[int]:
@@ -62,7 +61,7 @@ def _shortest_path(paths: Paths, earlier: int, later: int) -> list[int]:
 
 
 def explain_queue(reference: Compilation, plan: Plan, index: int) -> list[str]:
-    """Anyone's reasons for a free choice are their own. What can be said is how the reference weighs the same queues."""
+    """The reasons for a free choice are its author's own. What can be shown is how the reference weighs the queues."""
     task = reference.graph.tasks[index]
     queue, chosen, legal = queues_of(plan).get(task.id), reference.queue_of[task.id], reference.legal_queues(task.id)
     if queue is None:
@@ -80,16 +79,14 @@ def explain_queue(reference: Compilation, plan: Plan, index: int) -> list[str]:
     if len(legal) == 1:
         return [f"It runs on {queue!r}: {constraint}."]
 
-    choice = "also puts it there" if queue == chosen else f"would put it on {chosen!r}"
+    choice = "puts it there" if queue == chosen else f"would put it on {chosen!r}"
     rows = [["queue", "overlap", "load", "edges in", "edges out", "transfers"]]
     for candidate, score in reference.scores(task.id).items():
         terms = score.overlap, score.load, score.incoming, score.outgoing, score.ownership
         rows.append([printable(candidate) + " *" * (candidate == chosen), *map(figure, terms)])
     return [
         f"It runs on {queue!r}: {constraint}.",
-        "The reference compiler chose among them (*)."
-        if plan is reference.plan
-        else f"The reference compiler {choice} (*).",
+        f"The reference compiler {choice} (*). With all other tasks where it puts them, the queues compare so:",
         *(f"  {line}" for line in table(rows)),
         "  overlap: cost of unrelated work on other queues; load: cost of the other work on this one;",
         "  edges: dependencies that would cross queues; transfers: resources that would cross families.",

@@ -29,8 +29,8 @@ def dependency_dot(graph: ResolvedGraph, plan: Plan | None = None, *, every_edge
         else:
             lines.append(f"  t{number} [label={_quoted([task.id])}];")
     for later in range(len(graph.tasks)):
-        for earlier in analysis._paths.declared(later) if every_edge else analysis._paths.direct[later]:
-            lines.append(f"  t{earlier} -> t{later} [{_edge(analysis._dependency(earlier, later))}];")
+        for earlier in analysis.paths.declared(later) if every_edge else analysis.paths.direct[later]:
+            lines.append(f"  t{earlier} -> t{later} [{_edge(analysis.dependency(earlier, later))}];")
     return "\n".join([*lines, "}", ""])
 
 

@@ -13,7 +13,7 @@ _DEVICE, _HOST = 1, 2
 
 
 def perfetto_trace(timings: Timings, plan: Plan) -> bytes:
-    """A track for each queue, with its packets, their tasks and the waits between them; and one for each recording thread.
+    """A track for each queue, with its packets, tasks and waits, and one for each recording thread.
 
     The device's clock and the host's have different origins, so each is shifted to start at 0.
     """

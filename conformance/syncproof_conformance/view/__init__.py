@@ -1,4 +1,4 @@
-"""A plan as one self-contained page. Python lays it out and words it; the scripts in `assets/` only draw and navigate."""
+"""A plan as one self-contained page. Python lays it out and words it; the scripts in `assets/` draw and navigate."""
 
 import html
 from importlib.resources import files

@@ -21,6 +21,7 @@ from syncproof_model.documents import (
 from syncproof_model.documents.ranges import regions_of
 from syncproof_model.rules import RULES
 
+from ..explain.costs import lower_bounds
 from ..explain.wording import byte_size, describe_reasons, describe_regions, figure
 from .layout import Laid
 from .timeline import Record, Timeline
@@ -36,6 +37,7 @@ def page_content(graph: ResolvedGraph, plan: Plan, verdict: Verdict, receipt: Re
     only_receipt = not verdict.ok and all(violation.group == "receipt" for violation in verdict.violations)
     return {
         "subject": "The receipt" if only_receipt else "The plan",
+        "out_of_time": not any(violation.witness for violation in verdict.violations),
         "facts": list(_plan_facts(graph, plan)),
         **timeline.records(),
         "tasks": [_task(graph, analysis, index) for index in range(len(graph.tasks))],
@@ -50,7 +52,7 @@ def _plan_facts(graph: ResolvedGraph, plan: Plan) -> Iterator[tuple[str, str]]:
     yield "packets", figure(len(plan.packets))
     with suppress(InvalidInput):  # a plan that never finishes has no metrics
         metrics = measure(graph, plan)
-        yield "makespan", f"{figure(metrics.makespan)} (lower bound {figure(metrics.lower_bound)})"
+        yield "makespan", f"{figure(metrics.makespan)} (lower bound {figure(lower_bounds(graph, plan).makespan)})"
         yield "waits", f"{metrics.waits:,} reach the driver"
         yield "barrier calls", f"{metrics.barrier_calls:,} (entries: {metrics.barrier_entries:,})"
         yield "transitions", figure(metrics.transitions)
@@ -63,7 +65,7 @@ def _plan_facts(graph: ResolvedGraph, plan: Plan) -> Iterator[tuple[str, str]]:
 
 
 def _task(graph: ResolvedGraph, analysis: Analysis, index: int) -> Record:
-    task, earlier = graph.tasks[index], analysis._paths.declared(index)
+    task, earlier = graph.tasks[index], analysis.paths.declared(index)
     listed = earlier[-max(20, _MOST_DEPENDENCIES // len(graph.tasks)) :]
     flags = [flag for flag in ("once", "join", "recovery") if getattr(task, flag)]
     return {
@@ -78,7 +80,7 @@ def _task(graph: ResolvedGraph, analysis: Analysis, index: int) -> Record:
         ],
         "uses": [_use(graph, use) for use in graph.uses[index]],
         "follows": [
-            {"task": other, "reasons": describe_reasons(analysis._dependency(other, index).reasons)} for other in listed
+            {"task": other, "reasons": describe_reasons(analysis.dependency(other, index).reasons)} for other in listed
         ],
         "unlisted": len(earlier) - len(listed),
     }

@@ -10,11 +10,11 @@ from syncproof_model.documents import HOST_QUEUE, Command, Packet, Place, Plan, 
 from syncproof_model.fast.timeline import Frame, is_in_plan
 
 # In units of a task of median cost. Barriers and gaps take no time, but need room to be seen.
-_NARROWEST_TASK, _WIDEST_TASK = 0.5, 6
-_BARRIER = 0.16
+_NARROWEST_TASK, _WIDEST_TASK = 0.6, 4
+_BARRIER = 0.18
 _PADDING = 0.06
-_GAP = 0.08
-_WAIT = 0.35
+_GAP = 0.12
+_WAIT = 0.5
 _BETWEEN_SECTIONS = 0.5
 
 

@@ -44,7 +44,7 @@ class Timeline:
         return self.sections[-1 if submission.recovery else min(submission.frame, 1)].packets[submission.packet]
 
     def records(self) -> Record:
-        lanes = [{"id": q.id, "notes": [f"family {q.family}", " ".join(q.caps)]} for q in self._plan.queues]
+        lanes = [{"id": q.id, "notes": [f"family {q.family}", *dict.fromkeys(q.caps)]} for q in self._plan.queues]
         if any(laid.packet.queue == HOST_QUEUE for laid in self.packet_index):
             lanes.append({"id": HOST_QUEUE, "notes": []})
         return {

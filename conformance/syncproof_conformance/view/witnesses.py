@@ -6,7 +6,10 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from syncproof_model import fast
-from syncproof_model.documents import Plan, Receipt, ResolvedGraph, Unavailable, Verdict, Violation
+from syncproof_model.documents import Barrier, Plan, Receipt, ResolvedGraph, Unavailable, Verdict, Violation
+from syncproof_model.fast.barriers import transfer_half
+from syncproof_model.lint.idle import made_plain
+from syncproof_model.lint.sites import Site, changed, is_barrier_write, sites_of
 
 _SECONDS_FOR_WITNESSES = 10
 
@@ -21,8 +24,29 @@ def illustrated_verdict(graph: ResolvedGraph, plan: Plan, receipt: Receipt | Non
     if by_z3:
         return _completed(smt.check(graph, plan, receipt), verdict.violations)
     with suppress(Unavailable):
+        graph, plan = _faulty_part(graph, plan, verdict.violations)
         return _completed(verdict, smt.check(graph, plan, receipt, timeout=_SECONDS_FOR_WITNESSES).violations)
     return verdict
+
+
+def _faulty_part(graph: ResolvedGraph, plan: Plan, violations: Sequence[Violation]) -> tuple[ResolvedGraph, Plan]:
+    """Every place and every execution dependency stays, but only the resources of `violations` are still accessed."""
+    if any(violation.group in ("alias", "barrier", "queue", "receipt") for violation in violations):
+        return graph, plan
+    faulty = {violation.resource for violation in violations}
+    queues = {queue.id: queue for queue in plan.queues}
+    order_only: dict[Site, Barrier] = {}
+    for site, packet, entry in sites_of(plan):
+        if isinstance(entry, Barrier) and entry.resource and entry.resource not in faulty and is_barrier_write(entry):
+            order_only[site] = made_plain(entry, transfer_half(entry, queues[packet.queue]))
+    resources = tuple(
+        resource if resource.id in faulty else replace(resource, final=None) for resource in graph.resources
+    )
+    uses = tuple(
+        tuple(use for use in own if resources[use.resource].id in faulty or graph.on_host(task))
+        for task, own in enumerate(graph.uses)
+    )
+    return replace(graph, resources=resources, uses=uses), replace(changed(plan, order_only), memory=None)
 
 
 def _completed(verdict: Verdict, others: Sequence[Violation]) -> Verdict:

@@ -31,34 +31,35 @@ def lint(graph: Graph | ResolvedGraph, plan: Plan) -> Lint:
     if findings := search_plan(graph, plan):
         raise ValueError(f"only a right plan can be linted, and this one breaks {findings[0].rule}")
 
-    # Idle entries first become plain barriers, in place, so that the next pass can remove or narrow them like any other.
-    idle = _accepted(find_idle(graph, plan), lambda some: not search_plan(graph, changed(plan, _made_plain(some))))
-    plain = _made_plain(idle)
-    weakened = weaken_dependencies(graph, changed(plan, plain))
+    # Idle entries first become plain barriers, in place, so that the next pass treats them like any other.
+    idle = _accepted(graph, plan, find_idle(graph, plan), _plain_entries)
+    plain = _plain_entries(idle)
+    simpler = changed(plan, plain)
+    weakened = dict(_accepted(graph, simpler, list(weaken_dependencies(graph, simpler).items()), dict))
     changes = {**plain, **weakened}
-    lean = changed(plan, changes)
-    assert not search_plan(graph, lean), "the engine rejects a plan in which every need has a chain"
 
     given = {site: item for site, _, item in sites_of(plan)}
     others = sorted(weakened.keys() - plain.keys(), key=Site.in_document_order)
     advice = [on_idle(entries, given, changes) for entries in idle]
     advice += [on_dependency(site, given[site], changes[site]) for site in others]
-    return Lint([*advice, *on_data(graph, follow_data(graph))], lean)
+    return Lint([*advice, *on_data(graph, follow_data(graph))], changed(plan, changes))
 
 
-def _made_plain(idle: Sequence[Idle]) -> Changes:
+def _plain_entries(idle: Sequence[Idle]) -> Changes:
     return {site: entry for entries in idle for site, entry in entries.plain.items()}
 
 
-def _accepted(proposals: Sequence[T], hold_together: Callable[[Sequence[T]], bool]) -> list[T]:
-    """Nearly all proposals hold, so try them at once, and halve a batch only when it fails."""
+def _accepted(
+    graph: ResolvedGraph, plan: Plan, proposals: Sequence[T], changes_of: Callable[[Sequence[T]], Changes]
+) -> list[T]:
+    """The engine has the last word. Nearly all proposals hold, so it sees them at once, and halves only on failure."""
     accepted: list[T] = []
     batches = [proposals] if proposals else []
     for _ in range(_MOST_CHECKS):
         if not batches:
             break
         batch = batches.pop(0)
-        if hold_together([*accepted, *batch]):
+        if not search_plan(graph, changed(plan, changes_of([*accepted, *batch]))):
             accepted += batch
         elif middle := len(batch) // 2:
             batches += [batch[:middle], batch[middle:]]

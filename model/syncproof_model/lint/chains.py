@@ -4,8 +4,11 @@ A barrier entry is one link. A signal is a link from its queue to a track of its
 to its queue. So every link happens at one tick, and a chain is a path whose ticks rise.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain as concatenated
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -69,7 +72,7 @@ class Link(Struct, eq=False, gc=False):
     """None for what the plan cannot drop: signals, swapchain semaphores and the host's waits between frames."""
 
 
-class Point(Struct, gc=False):
+class Point(Struct, frozen=True, eq=False, gc=False):
     """One end of a chain."""
 
     track: int
@@ -96,58 +99,83 @@ class Need(Struct, eq=False, gc=False):
 def find_chain(links: Sequence[Link], need: Need) -> list[Link] | None:
     """The links that meet `need`. Of several chains it finds the one that starts latest."""
     if not need.by_host:
-        return _search(links, need.earlier, need.later, need.naming)
+        return _search(links, need)
     waited = Point(need.later.track, need.later.tick, need.later.stage)
     for link in reversed(links[need.earlier.tick : need.later.tick]):
-        if link.shows & need.later.kind and (link.is_global or link in need.naming):
-            flushed = _search(links, need.earlier, Point(link.source, link.tick, 0, own=link), need.naming)
-            onward = _search(links, Point(link.target, link.tick, STAGE_BIT[NO_STAGE], own=link), waited, need.naming)
+        if link.shows & need.later.kind and _covers(link, need):
+            flushed = _search(links, Need(need.earlier, Point(link.source, link.tick, 0, own=link), need.naming))
+            onward = _search(links, Need(Point(link.target, link.tick, STAGE_BIT[NO_STAGE], own=link), waited))
             if flushed and onward:
                 return flushed + onward
     return None
 
 
-def _search(links: Sequence[Link], earlier: Point, later: Point, naming: frozenset[Link]) -> list[Link] | None:
-    """Sweeps back in time from `later`, and keeps for each track the stages that are known to lead to it."""
-    stages = FOLLOWS if later.stage == FOLLOWS else ~FOLLOWS
-    leading: dict[int, int] = {}
-    leads: dict[int, list[Link]] = {}
+def still_meets(chain: Sequence[Link], need: Need) -> bool:
+    """Whether a chain that `find_chain` gave is whole after its links have narrowed. The host's are found anew."""
+    stages = _chaining_stages(need)
+    if need.by_host or not (_starts(chain[0], need) and _ends(chain[-1], need)):
+        return False
+    return all(link.second & following.first & stages for link, following in pairwise(chain))
+
+
+def tail_for(chain: list[Link], need: Need) -> list[Link] | None:
+    """The end of another need's chain to the same later point, if that meets `need` too."""
+    for position, link in enumerate(chain):
+        if link.tick >= need.earlier.tick and _starts(link, need):
+            return chain[position:] if _ends(chain[-1], need) and not need.by_host else None
+    return None
+
+
+def _search(links: Sequence[Link], need: Need) -> list[Link] | None:
+    """Sweeps back in time, and keeps for each track the stages that are known to lead to the later point."""
+    later, stages = need.later, _chaining_stages(need)
+    leading: dict[int, int] = defaultdict(int)
+    leads: dict[int, list[Link]] = defaultdict(list)
     onward: dict[Link, Link | None] = {}
-
-    def starts_at(link: Link) -> bool:
-        if earlier.own and link.tick == earlier.own.tick:
-            return link is earlier.own
-        in_scope = link.source == earlier.track and link.first & earlier.stage
-        return bool(in_scope and (not earlier.kind or (link.flushes & earlier.kind and covers(link))))
-
-    def covers(link: Link) -> bool:
-        return link.is_global or link in naming
-
-    def take(link: Link, following: Link | None) -> bool:
-        onward[link] = following
-        if link.first & stages & ~leading.get(link.source, 0):
-            leading[link.source] = leading.get(link.source, 0) | link.first & stages
-            leads.setdefault(link.source, []).append(link)
-        return starts_at(link)
-
-    if later.own and take(later.own, None):
-        return [later.own]
-    track, stage, kind = later.track, later.stage, later.kind
-    for position in range(later.tick - 1, earlier.tick - 1, -1):
-        link = links[position]
+    positions = range(later.tick - 1, need.earlier.tick - 1, -1)
+    for link in concatenated([later.own] if later.own else [], map(links.__getitem__, positions)):
         following = None
-        if not (link.target == track and link.second & stage and (not kind or (link.shows & kind and covers(link)))):
-            if not link.second & leading.get(link.target, 0):
+        if not (link is later.own or (link.target == later.track and link.second & later.stage and _ends(link, need))):
+            if not link.second & leading[link.target]:
                 continue
-            for lead in leads[link.target]:
-                if lead.first & link.second & stages and lead.tick > link.tick:
-                    following = lead
+            for following in leads[link.target]:
+                if following.first & link.second & stages and following.tick > link.tick:
                     break
             else:
                 continue
-        if take(link, following):
+        if _starts(link, need):
             chain = [link]
-            while following := onward[chain[-1]]:
+            while following:
                 chain.append(following)
+                following = onward[following]
             return chain
+        if link.first & stages & ~leading[link.source]:
+            onward[link] = following
+            leading[link.source] |= link.first & stages
+            leads[link.source].append(link)
     return None
+
+
+def _starts(link: Link, need: Need) -> bool:
+    earlier = need.earlier
+    if earlier.own and link.tick == earlier.own.tick:
+        return link is earlier.own
+    if link.source != earlier.track or not link.first & earlier.stage:
+        return False
+    return not earlier.kind or (bool(link.flushes & earlier.kind) and _covers(link, need))
+
+
+def _ends(link: Link, need: Need) -> bool:
+    """For a link on the later point's track."""
+    later = need.later
+    if not link.second & later.stage:
+        return link is later.own
+    return not later.kind or (bool(link.shows & later.kind) and _covers(link, need))
+
+
+def _covers(link: Link, need: Need) -> bool:
+    return link.is_global or link in need.naming
+
+
+def _chaining_stages(need: Need) -> int:
+    return FOLLOWS if need.later.stage == FOLLOWS else ~FOLLOWS

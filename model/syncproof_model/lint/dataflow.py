@@ -46,7 +46,7 @@ def follow_data(graph: ResolvedGraph) -> Dataflow:
             if use.mode.writes:
                 unread[task, use] = None
             for cells in lines[use.resource, use.previous].cover(use.spans):
-                if use.mode.reads and not cells.written:
+                if use.mode.reads and not cells.written and not _tests_depth(use):
                     undefined.setdefault((task, use.resource), []).append((cells.start, cells.end))
                 if use.mode.reads:
                     read(cells)
@@ -62,6 +62,11 @@ def follow_data(graph: ResolvedGraph) -> Dataflow:
     for task, use in unread:
         wasted.setdefault((task, use.resource), []).extend(use.spans)
     return Dataflow(undefined, wasted)
+
+
+def _tests_depth(use: ResolvedUse) -> bool:
+    """A pass that clears a depth buffer as it loads it must still declare the reads of its tests."""
+    return any(access == "DEPTH_STENCIL_ATTACHMENT_WRITE" for _, access in use.mode.writes)
 
 
 def _starting_lines(graph: ResolvedGraph) -> dict[tuple[int, bool], Line[_Cells]]:

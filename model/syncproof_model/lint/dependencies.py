@@ -36,9 +36,8 @@ def weaken_dependencies(graph: ResolvedGraph, plan: Plan) -> dict[Site, Barrier 
     used_stages = frozenset(stage for uses in graph.uses for use in uses for stage in use.mode.stages)
     for site, queue, item in kept:
         narrower = _Narrower(proofs, site, queue, used_stages)
-        narrowed = narrower.wait(item) if isinstance(item, Wait) else narrower.entry(item)
-        if narrowed != item:
-            changes[site] = narrowed
+        while (narrowed := narrower.wait(item) if isinstance(item, Wait) else narrower.entry(item)) != item:
+            changes[site] = item = narrowed
     return changes
 
 

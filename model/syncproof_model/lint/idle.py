@@ -66,10 +66,12 @@ def _proposal(trail: "_Trail", site: Site) -> Idle | None:
         why = "nothing uses that layout"
     else:
         return None
-    return Idle(why, {member: _plain(trail.entries[member], trail.halves.get(member), keep_layout) for member in group})
+    return Idle(
+        why, {member: made_plain(trail.entries[member], trail.halves.get(member), keep_layout) for member in group}
+    )
 
 
-def _plain(entry: Barrier, half: str | None, keep_layout: bool) -> Barrier:
+def made_plain(entry: Barrier, half: str | None, keep_layout: bool = False) -> Barrier:
     """The entry without families or layouts, and with its ignored masks emptied. An acquire may keep its new layout."""
     plain = replace(entry, src_family=None, dst_family=None, old_layout=None, new_layout=None)
     if half == "release":

@@ -54,6 +54,7 @@ class _Recorder(Ordering):
         self._unclosed: list[Dependency] = []
         self._link_of: dict[int, tuple[Link, object]] = {}
         """By the identity of the engine's object, which is kept alive beside the link."""
+        self._points: dict[object, Point] = {}
         self._asked: set[object] = set()
 
     # Links
@@ -113,48 +114,52 @@ class _Recorder(Ordering):
 
     def executes_before(self, earlier: Access, later: Access) -> bool:
         ordered = super().executes_before(earlier, later)
-        if ordered:
-            self._note(earlier, later, None)
+        if ordered and not earlier.role.queue == later.role.queue == self._host:
+            self._note(self._point(earlier), self._point(later), frozenset())
         return ordered
 
     def is_visible(self, write: Access, later: Access, logs: Iterable[Log]) -> bool:
+        if write.role.queue == later.role.queue == self._host:
+            return True
         logs = tuple(logs)
-        own = [access.barrier for access in (write, later) if access.barrier and access.entry is not None]
-        self._note(write, later, frozenset(map(self._link, (*own, *_since(logs, write.time)))))
+        is_cached = write.role.actor == "use" and write.role.queue != self._host
+        start = self._point(write, write.role.writes if is_cached else 0)
+        naming: frozenset[Link] = frozenset()
+        if is_cached or later.role.kinds:
+            own = [access.barrier for access in (write, later) if access.barrier and access.entry is not None]
+            naming = frozenset(map(self._link, (*own, *_since(logs, write.time))))
+        for kind in _bits_of(later.role.kinds) or [0]:
+            self._note(start, self._point(later, kind), naming, by_host=later.role.queue == self._host)
         return super().is_visible(write, later, logs)
 
-    def _note(self, earlier: Access, later: Access, naming: frozenset[Link] | None) -> None:
-        """Without `naming`, order is enough."""
-        question = (
-            *(earlier.role, earlier.time, id(earlier.barrier)),
-            *(later.role, later.time, id(later.barrier), naming),
-        )
-        if question in self._asked or earlier.role.queue == later.role.queue == self._host:
-            return
-        self._asked.add(question)
-        start = self._point(earlier)
-        if naming is None:
-            self.needs.append(Need(start, self._point(later)))
-            return
-        if earlier.role.actor == "use" and earlier.role.queue != self._host:
-            start.kind = KIND_BIT[self._vocabulary.kinds_in(earlier.role.writes)[0]]
-        for kind in [KIND_BIT[kind] for kind in self._vocabulary.kinds_in(later.role.kinds)] or [0]:
-            end = self._point(later)
-            end.kind = kind
-            self.needs.append(Need(start, end, naming, by_host=later.role.queue == self._host))
+    def _note(self, earlier: Point, later: Point, naming: frozenset[Link], by_host: bool = False) -> None:
+        if (earlier, later, naming) not in self._asked:
+            self._asked.add((earlier, later, naming))
+            self.needs.append(Need(earlier, later, naming, by_host))
 
-    def _point(self, access: Access) -> Point:
+    def _point(self, access: Access, kind: int = 0) -> Point:
+        """`kind` is one of the engine's bits."""
+        key = access.role, access.time, id(access.barrier), kind
+        if key not in self._points:
+            track, tick, stage, own = self._locate(access)
+            self._points[key] = Point(track, tick, stage, kind and KIND_BIT[self._vocabulary.kinds_in(kind)[0]], own)
+        return self._points[key]
+
+    def _locate(self, access: Access) -> tuple[int, int, int, Link | None]:
         role = access.role
         if role.actor == "outside":
-            return Point(role.done[0], 0, 1 << access.time)
+            return role.done[0], 0, 1 << access.time, None
         track = self._vocabulary.lane(role.queue)
         if role.actor == "present":
-            return Point(track, self.links[-1].tick, 0, own=self.links[-1])
+            return track, self.links[-1].tick, 0, self.links[-1]
         if access.barrier:
-            own = self._link(access.barrier)
-            return Point(track, own.tick, STAGE_BIT[NO_STAGE], own=own)
+            return track, self._link(access.barrier).tick, STAGE_BIT[NO_STAGE], self._link(access.barrier)
         stage = self._vocabulary.kinds_in(role.kinds)[0][0]
-        return Point(track, self.ticks[access.time], STAGE_BIT[NO_STAGE if stage == HOST else stage])
+        return track, self.ticks[access.time], STAGE_BIT[NO_STAGE if stage == HOST else stage], None
+
+
+def _bits_of(bits: int) -> list[int]:
+    return [1 << n for n in range(bits.bit_length()) if bits >> n & 1]
 
 
 def _since(logs: Iterable[Log], time: int) -> Iterator[Dependency]:

@@ -1,6 +1,6 @@
 // What the three panes share: one time axis, a canvas that paints only what is in view, and finding what was clicked.
 
-const GUTTER = 150; // for the names at the left
+const GUTTER = 140; // for the names at the left
 const MARGIN = 16;
 const DIMMED = 0.3;
 const FONT = "12px system-ui, sans-serif";
@@ -72,7 +72,7 @@ class Pane {
     context.stroke();
   }
 
-  // As much of `text` as fits in `room`, or nothing when too little would.
+  // As much of `text` as fits in `room`, or nothing when too little would. Names often differ at the end, so it stays.
   write(text, x, y, room, name = "text", alpha = 1) {
     if (room < 18) return;
     const { context } = this;
@@ -80,10 +80,26 @@ class Pane {
     let [count, shown] = [all.length, all.join("")];
     for (let width; count > 1 && (width = context.measureText(shown).width) > room; ) {
       count = Math.min(count - 1, Math.floor((count * room) / width));
-      shown = `${all.slice(0, count).join("")}…`;
+      shown = [...all.slice(0, count >> 1), "…", ...all.slice(all.length - ((count + 1) >> 1))].join("");
     }
     Object.assign(context, { fillStyle: colour(name), globalAlpha: alpha });
     if (count > 1 || count === all.length) context.fillText(shown, x, y);
+  }
+
+  // Across the box where it fits, and otherwise along its longer side.
+  label(box, text, alpha = 1) {
+    const { context } = this;
+    const left = Math.max(box.x, GUTTER);
+    const width = Math.min(box.x + box.width, this.width) - left;
+    if (Math.min(width, box.height) < 10) return;
+    const upright = box.height > width && context.measureText(text.slice(0, 200)).width > width - 8;
+    context.save();
+    context.textAlign = "center";
+    context.translate(left + width / 2, box.y + box.height / 2);
+    if (upright) context.rotate(-Math.PI / 2);
+    if (upright && width < 16) context.font = FONT.replace("12", "10");
+    this.write(text, 0, 0.5, (upright ? box.height : width) - 6, "text", alpha);
+    context.restore();
   }
 
   // Selection, search matches and violations look the same in every pane.
@@ -127,11 +143,11 @@ function repaint() {
 
 // The time axis
 
-const READABLE_SCALE = 90;
+const READABLE_SCALE = 50;
 const LARGEST_SCALE = 1200;
 
 const axisWidth = () => Math.max(50, document.getElementById("queues").clientWidth - GUTTER - 2 * MARGIN);
-const fittingScale = () => Math.min(axisWidth() / duration, 2 * READABLE_SCALE);
+const fittingScale = () => Math.min(axisWidth() / duration, 3 * READABLE_SCALE);
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 function moveAxis(origin, scale = state.scale) {
@@ -147,7 +163,8 @@ function zoom(factor, x = GUTTER + MARGIN + axisWidth() / 2) {
 
 // Brings a stretch of time into view, at a scale at which names can be read if all of it then fits.
 function showStretch({ start, end }) {
-  const scale = Math.max(fittingScale(), Math.min(Math.max(state.scale, READABLE_SCALE), (0.9 * axisWidth()) / (end - start)));
+  const readable = state.scale < READABLE_SCALE / 2 ? READABLE_SCALE : state.scale;
+  const scale = clamp((0.9 * axisWidth()) / (end - start), fittingScale(), readable);
   const inView = start >= state.origin && end <= state.origin + axisWidth() / state.scale;
   if (!inView || scale !== state.scale) moveAxis((start + end) / 2 - axisWidth() / scale / 2, scale);
 }

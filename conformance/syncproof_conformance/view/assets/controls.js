@@ -47,7 +47,7 @@ function selectNeighbour(along, across) {
 }
 
 function stepVertically(step) {
-  if (document.activeElement === resourcePane.element) cycle(rows, step);
+  if (document.activeElement === resourcePane.element) cycle(inOrderOfUse, step);
   else selectNeighbour(0, step);
 }
 
@@ -68,8 +68,10 @@ function clearSelection() {
 
 function showLower(name) {
   state.lower = name;
-  for (const tab of ["lifetimes", "memory"]) byId(`tab-${tab}`).setAttribute("aria-pressed", tab === name);
-  byId("lifetime-key").hidden = name !== "lifetimes";
+  for (const tab of ["lifetimes", "memory"]) {
+    byId(`tab-${tab}`).setAttribute("aria-pressed", tab === name);
+    byId(`key-${tab}`).hidden = tab !== name;
+  }
   resourcePane.element.scrollTop = 0;
   repaint();
 }

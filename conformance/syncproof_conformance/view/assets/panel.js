@@ -151,7 +151,9 @@ function describeViolation(violation) {
     heading(`Violation ${violation.number + 1} of ${violations.length}`, violation.rule, "h2.wrong"),
     element("p", violation.message),
     fix && [element("h3", "Fix"), element("p.fix", fix)],
-    witness.length > 0 && [element("h3", "An execution that breaks it"), element("ol", witness.map((step) => element("li", step)))],
+    witness.length > 0 && element("h3", "An execution that breaks it"),
+    element("ol", witness.map((step) => element("li", step))),
+    plan.out_of_time && element("p.muted", "Finding a witness takes longer here. `syncproof view --engine z3` waits for it."),
     element("h3", "Where"),
     facts([
       ["tasks", named.length > 0 && named.map((task, number) => [number > 0 && ", ", link(task)])],

@@ -1,9 +1,10 @@
 // The upper panes: a strip with the whole plan, and a lane for each queue.
 
 const SECTION_HEIGHT = sections.length > 1 ? 20 : 0;
-const LANE_HEIGHT = 88;
-const PACKET = { top: 16, height: 56 };
-const TASK = { top: 35, height: 31 };
+const LANE_HEIGHT = lanes.length > 3 ? 108 : 136;
+const PACKET = { top: 10, height: LANE_HEIGHT - 22 };
+const TASK = { top: 29, height: LANE_HEIGHT - 45 };
+const CROWDED_SCALE = 20; // below it, arrows fade
 const ARROW_STYLES = {
   planned: { colour: "wait", dashes: [] },
   emitted: { colour: "wait", dashes: [] },
@@ -49,11 +50,11 @@ function paintQueues(pane) {
   if (from?.type === "block" && to?.type === "block") paintArrow(pane, { from, to, style: "violation" });
   pane.clearGutter();
   lanes.forEach((lane, number) => {
-    const middle = laneTop(number) + LANE_HEIGHT / 2;
+    const top = laneTop(number) + 22;
     pane.context.font = `600 ${FONT}`;
-    pane.write(lane.id, 14, middle - 16, GUTTER - 20);
+    pane.write(lane.id, 14, top, GUTTER - 20);
     pane.context.font = FONT.replace("12", "11");
-    lane.notes.forEach((note, line) => pane.write(note, 14, middle + 1 + 15 * line, GUTTER - 18, "muted"));
+    lane.notes.forEach((note, line) => pane.write(note, 14, top + 18 + 15 * line, GUTTER - 18, "muted"));
   });
 }
 
@@ -71,7 +72,7 @@ function paintPacket(pane, packet) {
   const left = Math.max(box.x, GUTTER) + 6;
   const room = box.x + box.width - left - 4;
   const title = [room > 90 ? packet.title : `#${packet.number}`, packet.unsent, room > 180 && packet.signal];
-  pane.write(title.filter(Boolean).join(" · "), left, box.y + 10, room, "muted");
+  if (room > 9 * (String(packet.number).length + 1)) pane.write(title.filter(Boolean).join(" · "), left, box.y + 10, room, "muted");
   pane.mark(box, packet);
   pane.targets.push({ box, item: packet });
 }
@@ -81,11 +82,9 @@ function paintBlock(pane, block) {
   if (!box) return null;
   const inset = block.task ? Math.min(1, box.width / 8) : Math.max(0, box.width - 7, box.width * 0.4) / 2;
   const shape = { ...box, x: box.x + inset, width: box.width - 2 * inset };
-  pane.fill(shape, block.sort, strengthOf(block), block.task ? 4 : 2);
-  if (block.task) {
-    const left = Math.max(box.x, GUTTER) + 5;
-    pane.write(block.task.id, left, box.y + box.height / 2, box.x + box.width - left - 3, "text", strengthOf(block));
-  }
+  const faded = block.task ? 1 : clamp(state.scale / 8, 0.25, 1);
+  pane.fill(shape, block.sort, faded * strengthOf(block), block.task ? 4 : 2);
+  if (block.task) pane.label(shape, block.task.id, Math.max(0.5, strengthOf(block)));
   pane.targets.push({ box, item: block });
   return shape;
 }
@@ -96,11 +95,12 @@ function paintArrow(pane, { from, to, style }) {
   if (Math.max(start.x, end.x) < GUTTER || Math.min(start.x, end.x) > pane.width) return;
   const { context } = pane;
   const involved = style === "violation" || [from, to].some((item) => item && item === state.selected);
-  const crowding = clamp(state.scale / 30, style === "transfer" ? 0.12 : 0.3, 1);
+  const crowding = clamp(state.scale / CROWDED_SCALE, 0.15, 1);
+  if (style === "transfer" && crowding < 0.4 && !involved) return;
   context.strokeStyle = context.fillStyle = colour(involved && style !== "violation" ? "accent" : ARROW_STYLES[style].colour);
   context.globalAlpha = involved || style === "unmet" ? 1 : crowding * (state.related.size ? 0.5 : 0.9);
   context.lineWidth = involved ? 2 : crowding < 1 ? 1 : 1.4;
-  context.setLineDash(crowding < 0.5 && style === "transfer" ? [] : ARROW_STYLES[style].dashes);
+  context.setLineDash(ARROW_STYLES[style].dashes);
   context.beginPath();
   context.moveTo(start.x, start.y);
   context.bezierCurveTo(start.x + start.dx, start.y + start.dy, end.x + end.dx, end.y + end.dy, end.x, end.y);

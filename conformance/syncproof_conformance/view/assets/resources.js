@@ -5,20 +5,27 @@ const HEAP_TITLE_HEIGHT = 24;
 const LEAST_BAND_HEIGHT = 3;
 
 const firstTouch = (resource) => extent(spotsOf(resource))?.start ?? duration;
-const rows = resources
+const inOrderOfUse = resources
   .map((resource) => [firstTouch(resource), resource])
   .sort((left, right) => left[0] - right[0])
   .map(([, resource]) => resource);
 
+// Those that are live somewhere in view, so that zooming in leaves no empty rows.
+function rowsInView() {
+  const [from, to] = [timeAt(GUTTER), timeAt(GUTTER + 2 * MARGIN + axisWidth())];
+  const inView = ({ lives }) => !lives.length || lives.some((life) => life.start < to && life.end > from);
+  return inOrderOfUse.filter(inView);
+}
+
 const resourcePane = new Pane(
   "resources",
-  (pane) => (state.lower === "lifetimes" ? rows.length * ROW_HEIGHT : layOutMemory(pane).height),
+  (pane) => (state.lower === "lifetimes" ? rowsInView().length * ROW_HEIGHT : layOutMemory(pane).height),
   (pane) => (state.lower === "lifetimes" ? paintLifetimes(pane) : paintMemory(pane)),
 );
 
 function paintLifetimes(pane) {
   const first = Math.floor(pane.top / ROW_HEIGHT);
-  const shown = rows.slice(first, first + Math.ceil(pane.height / ROW_HEIGHT) + 1);
+  const shown = rowsInView().slice(first, first + Math.ceil(pane.height / ROW_HEIGHT) + 1);
   shown.forEach((resource, number) => paintLife(pane, resource, (first + number) * ROW_HEIGHT));
   pane.clearGutter();
   shown.forEach((resource, number) => {
@@ -90,17 +97,17 @@ function paintSpan(pane, resource, top, bottom) {
   for (const life of resource.lives) {
     const box = pane.boxOf(life, top + 0.5, Math.max(1, bottom - top - 1));
     if (!box) continue;
-    pane.fill(box, resource.kind === "image" ? "graphics" : "transfer", 0.85 * strengthOf(resource), 3);
-    const left = Math.max(box.x, GUTTER) + 5;
-    if (box.height > 13) pane.write(resource.id, left, box.y + box.height / 2, box.x + box.width - left - 3);
+    pane.fill(box, resource.kind === "image" ? "image" : "buffer", 0.85 * strengthOf(resource), 3);
+    pane.label(box, resource.id);
     pane.mark(box, resource);
     pane.targets.push({ box, item: resource });
   }
 }
 
 function showResource(resource) {
+  resourcePane.paint(); // the rows, and so the length of the scroll bar, follow the time axis
   if (state.lower === "lifetimes") {
-    resourcePane.scrollTo(rows.indexOf(resource) * ROW_HEIGHT, ROW_HEIGHT);
+    resourcePane.scrollTo(rowsInView().indexOf(resource) * ROW_HEIGHT, ROW_HEIGHT);
     return;
   }
   for (const { heap, edges } of layOutMemory(resourcePane).placed) {
