@@ -4,7 +4,7 @@ import argparse
 import sys
 import time
 
-from syncproof_fuzz.features import EVERYTHING
+from syncproof_fuzz.features import CONTRACT, EVERYTHING
 from syncproof_fuzz.generate import seeded_problem
 from syncproof_fuzz.implementation import Reference
 from syncproof_model.fast import check
@@ -15,16 +15,19 @@ from .mutants import measure_mutants
 
 
 def measure_speed(count: int) -> bool:
-    reference, tasks, wrong = Reference(), 0, 0
-    start = time.process_time()
-    for seed in range(count):
-        made = seeded_problem(seed, EVERYTHING)
-        wrong += not check(made.graph, reference.compile(made.graph, made.topology, made.options)).ok
-        tasks += len(made.graph.tasks)
-    rate = count / (time.process_time() - start)
-    print(f"{rate:.0f} graphs a second of CPU time generated, compiled and checked; {tasks / count:.1f} tasks each")
-    print(f"{wrong} of {count:,} plans were wrong")
-    return not wrong
+    print("| generated, compiled and checked | graphs a second of CPU time | tasks each | wrong plans |")
+    print("| --- | --- | --- | --- |")
+    all_right = True
+    for name, features in {"the contract's fields": CONTRACT, "with repeating frames and all else": EVERYTHING}.items():
+        tasks = wrong = 0
+        start = time.process_time()
+        for seed in range(count):
+            made = seeded_problem(seed, features)
+            wrong += not check(made.graph, Reference().compile(made.graph, made.topology, made.options)).ok
+            tasks += len(made.graph.tasks)
+        print(f"| {name} | {count / (time.process_time() - start):.0f} | {tasks / count:.1f} | {wrong} |", flush=True)
+        all_right &= not wrong
+    return all_right
 
 
 PARTS = {

@@ -10,13 +10,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from syncproof_conformance.replay import NotRunnable, Replayer
 from syncproof_fuzz.choices import Seeded
 from syncproof_fuzz.mutate import mutate
 from syncproof_fuzz.trees import parts, put
-from syncproof_model.documents import Graph, Plan, Signal
+from syncproof_model.documents import Barrier, Graph, Plan, Signal
 from syncproof_model.fast import broken_rules
-from syncproof_model.tables.stages import ALL_COMMANDS
+from syncproof_model.tables.stages import ALL_COMMANDS, HOST
 
 from .plans import right_plan
 
@@ -86,7 +88,20 @@ def _without_forgotten_signals(plan: Plan) -> Plan:
     return plan
 
 
+def _without_lone_host_sources(plan: Plan) -> Plan:
+    """A wait on all commands orders a later transition whatever its source mask. The layer knows that of `NONE`."""
+    for path, entry in list(parts(plan, Barrier)):
+        if set(entry.src_stages) - {"TOP_OF_PIPE"} == {HOST} and entry.old_layout != entry.new_layout:
+            plan = put(plan, path, replace(entry, src_stages=(), src_access=()))
+    return plan
+
+
 MISTAKES = (
+    Mistake(
+        "the layer leaves a transition from the `HOST` stage out of a wait on all commands",
+        "synchronization-pipeline-stages",
+        _without_lone_host_sources,
+    ),
     Mistake(
         "the layer forgets a stage-limited signal once a later one was waited for",
         "synchronization-semaphores-waiting",

@@ -153,7 +153,7 @@ def _with_set(choices: Choices, features: Features, graph: Graph, topology: Topo
 
 
 def _with_join(choices: Choices, features: Features, graph: Graph, topology: Topology) -> Graph:
-    queue = choices.pick(topology.queues).id if choices.chance(50) else None
+    queue = choices.pick(topology.queues).id if features.pins and choices.chance(50) else None
     return _inserted(choices, graph, Task("join", join=True, queue=queue))
 
 

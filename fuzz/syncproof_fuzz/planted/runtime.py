@@ -25,18 +25,17 @@ RUNTIME_FAULTS = (
     ),
     Fault(
         "all-queues-share-their-coverage",
-        "runtime.transaction",
-        "program.coverage[queue] = elision.raised(program.coverage[queue], emitted)",
-        "program.coverage = dict.fromkeys(program.coverage, elision.raised(program.coverage[queue], emitted))",
+        "runtime.waits",
+        "needs, self._coverage[step.queue],",
+        "needs, {line: at for covered in self._coverage.values() for line, at in covered.items()},",
     ),
     Fault(
         "a-wait-is-inherited-from-a-rejected-submission",
-        "runtime.transaction",
-        "emitted: Sequence[Need], counts: Counts) -> None:\n        if self._program.journal:",
-        "emitted: Sequence[Need], counts: Counts) -> None:\n"
-        "        self._program.coverage[step.queue] = elision.raised(self._program.coverage[step.queue], emitted)\n"
-        "        if self._program.journal:",
+        "runtime.waits",
+        "        if frame.recovery:  #",
+        "        self._coverage[step.queue] = elision.raised(self._coverage[step.queue], emitted)\n"
+        "        if frame.recovery:  #",
     ),
     Fault("merged-waits-are-not-counted", "runtime.elision", "len(crossing) - len(distinct)\n", "0\n"),
-    Fault("a-join-waits-for-nothing", "runtime.program", "if step.packet.join:", "if False:"),
+    Fault("a-join-waits-for-nothing", "runtime.waits", "if step.packet.join:", "if False:"),
 )
