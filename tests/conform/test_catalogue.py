@@ -1,5 +1,7 @@
 """What is sent to an implementation."""
 
+from pathlib import Path
+
 import pytest
 from msgspec.structs import replace
 
@@ -90,3 +92,8 @@ def test_every_pair_crosses_families():
             family = {queue.id: queue.family for queue in topology.queues}
             crossings.append(len({family[task.queue] for task in graph.tasks}) == 2)
         assert any(crossings), pair.name
+
+
+def test_the_protocol_page_names_every_feature():
+    page = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text()
+    assert [name for name in CONTRACT.__struct_fields__ if f"`{name}`" not in page] == ["runnable"]

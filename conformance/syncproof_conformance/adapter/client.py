@@ -94,7 +94,7 @@ class Adapter:
         try:
             line = process.receive(self._timeout)
         except TimeoutError:
-            raise TimedOut(f"no {awaited} within {self._timeout:g} s; is each line flushed?") from None
+            raise TimedOut(f"no {awaited} within {self._timeout:g} s; flush each line, or raise --timeout") from None
         except EOFError:
             raise Crashed(f"{process.finish()} before its {awaited}") from None
         except LineTooLong:
