@@ -12,8 +12,9 @@ import syncproof as sp
 from syncproof_model.fast import check
 
 COUNT, SIZE, FRAMES, STEP = 32768, (640, 400), 24, 0.004
+WINDOW = "--window" in sys.argv
 
-gpu = sp.Gpu(checker=check, validate=True)
+gpu = sp.Gpu(None if WINDOW else "lavapipe", checker=check, validate=True)  # not every GPU has a headless surface
 graph = gpu.graph("galaxy", alias=True)
 
 Particle = sp.struct("Particle", position="vec3", velocity="vec3", color="vec3")
@@ -103,7 +104,7 @@ void main() {
     vec3 glow = vec3(0);
     for (float i = 1; i <= 8; ++i)
         glow += texture(sp_sampler2D(push.before), uv + 1.5 * sqrt(i) * vec2(cos(2.4 * i), sin(2.4 * i)) / size).rgb;
-    vec3 color = vec3(0.002, 0.003, 0.008) + 0.028 * sum + 0.003 * glow;
+    vec3 color = vec3(0.002, 0.003, 0.008) + 0.055 * sum + 0.006 * glow;
     imageStore(sp_image2D(push.picture), pixel, vec4(pow(color / (1 + color), vec3(0.6)), 1));
 }
 """
@@ -118,7 +119,7 @@ def trail(task: sp.TaskInterface) -> None:
 
 
 window, surface = None, sp.headless
-if "--window" in sys.argv:
+if WINDOW:
     import glfw
 
     glfw.init_hint(glfw.PLATFORM, glfw.PLATFORM_X11)

@@ -98,7 +98,7 @@ class Renderer:
         return lit
 
     def render(self, alias: bool) -> tuple[np.ndarray, int]:
-        """Two frames, of which the second first fails just before its last tasks. Gives its pixels, and the memory."""
+        """Two frames, and between them one that fails before its last tasks. Gives its pixels, and the memory."""
         captions, recoveries, faults = sp.Generations[np.ndarray](), [], []
         with self.gpu.graph("deferred", alias=alias) as graph:
             lit = self.declare_scene(graph)
@@ -152,7 +152,7 @@ def make_scene() -> tuple[np.ndarray, np.ndarray]:
     balls["center"] = np.c_[distance * np.cos(angle), radius, distance * np.sin(angle)]
     balls["radii"] = radius[:, None]
     balls["color"] = 0.5 + 0.45 * np.cos(0.11 * number[:, None] + [0.2, 2.0, 3.6])
-    balls[0] = (0, -0.05, 0), (6.2, 0.05, 6.2), (0.8, 0.78, 0.74)
+    balls[0] = (0, -0.05, 0), (6.2, 0.05, 6.2), (0.5, 0.48, 0.46)
     balls[1] = (0, 0.9, 0), (0.9, 0.9, 0.9), (0.95, 0.9, 0.85)
 
     eye, zoom = (5.5, 4.6, 8.0), 3.0

@@ -74,7 +74,7 @@ def link(number: int) -> np.ndarray:
     """Each ring is turned a quarter further about the chain's axis."""
     turn = (number + 0.5) * np.pi / 2
     cos, sin = np.cos(turn), np.sin(turn)
-    return np.array([[1, 0, 0, number * 1.0 - 2.5], [0, cos, -sin, 0.71], [0, sin, cos, 0], [0, 0, 0, 1]])
+    return np.array([[1, 0, 0, number - 2.5], [0, cos, -sin, 0.71], [0, sin, cos, 0], [0, 0, 0, 1]])
 
 
 def nearest_hit(corners: np.ndarray, direction: np.ndarray) -> float:

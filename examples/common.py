@@ -1,6 +1,7 @@
 """What the examples with several queues and a 3D scene share."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,15 +19,22 @@ Vertex = sp.struct("Vertex", position="vec3", normal="vec3")
 
 @contextlib.contextmanager
 def gpu_with(topology: str) -> Iterator[sp.Gpu]:
-    """Lavapipe has one queue. Where it is the device, the test device lends it more, and runs them in hostile orders."""
-    with contextlib.ExitStack() as stack:
-        with sp.Gpu() as default:
-            is_real = default.device.adapter.is_gpu
-        if is_real:
-            yield stack.enter_context(sp.Gpu(topology=topology, checker=check, validate=True))
-        else:
-            device = stack.enter_context(TestDevice(TOPOLOGIES[topology]))
-            yield stack.enter_context(sp.Gpu(device, checker=check, validate=True))
+    """The default device if it has the queues. Otherwise the test device, which gives lavapipe any queues at all."""
+    if has_every_topology():
+        with sp.Gpu(topology=topology, checker=check, validate=True) as gpu:
+            yield gpu
+    else:
+        with TestDevice(TOPOLOGIES[topology]) as device, sp.Gpu(device, checker=check, validate=True) as gpu:
+            yield gpu
+
+
+@functools.cache
+def has_every_topology() -> bool:
+    with sp.Gpu() as gpu:
+        try:
+            return all(gpu.device.adapter.match(topology) for topology in TOPOLOGIES.values())
+        except sp.Unavailable:
+            return False
 
 
 def torus(major: float, minor: float, rings: int = 40, sides: int = 20) -> tuple[np.ndarray, np.ndarray]:

@@ -122,13 +122,15 @@ def vulkan_accesses(access: Access, kind: ResourceKind) -> tuple[tuple[str, Mask
         sample = "SHADER_SAMPLED_READ" if stage in SHADERS and kind == "image" else None
         if kind == "acceleration_structure" and stage in SHADERS:
             read, write = "ACCELERATION_STRUCTURE_READ", None
+        elif kind == "acceleration_structure" and stage is not Access.STRUCTURE_BUILD:
+            read = write = None
         elif kind == "buffer" and stage is Access.STRUCTURE_BUILD and Access.WRITE not in access:
             read = "SHADER_READ"  # geometry; a buffer that a build writes is its scratch
         made = []
         for mode, name in ((Access.READ, read), (Access.WRITE, write), (Access.SAMPLE, sample)):
             if mode in access:
                 if name is None:
-                    raise InvalidInput(f"{stage.name} cannot {mode.name} {'an' if kind[0] in 'ai' else 'a'} {kind}")
+                    raise InvalidInput(f"{stage.name} cannot {mode.name} this {kind.replace('_', ' ')}")
                 made.append(name)
         pairs += [(name, tuple(made)) for name in names]
     return tuple(pairs)

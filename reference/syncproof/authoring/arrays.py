@@ -33,6 +33,17 @@ def declared_form(view: View) -> tuple[tuple[int, ...], Dtype]:
     return texel_shape(document.format, extent, layers or 0), texel_dtype(document.format, view.aspects)
 
 
+def copy_zeros(view: View, task: TaskInterface) -> None:
+    """Zero every mip of an image view by copying."""
+    targets = [task.info(view.mips(mip)) for mip in range(task.info(view).mips[1])]
+    sizes = [math.prod(shape) * dtype.itemsize for shape, dtype in map(transfers.texel_form, targets)]
+    zeros = host_buffer(task.gpu, "zeros", sizes[0], ["TRANSFER_SRC"])
+    task.gpu.release(zeros)  # once this frame is done
+    zeros.mapped[:] = bytes(zeros.size)
+    for target, size in zip(targets, sizes, strict=True):
+        transfers.copy(task.recorder.handle, ResourceInfo("the zeros", zeros, Region(bytes=(0, size))), target)
+
+
 class Upload:
     """Holds its own copy of the data, so the caller's array may change at once."""
 

@@ -34,6 +34,8 @@ class Declarations:
         self.sets: dict[str, ResourceSet] = {}
         self.versions: dict[str, Version] = {}
         self.completions: dict[str, Completion] = {}
+        self.zeroing: dict[str, View] = {}
+        """The tasks that give lasting resources their first zeros, each with its view."""
         self._externals: dict[object, View] = {}
         self._section = 0
 
@@ -86,9 +88,9 @@ class Declarations:
 
     def external(self, source: External | Object) -> View:
         """A buffer, image or structure of the Gpu. In an `External`, it can be swapped between executions."""
+        external = source if isinstance(source, External) else External(source)
         if source in self._externals:
             return self._externals[source]
-        external = source if isinstance(source, External) else External(source)
         thing = external.current
         resource = TaskResource(resting(replace(thing.document, id=free_name(self.resources, external.name))))
         resource.source = external

@@ -17,10 +17,12 @@ from syncproof.authoring.options import GraphOptions
 from syncproof.authoring.resolved import Objects
 from syncproof.authoring.staging import Ring
 from syncproof.authoring.storage import Demands, Storage
+from syncproof.authoring.transfers import barrier
 from syncproof.authoring.views import TaskResource
 from syncproof.compiler import Options
 from syncproof.runtime import Callbacks, Declaration, Recorder, Scheduler, SwapchainImage, Token
 from syncproof.runtime.contributors import retiring
+from syncproof.vulkan.api import Handle
 from syncproof_model.documents import InvalidInput, Plan, Receipt
 
 
@@ -48,6 +50,7 @@ class Execution:
         self._default_queue = options.default_queue and graph.find_queue(options.default_queue).id
         self._declared, lowered = lower(graph)
         self._tasks = [Prepared.of(task, index) for index, task in enumerate(lowered)]
+        self._has_host_tasks = any(task.task.kind == "host" for task in lowered)
         self._demands = Demands(lowered)
         self._sources = {resource: resource.source for resource in graph.resources.values() if resource.source}
         self._ring = Ring(graph.context, options.ring_size, options.frames_in_flight)
@@ -75,11 +78,12 @@ class Execution:
                 self._ring.begin(self.frames)
                 state = FrameState(self._context, self.frames, objects, self._ring, arguments)
                 with self._in_turn(objects) as earlier:
+                    followed = self._shown_to_host((*after, *earlier))
                     bindings = self._bindings(objects) | {
                         resource.document.id: image for resource, image in images.items()
                     }
                     submitted = scheduler.execute(
-                        self.program, bindings, after=(*after, *earlier), context=state, retries=self._options.retries
+                        self.program, bindings, after=followed, context=state, retries=self._options.retries
                     )
         self._check_receipt()
         return Frame(state.number, submitted.tokens, scheduler)
@@ -234,6 +238,17 @@ class Execution:
                 frontier = self._context.scheduler.frontier()
                 for thing, role in roles.items():
                     thing.last_use = LastUse((role, self.program.frames), frontier)
+
+    def _shown_to_host(self, tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+        """Waiting for other work does not show its writes to a host task. That takes a barrier, which no plan has."""
+        if not (tokens and self._has_host_tasks):
+            return tokens
+        device = self._context.device
+
+        def record(commands: Handle) -> None:
+            barrier(device.vk, commands, "ALL_COMMANDS", "MEMORY_WRITE", "HOST", ["HOST_READ", "HOST_WRITE"])
+
+        return (self._context.scheduler.submit_outside(device.topology.queues[0].id, record, after=tokens),)
 
     def _bindings(self, objects: Objects) -> dict[str, object]:
         bindings: dict[str, object] = {resource.document.id: copies[0] for resource, copies in objects.items()}

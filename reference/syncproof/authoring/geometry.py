@@ -95,7 +95,7 @@ class Build:
         """In a buffer of this frame's own, since a scene may be larger than the ring."""
         records = self._records(address)
         buffer = host_buffer(self._context, "instances", len(records) + 16, acceleration.INPUT_USAGE)
-        self._context.release(buffer)
+        self._context.release(buffer)  # once this frame is done
         start = align(int(buffer.address), 16) - int(buffer.address)
         buffer.mapped[start : start + len(records)] = records
         return int(buffer.address) + start

@@ -1,5 +1,6 @@
 """One definition of a type for both NumPy and GLSL, in the scalar block layout with matrices by rows."""
 
+import contextlib
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
@@ -68,7 +69,7 @@ def type_name(dtype: Dtype) -> str:
 
 def definitions(dtype: Dtype) -> tuple[str, ...]:
     """The structures that must be defined before `dtype` is named, in order."""
-    return tuple((dtype.base.metadata or {}).get("definitions", ()))
+    return tuple(dtype.base.metadata["definitions"]) if dtype.base.metadata else ()
 
 
 def pack(values: Iterable[Any]) -> bytes:
@@ -96,12 +97,13 @@ def as_array(value: Any) -> np.ndarray[Any, Any]:
 
 def converted(value: Any, dtype: Dtype, what: str) -> np.ndarray[Any, Any]:
     """`value` as an array of `dtype`. Floats may be rounded, but no other number may change."""
-    try:
-        with np.errstate(invalid="ignore"):
-            result = np.array(value, dtype)
-        if dtype.names or (value is not None and dtype.kind == "f") or np.array_equal(result, value):
-            return result
-    except (TypeError, ValueError, OverflowError):
-        pass
+    with contextlib.suppress(TypeError, ValueError, OverflowError), np.errstate(invalid="ignore"):
+        if dtype.names:
+            if value.dtype.names == dtype.names if hasattr(value, "dtype") else isinstance(value, tuple | list):
+                return np.array(value, dtype)
+        elif (given := np.asarray(value)).dtype.kind in "biuf":
+            result = given.astype(dtype)
+            if dtype.kind == "f" or np.array_equal(result, given):
+                return result
     shown = f"an array of {value.dtype}" if isinstance(value, np.ndarray) else f"{value!r:.60}"
     raise InvalidInput(f"{what} holds {dtype}, and {shown} does not fit that")

@@ -128,12 +128,12 @@ class Gpu(Context):
     def mesh(self, name: str, vertices: Any, indices: Any = None) -> AccelerationStructure:
         """A bottom-level structure, built now from an array of points and one of their indices, three to a triangle."""
         with self._now(name) as graph:
-            views: list[View] = []
-            for part, type, data in (("vertices", "vec3", vertices), ("indices", "uint", indices)):
-                if data is not None:
-                    views.append(graph.buffer(part, len(data) if type == "vec3" else np.shape(data), type))
-                    graph.upload(views[-1], data)
-            return self._built(graph, name, Triangles(views[0], *views[1:2]))
+            points, corners = graph.buffer("vertices", len(vertices), "vec3"), None
+            graph.upload(points, vertices)
+            if indices is not None:
+                corners = graph.buffer("indices", np.shape(indices), "uint")
+                graph.upload(corners, indices)
+            return self._built(graph, name, Triangles(points, corners))
 
     def scene(self, name: str, instances: Sequence[Instance]) -> AccelerationStructure:
         """A top-level structure, built now from instances of meshes. Keep those until it is released."""

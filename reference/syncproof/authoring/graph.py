@@ -7,11 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from syncproof.authoring import glsl
 from syncproof.authoring.access import Access
-from syncproof.authoring.arrays import Readback, Upload, declared_form
+from syncproof.authoring.arrays import Readback, Upload, copy_zeros
 from syncproof.authoring.context import Context
 from syncproof.authoring.declarations import (
     Declarations,
@@ -82,6 +80,10 @@ class TaskGraph(Declarations):
     ) -> View:
         """A structure, and the task that builds it: in every frame or, if it is `static`, in the first only."""
         build = Build(self, geometry)
+        if static and build.top_level and any(v.resource.document.lifetime == "transient" for v in build.inputs):
+            raise InvalidInput(f"{name!r} is static, so the structures that it instances must be too")
+        if queue is not None:
+            self.find_queue(queue)
         lifetime: Lifetime = "persistent" if static else "transient"
         document = with_lifetime(Resource(name, "acceleration_structure", build.size), lifetime)
         view = self.add_resource(TaskResource(document, (build.size,), top_level=build.top_level))
@@ -142,15 +144,13 @@ class TaskGraph(Declarations):
         structure.resource.instanced += dict.fromkeys(build.inputs) if build.top_level else []
         return task.executes(functools.partial(build.record, structure, scratch))
 
-    def zero(self, view: View, name: str = "") -> list[Task]:
-        """Clear a whole resource to zero. No command clears a compressed image, so zeros are uploaded to it."""
-        document = view.resource.document
-        if not (document.format and is_compressed(document.format)):
-            return [self.clear(view, name=name)]
-        known = len(self.tasks)
-        for mip in map(view.mips, range(view.region.mips[1] or 0 if view.region.mips else document.mips)):
-            self.upload(mip, np.zeros(*declared_form(mip)), name=name and free_name(self.tasks, name))
-        return list(self.tasks.values())[known:]
+    def zero(self, view: View, name: str = "") -> Task:
+        """Like `clear`, but also for a compressed image, which no command clears."""
+        format = view.resource.document.format
+        if not (format and is_compressed(format)):
+            return self.clear(view, name=name)
+        task = self._built_in(name, "zero", (Access.COPY | Access.OVERWRITE, view))
+        return task.executes(functools.partial(copy_zeros, view))
 
     # Running
 
@@ -235,8 +235,7 @@ class TaskGraph(Declarations):
     def _zeroed(self, view: View) -> View:
         if view.resource.document.lifetime != "transient":
             for copy in _copies(view):
-                for task in self.zero(copy, free_name(self.tasks, f"zero {_plainly(copy)}")):
-                    task.once()
+                self.zeroing[self.zero(copy, free_name(self.tasks, f"zero {_plainly(copy)}")).name] = copy
         return view
 
     def _built_in(self, name: str, verb: str, *uses: tuple[Access, View]) -> Task:

@@ -39,6 +39,10 @@ class FrameState:
     ring: Ring
     arguments: dict[str, Any]
 
+    @functools.cached_property
+    def tracked(self) -> set[Object]:
+        return {thing for copies in self.objects.values() for thing in copies}
+
 
 @dataclass(eq=False)
 class Prepared:
@@ -75,6 +79,7 @@ class TaskInterface:
         """The keywords that were given to `execute`."""
         self.capabilities = task.lowered.capabilities
         self.recorder = CommandRecorder(self)
+        self._lent: dict[View, Array] = {}
 
     @property
     def head(self) -> Any:
@@ -143,11 +148,11 @@ class TaskInterface:
     def allocate(self, data: Any) -> Allocation:
         """Host-visible scratch space from the frame's ring: a copy of `data`, or that many zero bytes for an int."""
         self.check()
-        raw = bytes(max(data, 0)) if isinstance(data, int) else glsl.as_array(data).tobytes()
-        if not raw:
+        size = data if isinstance(data, int) else glsl.as_array(data).nbytes
+        if size < 1:
             raise InvalidInput("an allocation needs at least one byte")
-        allocation = Allocation(self._frame.ring, len(raw), self._check_allocation)
-        allocation.write(raw)
+        allocation = Allocation(self._frame.ring, size, self._check_allocation)
+        allocation.write(bytes(size) if isinstance(data, int) else data)
         return allocation
 
     def blob(self, **constants: Any) -> bytes:
@@ -178,7 +183,7 @@ class TaskInterface:
         return self._task.grants.require(view, wanted, "resolve")[0]
 
     def is_tracked(self, thing: Object) -> bool:
-        return any(thing in copies for copies in self._frame.objects.values())
+        return thing in self._frame.tracked
 
     def filled_blob(self) -> bytes:
         """Made once for each combination of real objects."""
@@ -196,10 +201,6 @@ class TaskInterface:
             if array.flags.writeable:
                 self._mapped(self.info(view))[:] = array.tobytes()
                 array.flags.writeable = False
-
-    @functools.cached_property
-    def _lent(self) -> dict[View, Array]:
-        return {}
 
     def _id(self, view: View | None, table: Table, modes: Access, action: str, sampler: Sampler | None) -> np.uint64:
         if view is None:

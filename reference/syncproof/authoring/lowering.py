@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import TypeAlias
 
 from msgspec.structs import asdict, replace
 
@@ -18,9 +19,12 @@ from syncproof.authoring.objects import RESTING_LAYOUT
 from syncproof.authoring.tasks import DEFAULT_STAGES, Attachment, Task
 from syncproof.authoring.views import View
 from syncproof_model import documents
-from syncproof_model.documents import Capability, Graph, Use
+from syncproof_model.documents import Capability, Graph, Use, Version
 from syncproof_model.documents.ranges import common_spans
 from syncproof_model.tables.accesses import is_write
+
+Placed: TypeAlias = tuple[Attachment, str | None]
+"""An attachment with its image's layout."""
 
 
 @dataclass(frozen=True)
@@ -29,14 +33,15 @@ class Lowered:
 
     task: Task
     document: documents.Task
-    attachments: tuple[tuple[Attachment, str | None], ...]
+    attachments: tuple[Placed, ...]
     capabilities: frozenset[str]
     """What its queue is sure to have, on any device."""
 
 
 def lower(graph: Declarations) -> tuple[Graph, list[Lowered]]:
     sets = {name: _with_layouts(shared.attachments) for name, shared in graph.sets.items()}
-    tasks = [_lower_task(graph, task, sets) for task in graph.tasks.values()]
+    entries, versions = _zeroing_first(graph)
+    tasks = [_lower_task(graph, entry, sets) for entry in entries]
     _require_lasting_results(tasks)
     document = Graph(
         resources=tuple(resource.document for resource in graph.resources.values()),
@@ -44,7 +49,7 @@ def lower(graph: Declarations) -> tuple[Graph, list[Lowered]]:
         name=graph.name,
         sets=tuple(documents.ResourceSet(name, _uses(attachments)) for name, attachments in sets.items()),
         completions=tuple(graph.completions.values()),
-        versions=tuple(graph.versions.values()),
+        versions=versions,
     )
     return document, tasks
 
@@ -57,6 +62,8 @@ def resumed(graph: Graph) -> Graph:
     """The graph that goes on after a frame which failed halfway: all that lasts is imported, and `once` is past."""
     past = {task.id for task in graph.tasks if task.once}
     made = {version for task in graph.tasks if task.once for version in task.produces}
+    transient = {resource.id for resource in graph.resources if resource.lifetime in ("transient", "swapchain")}
+    gone = {version.id for version in graph.versions if version.id in made and version.resource in transient}
 
     def uses(old: Iterable[Use]) -> tuple[Use, ...]:
         return tuple(replace(u, resource=previous_id(u.resource), previous=False) if u.previous else u for u in old)
@@ -68,7 +75,7 @@ def resumed(graph: Graph) -> Graph:
             task,
             uses=uses(task.uses),
             after=tuple(name for name in task.after if name not in past),
-            consumes=tuple(name for name in task.consumes if name not in made),
+            consumes=tuple(name for name in task.consumes if name not in gone),
         )
         for task in graph.tasks
         if not task.once
@@ -78,11 +85,34 @@ def resumed(graph: Graph) -> Graph:
         resources=tuple(resources),
         tasks=tuple(tasks),
         sets=tuple(replace(shared, uses=uses(shared.uses)) for shared in graph.sets),
-        versions=tuple(version for version in graph.versions if version.id not in made),
+        versions=tuple(replace(v, imported=v.imported or v.id in made) for v in graph.versions if v.id not in gone),
     )
 
 
-def _lower_task(graph: Declarations, task: Task, sets: dict[str, list[tuple[Attachment, str | None]]]) -> Lowered:
+def _zeroing_first(graph: Declarations) -> tuple[list[documents.Task], tuple[Version, ...]]:
+    """Zeroing must precede every other task, but a version moves each writer that it does not know behind its readers.
+
+    So a version's producer follows the zeroing, and the zeroing itself produces the value that a frame starts with.
+    """
+    zeroer = {view.name: name for name, view in graph.zeroing.items() if not view.is_previous}
+    versions = graph.versions
+    zeroed = {name: zeroer[version.resource] for name, version in versions.items() if version.resource in zeroer}
+    roots = {name: task for name, task in zeroed.items() if versions[name].imported}
+    entries = [
+        documents.Task(name, once=True, produces=tuple(root for root, task in roots.items() if task == name))
+        for name in graph.zeroing
+    ]
+    for entry in (task.document for name, task in graph.tasks.items() if name not in graph.zeroing):
+        entries.append(
+            replace(entry, after=(*entry.after, *(zeroed[name] for name in entry.produces if name in zeroed)))
+        )
+    return entries, tuple(
+        replace(version, imported=False) if name in roots else version for name, version in versions.items()
+    )
+
+
+def _lower_task(graph: Declarations, entry: documents.Task, sets: dict[str, list[Placed]]) -> Lowered:
+    task = graph.tasks[entry.id]
     if task.callback is None:
         raise TaskError(task.name, "it has no callback: use it as a decorator, or call `.executes`")
     if task.kind == "host" and not any(attachment.view for attachment in task.attachments):
@@ -90,7 +120,7 @@ def _lower_task(graph: Declarations, task: Task, sets: dict[str, list[tuple[Atta
     own = _with_layouts(task.attachments)
     attachments = (*own, *(pair for shared in task.sets for pair in sets[shared.name]))
     needs = _needs(task, [attachment for attachment, _ in attachments])
-    document = replace(task.document, uses=_uses(own), needs=tuple(sorted(needs)))
+    document = replace(entry, uses=_uses(own), needs=tuple(sorted(needs)))
     pinned = graph.find_queue(document.queue).capabilities if document.queue else frozenset()
     if document.queue and (lacking := needs - pinned):
         raise TaskError(task.name, f"it needs {min(lacking)}, which the queue {document.queue} does not have")
@@ -112,7 +142,7 @@ def _needs(task: Task, attachments: Sequence[Attachment]) -> set[Capability]:
     return needs if needs or chosen or task.kind == "host" else {"graphics"}
 
 
-def _with_layouts(declared: Sequence[Attachment]) -> list[tuple[Attachment, str | None]]:
+def _with_layouts(declared: Sequence[Attachment]) -> list[Placed]:
     """No barrier runs inside a task, so where attachments of one image overlap and disagree, all settle on GENERAL."""
     attachments = [*declared]
     for attachment in declared:
@@ -137,7 +167,7 @@ def _with_layouts(declared: Sequence[Attachment]) -> list[tuple[Attachment, str 
     return [(attachment, layout(attachment)) for attachment in attachments]
 
 
-def _uses(attachments: Iterable[tuple[Attachment, str | None]]) -> tuple[Use, ...]:
+def _uses(attachments: Iterable[Placed]) -> tuple[Use, ...]:
     """A task that discards can read only what it wrote itself, so the document has just its writes."""
     uses = []
     for attachment, layout in attachments:

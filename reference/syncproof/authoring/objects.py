@@ -7,7 +7,7 @@ queue families. So no graph needs to know which graph had it before, only when t
 import functools
 import math
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -159,6 +159,8 @@ Object: TypeAlias = Buffer | Image
 
 class Swapchain(swapchain.Swapchain):
     """A swapchain whose images shaders can reach."""
+
+    images: Sequence[Image]
 
     def __init__(self, context: Context, size: tuple[int, int], surface: swapchain.Surface, *modes: str) -> None:
         self._context = context

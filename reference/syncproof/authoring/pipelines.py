@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple, TypeAlias
 
 from syncproof.authoring.context import Context
 from syncproof.authoring.heads import Head
+from syncproof.authoring.spirv import written_read_only_block
 from syncproof.vulkan import pipelines, raytracing
 from syncproof.vulkan.api import Handle
 from syncproof.vulkan.shaders import compile_glsl
@@ -43,7 +44,10 @@ def to_spirv(shader: Shader, stage: str, head: type[Head] | None = None, defines
         "#line 1\n",
     ]
     source = "\n".join(preamble) + _VERSION.sub("", shader, count=1)
-    return compile_glsl(source, stage, name=name, defines=defines, include=folders)
+    spirv = compile_glsl(source, stage, name=name, defines=defines, include=folders)
+    if block := written_read_only_block(spirv):
+        raise InvalidInput(f"{name} writes through {block}, which is readonly: declare the pointer with WRITE")
+    return spirv
 
 
 class Pipeline:

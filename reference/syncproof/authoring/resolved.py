@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import TypeAlias, cast
 
 from syncproof.authoring.access import MODES, Access
-from syncproof.authoring.lowering import Lowered
+from syncproof.authoring.lowering import Lowered, Placed
 from syncproof.authoring.objects import Buffer, Image, Object
-from syncproof.authoring.tasks import Attachment
 from syncproof.authoring.texels import Extent
 from syncproof.authoring.views import TaskResource, View
 from syncproof.vulkan.api import Handle
@@ -96,7 +95,7 @@ class Grants:
     """What one task has declared. Answers are remembered, since a task asks the same in every frame."""
 
     def __init__(self, task: Lowered) -> None:
-        self._declared: dict[tuple[TaskResource, bool], list[tuple[Attachment, str | None]]] = defaultdict(list)
+        self._declared: dict[tuple[TaskResource, bool], list[Placed]] = defaultdict(list)
         self._answers: dict[tuple[View, Access], tuple[Access, str | None]] = {}
         for attachment, layout in task.attachments:
             if view := attachment.view:

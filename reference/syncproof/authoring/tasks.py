@@ -14,7 +14,8 @@ from syncproof.authoring.views import View
 from syncproof.runtime import Callbacks, Extras, Generations, Token
 from syncproof.runtime.callbacks import require_signature
 from syncproof_model import documents
-from syncproof_model.documents import Capability, Hints, InvalidInput, Version, from_builtins
+from syncproof_model.documents import Capability, Hints, InvalidInput, Use, Version, from_builtins
+from syncproof_model.documents.uses import resolve_use
 
 if TYPE_CHECKING:
     from syncproof.authoring.declarations import Declarations
@@ -227,5 +228,6 @@ def attach(graph: "Declarations", kind: Kind, access: Access, view: View | None,
         raise InvalidInput("the HOST stage is for host tasks, and they have no other")
     if view is not None:
         graph.require_view(view)
-        vulkan_accesses(access, view.resource.document.kind)
+        for stage, accesses in vulkan_accesses(access, view.resource.document.kind):
+            resolve_use(Use(view.name, stage, accesses, aspects=view.region.aspects), 0, view.resource.document)
     return Attachment(view, access, name)

@@ -25,7 +25,7 @@ def copy(commands: Handle, source: ResourceInfo, target: ResourceInfo) -> None:
         vk.vkCmdCopyBuffer(commands, source.handle, target.handle, 1, region)
     elif len(images) == 2:
         regions = _image_regions(source, target)
-        vk.vkCmdCopyImage(commands, *_in_layout(source), *_in_layout(target), len(regions), regions)
+        vk.vkCmdCopyImage(commands, *_in_layout(source), *_in_layout(target), source.mips[1], regions)
     elif images[0] is target:
         vk.vkCmdCopyBufferToImage(commands, source.handle, *_in_layout(target), 1, _texel_region(source, target))
     else:

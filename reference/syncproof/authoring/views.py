@@ -12,7 +12,6 @@ import numpy as np
 from syncproof.authoring.glsl import Dtype
 from syncproof_model.documents import InvalidInput, Region, Resource
 from syncproof_model.documents.ranges import Spans, aspects_of, describe_region, spans_of
-from syncproof_model.tables.names import short_name
 
 if TYPE_CHECKING:
     from syncproof.authoring.objects import External, Swapchain
@@ -88,7 +87,9 @@ class View:
 
     def aspect(self, aspect: str) -> "View":
         """`DEPTH` or `STENCIL`."""
-        return self._with(aspects=(short_name("aspect", aspect),))
+        if aspect not in self.aspects:
+            raise InvalidInput(f"{self} has no aspect {aspect!r}; it has {', '.join(self.aspects) or 'none'}")
+        return self._with(aspects=(aspect,))
 
     def viewed_as(self, view_type: str) -> "View":
         """Shaders see it as `2D`, `2D_ARRAY` or `CUBE`. By default one layer is 2D, and several are an array."""

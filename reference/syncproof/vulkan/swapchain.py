@@ -1,6 +1,6 @@
 """A swapchain with its surface and its binary semaphores. It presents on the primary graphics queue."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from syncproof.runtime.bindings import SwapchainImage
@@ -32,7 +32,7 @@ def xlib(display: int, window: int) -> Surface:
 
 def _create_surface(instance: Instance, extension: str, kind: str, vendor: str, **fields: Any) -> Handle:
     if extension not in instance.extensions:
-        raise Unavailable(f"This Vulkan driver has no {extension}. Lavapipe has: set SYNCPROOF_DEVICE=lavapipe.")
+        raise Unavailable(f"This Vulkan driver has no {extension}. Choose the device `lavapipe`, which has.")
     create, info = getattr(instance.vk, f"vkCreate{kind}{vendor}"), new(f"Vk{kind}CreateInfo{vendor}", **fields)
     return output("VkSurfaceKHR", create, instance.handle, info, NULL)
 
@@ -48,7 +48,8 @@ class Swapchain:
         format: str = "B8G8R8A8_UNORM",
         present_mode: str = "FIFO",
     ) -> None:
-        self.device, self.format, self.images = device, format, list[Image]()
+        self.device, self.format = device, format
+        self.images: Sequence[Image] = []
         self.handle: Handle = NULL
         self._size, self._present_mode, self._outdated = size, constant("PRESENT_MODE", present_mode), False
         self._rendered: list[Handle] = []
