@@ -5,11 +5,12 @@ Each figure is the worst over the seeds, for 1,000 tasks and default options. Ex
 
 import sys
 
-from benchmarks.workloads import SHAPES, make
+from benchmarks.workloads import make
 from syncproof.compiler import Options, analyse, compile_graph, measure
 from syncproof_model.documents import TOPOLOGIES, Graph, from_builtins, resolve_graph
 
 TASKS = 1000
+SHAPES = ("frame", "random", "ranges", "mips")
 
 TARGETS = {
     "discrete: makespan over its lower bound": {"frame": 1.25, "random": 1.25, "ranges": 1.10, "mips": 1.10},

@@ -46,14 +46,6 @@ __all__ = [
 _DEFAULTS = Options()
 
 
-def compile_graph(graph: Graph | ResolvedGraph, topology: Topology, options: Options = _DEFAULTS) -> Plan:
-    """Plan `graph` so that every execution matches running its tasks in list order.
-
-    Raises `InvalidInput` if the graph is not valid, or asks for something that the topology or the options rule out.
-    """
-    return compile_in_detail(graph, topology, options).plan
-
-
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """Compiling makes many small objects and no cycles, so collecting would only make large graphs slow."""
@@ -64,6 +56,15 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@_collector_paused()
+def compile_graph(graph: Graph | ResolvedGraph, topology: Topology, options: Options = _DEFAULTS) -> Plan:
+    """Plan `graph` so that every execution matches running its tasks in list order.
+
+    Raises `InvalidInput` if the graph is not valid, or asks for something that the topology or the options rule out.
+    """
+    return compile_in_detail(graph, topology, options).plan
 
 
 @_collector_paused()

@@ -9,13 +9,14 @@ from syncproof_model.documents import Completion, InvalidInput, Queue, ResolvedG
 from syncproof_model.documents.resources import Start, starts_of
 from syncproof_model.tables.layouts import UNDEFINED
 
+from .changes import NO_CHANGE, Change
 from .claims import Claims, Copy
 from .layouts import same_layout
 from .queues import primary_position
 from .runs import Runs
-from .state import State
+from .state import Run, State
 from .steps import Access, Lanes, Requirement, Step
-from .tracking import Change, Run, Tracker
+from .tracking import Tracker
 from .usage import ANYTHING, NOTHING, RELEASED, SETTLED
 
 
@@ -98,7 +99,7 @@ class Boundaries:
             for (change, _, _), group in groupby(
                 runs, lambda run: (_change_towards(goal, run), run[2].owner, run[2].layout)
             ):  # noqa: B023
-                if change != (None, None):
+                if change != NO_CHANGE:
                     alike = list(group)
                     work[self._lane_for(tracker, goal, alike)].append((goal, alike, change))
         for ending, changes in zip(endings, work, strict=True):
@@ -139,7 +140,7 @@ class Boundaries:
 def _change_towards(goal: Goal, run: Run) -> Change:
     start, _, state = run
     if any(usage is RELEASED for _, _, usage in state.members) and state.owner == goal.family:
-        return None, None
+        return NO_CHANGE
     layouts = families = None
     if goal.layout and state.layout and not same_layout(goal.copy.aspect_at(start), state.layout, goal.layout):
         layouts = state.layout, goal.layout

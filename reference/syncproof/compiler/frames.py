@@ -74,10 +74,10 @@ class Frames:
                 for name in task.awaits:
                     step.follow(*self._boundaries.outside_write(graph.completions[name])[:2])
                 claims = self._claims.of_task[slot.task]
-                for claim in claims:
-                    if claim[0] in unacquired:
-                        self._acquire(tracker, step, unacquired, *claim[:3])
-                    tracker.use(step, claim, claims)
+                for copy, start, end, _ in claims if unacquired else ():
+                    if copy in unacquired:
+                        self._acquire(tracker, step, unacquired, copy, start, end)
+                tracker.use(step, claims)
                 tracker.add(step)
             for copy in hand_overs.deaths.get(number, ()):
                 hand_overs.bequeath(states, copy)

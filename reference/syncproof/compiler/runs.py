@@ -10,20 +10,19 @@ class Runs(Generic[T]):
 
     def __init__(self, size: int, value: T) -> None:
         self.size = size
-        self._values = {0: value}
-        self._ends = {0: size}
+        # A run's value and end are kept at its first atom. The entries of the other atoms mean nothing.
+        self._values = [value] * (size + 1)
+        self._ends = [size] * (size + 1)
         self._is_start = bytearray(size + 1)
         self._is_start[0] = self._is_start[size] = 1
 
     def within(self, start: int, end: int) -> list[tuple[int, int, T]]:
         """The runs that make up a range, after splitting those that cross its edges."""
-        ends, values = self._ends, self._values
-        if ends.get(start) == end:
-            return [(start, end, values[start])]
         if not self._is_start[start]:
             self._split(start)
         if not self._is_start[end]:
             self._split(end)
+        ends, values = self._ends, self._values
         runs = []
         while start < end:
             runs.append((start, ends[start], values[start]))
@@ -32,10 +31,12 @@ class Runs(Generic[T]):
 
     def set(self, start: int, end: int, value: T) -> None:
         """Make a range one run."""
-        if self._ends.get(start) != end:
-            for inner, _, _ in self.within(start, end)[1:]:
-                self._is_start[inner] = 0
-                del self._ends[inner], self._values[inner]
+        if not self._is_start[start]:
+            self._split(start)
+        if self._ends[start] != end:
+            if not self._is_start[end]:
+                self._split(end)
+            self._is_start[start + 1 : end] = bytes(end - start - 1)
             self._ends[start] = end
         self._values[start] = value
 

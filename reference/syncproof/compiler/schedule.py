@@ -28,11 +28,11 @@ _WINDOW_FOR_MEMORY = 16
 """The same, when the ranking keeps lifetimes short."""
 _CRITICAL_PATH = 16
 """The places in the ranking that a task gains for each unit of work on the longest path after it."""
-_PATIENCE = 0.5
+_PATIENCE = 0.7
 """The least time between two catch-ups of a queue that can run every task."""
 _BACKLOG_PATIENCE = 0.15
 """The same, for each task that is ready. While there is much to do, a starved queue lets its share pile up."""
-_PEEK = 0.4
+_PEEK = 0.5
 """A catch-up also waits for a task that is this close to its end."""
 _WORTH_A_WAIT = 16
 """So many pending tasks, and so long since the last catch-up, justify one before the free tasks run out."""

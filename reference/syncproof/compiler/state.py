@@ -32,6 +32,9 @@ class State(msgspec.Struct, frozen=True, gc=False):
         return self.followed + self.members if self.sharing is READING else self.members
 
 
+Run = tuple[int, int, State]
+
+
 def undefined(copy: Copy, accesses: tuple[Access, ...] = ()) -> State:
     return State(UNDEFINED if copy.resource.format else None, None, False, members=accesses)
 

@@ -14,19 +14,14 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from syncproof_model.documents import InvalidInput, Queue
-from syncproof_model.tables.layouts import UNDEFINED
 
+from .changes import NO_CHANGE, Change, change_for, layouts_to_keep
 from .claims import Claim, Copy
-from .layouts import allows_all, same_layout
 from .runs import Runs
-from .state import State, either, latest, safe_usage
-from .steps import Access, Families, Layouts, Requirement, Step
+from .state import Run, State, either, latest, safe_usage
+from .steps import Access, Requirement, Step
 from .usage import ANYTHING, NOTHING, SETTLED, Usage, barrier_write, combine
 
-Run = tuple[int, int, State]
-Change = tuple[Layouts | None, Families | None]
-
-_NO_CHANGE: Change = (None, None)
 _MOST_ACCESSES = 12
 """A longer list is searched for accesses that a later one stands for."""
 _MOST_RUNS = 64
@@ -54,27 +49,21 @@ class Tracker:
         position = step.position - 1
         return self._at.get((lane, position)) or self.add(Step(lane, position, None, step.start, step.start))
 
-    def use(self, step: Step, claim: Claim, siblings: Sequence[Claim]) -> None:
-        """Record `claim`, one of the `siblings` that `step` makes."""
-        copy, start, end, usage = claim
-        runs = self.states.within(start, end)
-        on_device = step.lane != self._host
-        family = self._queues[step.lane].family if copy.has_owner and on_device else None
-        layout = usage.layout
-        for _, _, state in runs:
-            if state.layout != layout or (state.owner != family and family is not None):
-                break
-        else:
-            self._access(step, copy, runs, usage, family)
-            return
-
-        if layout and self._keep_layouts:
-            layout = _layout_to_keep(self.states, claim, siblings) or layout
-        for change, group in groupby(runs, lambda run: _change(copy, run, usage, layout, family)):
-            if change == _NO_CHANGE:
-                self._access(step, copy, list(group), usage, family)
+    def use(self, step: Step, claims: Sequence[Claim]) -> None:
+        """Record the claims of a task."""
+        own_family = self._queues[step.lane].family if step.lane != self._host else None
+        kept: dict[tuple[Copy, str | None], str] | None = None if self._keep_layouts else {}
+        for copy, start, end, usage in claims:
+            runs = self.states.within(start, end)
+            layout, family = usage.layout, own_family if copy.has_owner else None
+            for _, _, state in runs:
+                if state.layout != layout or (state.owner != family and state.has_contents and usage.needs_contents):
+                    if layout and kept is None:
+                        kept = layouts_to_keep(self.states, claims)
+                    self._use_after_changes(step, copy, runs, usage, (kept or {}).get((copy, layout), layout), family)
+                    break
             else:
-                self.change(step, copy, list(group), usage, change)
+                self._access(step, copy, runs, usage, family)
 
     def change(self, step: Step, copy: Copy, runs: list[Run], usage: Usage, change: Change) -> None:
         """Transition or transfer adjacent runs, then use them."""
@@ -112,7 +101,7 @@ class Tracker:
         elif local or requirement.layouts or requirement.families:
             step.before.append(requirement)
 
-    def queue_of_family(self, family: int, copy: Copy, sources: Sequence[Access] = ()) -> int:
+    def queue_of_family(self, family: int, copy: Copy, sources: Sequence[Access]) -> int:
         """The queue of `family` that touched the range last, or else its first."""
         lanes = [lane for lane, _, _ in sorted(sources, key=lambda access: -access[1]) if lane < self._host]
         for lane in (*lanes, *range(self._host)):
@@ -120,6 +109,15 @@ class Tracker:
                 return lane
         cause = f"{copy.resource.id!r} must pass through queue family {family}, but the topology has no such queue"
         raise InvalidInput(cause, f"$.resources[{copy.index}]")
+
+    def _use_after_changes(
+        self, step: Step, copy: Copy, runs: list[Run], usage: Usage, layout: str | None, family: int | None
+    ) -> None:
+        for change, group in groupby(runs, lambda run: change_for(copy, run, usage, layout, family)):
+            if change == NO_CHANGE:
+                self._access(step, copy, list(group), usage, family)
+            else:
+                self.change(step, copy, list(group), usage, change)
 
     def _access(self, step: Step, copy: Copy, runs: list[Run], usage: Usage, family: int | None) -> None:
         """Use adjacent runs as they are."""
@@ -181,12 +179,13 @@ class Tracker:
     def _release(self, release: Requirement, users: list[Access], acquirer: Step) -> Step:
         """Put a release after the last user, or in a step of its own if it must wait for other lanes too."""
         assert release.families
-        lane = self.queue_of_family(release.families[0], release.copy, users)
-        releaser = None
-        if users and all([other == lane for other, _, _ in users]):
-            releaser = self._at.get((lane, max([position for _, position, _ in users])))
+        family, releaser = release.families[0], None
+        if len({lane for lane, _, _ in users}) == 1:
+            lane = users[0][0]
+            if lane < self._host and self._queues[lane].family == family:
+                releaser = self._at.get((lane, max([position for _, position, _ in users])))
         if releaser is None:
-            releaser = self.helper(lane, acquirer)
+            releaser = self.helper(self.queue_of_family(family, release.copy, users), acquirer)
             for other, position, _ in release.sources:
                 releaser.follow(other, position)
         releaser.after.append(release)
@@ -206,32 +205,3 @@ class Tracker:
 def _unfinished(runs: list[Run]) -> list[Access]:
     accesses = [access for _, _, state in runs for access in state.unfinished()]
     return accesses if len(accesses) <= _MOST_ACCESSES else list(latest(accesses))
-
-
-def _change(copy: Copy, run: Run, usage: Usage, layout: str | None, family: int | None) -> Change:
-    """Contents that are not needed are neither transferred nor carried through a transition."""
-    start, _, state = run
-    keeps_contents = state.has_contents and usage.needs_contents
-    layouts = families = None
-    if layout and state.layout and layout != state.layout:
-        if state.layout == UNDEFINED or not same_layout(copy.aspect_at(start), state.layout, layout):
-            layouts = state.layout if keeps_contents else UNDEFINED, layout
-    if keeps_contents and family is not None and state.owner is not None and state.owner != family:
-        families = state.owner, family
-    return layouts, families
-
-
-def _layout_to_keep(states: Runs[State], claim: Claim, siblings: Sequence[Claim]) -> str | None:
-    """A layout that the image is already in and that would do as well as the planned one.
-
-    An image view has one layout, so the claims that were planned alike decide alike, whichever of them asks first.
-    """
-    copy, planned = claim[0], claim[3].layout
-    alike = [other for other in siblings if other[0] is copy and other[3].layout == planned]
-    present = {state.layout for _, start, end, _ in alike for _, _, state in states.within(start, end)}
-    if planned in present or not all(usage.layout_is_free for _, _, _, usage in alike):
-        return None
-    for layout in sorted(filter(None, present)):
-        if all(allows_all(layout, copy.aspect_at(start), usage) for _, start, _, usage in alike):
-            return layout
-    return None
