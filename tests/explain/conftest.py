@@ -1,0 +1,3 @@
+from tests.conform.conftest import syncproof
+
+__all__ = ["syncproof"]
