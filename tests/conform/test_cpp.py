@@ -10,6 +10,8 @@ from scripts import generate_header_names
 from syncproof_model.documents import Graph, Plan, read
 from syncproof_model.fast import broken_rules
 
+pytestmark = pytest.mark.system
+
 ROOT = Path(__file__).parents[2]
 
 
