@@ -56,8 +56,9 @@ def check_lifecycle(seed: int, examples: int = 100, shrink: bool = True) -> str 
         suppress_health_check=list(hypothesis.HealthCheck),
         phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink][: 1 + shrink],
     )
+    seeded = hypothesis.seed(seed)(type("Lifecycle", (Lifecycle,), {}))  # a subclass, since the seed is set on it
     try:
-        run_machine(hypothesis.seed(seed)(type("Lifecycle", (Lifecycle,), {})), settings=settings)
+        run_machine(seeded, settings=settings)
     except Exception as error:
         return "\n".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])
     return None

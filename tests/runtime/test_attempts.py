@@ -27,6 +27,7 @@ from syncproof_model.fast import broken_rules
 from tests.runtime.frames import DISCRETE, GRAPH, PLAN, idle_graph, packet, plan_of
 
 PATIENCE = 20
+LAYOUTS = "GENERAL", "TRANSFER_DST_OPTIMAL"
 APART = plan_of(packet("gfx0", "a", signal=1), packet("comp0", "b", signal=1), repeat=Repeat(2))
 CHAINED = plan_of(packet("gfx0", "a", signal=1), packet("comp0", "b", waits=[("gfx0", 1)]), repeat=Repeat(2))
 USES = {
@@ -328,7 +329,6 @@ def test_what_a_frame_uses_lives_until_completion_not_acceptance(scheduler):
     scheduler.collect()
     assert events == []
     scheduler.wait(*tokens)
-    gc.collect()
     assert sorted(events) == ["deferred after", "deferred within", "retained", "slot", "swapped out"]
 
 
@@ -366,6 +366,19 @@ def test_an_upload_owns_a_copy_of_its_data(scheduler):
     data[:] = b"gone"
     scheduler.wait(*scheduler.execute(scheduler.admit(declaration), {"data": target}).tokens)
     assert target == b"\0\0\0\0mine"
+
+
+def test_a_transfer_without_layouts_is_given_the_current_ones(scheduler, backend):
+    image = Resource("image", "image", format="R8_UNORM", extent=(2, 2, 1), mips=2, lifetime="persistent")
+    transfer = Barrier("image", src_family=0, dst_family=1)
+    prepare = [Barrier("image", old_layout="UNDEFINED", new_layout=new, mips=(n, 1)) for n, new in enumerate(LAYOUTS)]
+    packets = packet("comp0", transfer, waits=[("gfx0", 1)]), packet("gfx0", Barrier(), *prepare, transfer, signal=1)
+    program = scheduler.admit(Declaration(Graph((image,), ())), plan_of(*packets, repeat=Repeat(2)))
+    for _ in range(2):
+        scheduler.execute(program, {"image": object()})
+    for batch in (*backend.pending["gfx0"], *backend.pending["comp0"]):
+        entries = [(b.mips, b.old_layout, b.new_layout) for b, _ in batch.commands.handle[-1]]
+        assert entries == [((n, 1), layout, layout) for n, layout in enumerate(LAYOUTS)]
 
 
 def test_barriers_follow_swapped_and_double_buffered_resources(scheduler, backend):

@@ -1,6 +1,7 @@
 """The state machine passes on the runtime, and finds each fault that is planted in it."""
 
 import pytest
+from msgspec.structs import replace
 
 from syncproof.runtime import Declaration, Scheduler, elision
 from syncproof.runtime.program import Program
@@ -15,12 +16,13 @@ def test_the_runtime_passes():
 
 def rejection_publishes_coverage(self, step, decision, note=Transaction.note_rejection):
     note(self, step, decision)
-    self._program.waits.accept(self._frame, step, decision.emitted, [0] * 9)
+    unsignalled = replace(step, packet=replace(step.packet, signal=None))
+    self._program.waits.accept(self._frame, unsignalled, decision.emitted, [0] * 9)
 
 
 PLANTED = {
     "every wait is inherited": (elision, "inherits", lambda *_: True, "receipt."),
-    "a rejection publishes coverage": (Transaction, "note_rejection", rejection_publishes_coverage, ""),
+    "a rejection publishes coverage": (Transaction, "note_rejection", rejection_publishes_coverage, "receipt."),
     "the declaration never freezes": (Declaration, "_require_thawed", lambda _: None, "not refused"),
     "a program is never stale": (Program, "require_runnable", lambda *_: None, "not refused"),
     "acceptance passes for completion": (Timelines, "_reached", lambda *_: True, "Misuse"),

@@ -1,10 +1,14 @@
 """The Vulkan provider, on the test device. Its fixture fails a test that leaves a layer message or an object."""
 
 import gc
+import re
 import sys
+from array import array
+from pathlib import Path
 
 import pytest
 
+from syncproof.compiler import Options
 from syncproof.runtime import (
     Callbacks,
     Declaration,
@@ -24,6 +28,7 @@ from syncproof_conformance.testdevice import TestDevice, starving
 from syncproof_model.documents import (
     Barrier,
     Graph,
+    InvalidInput,
     Repeat,
     Resource,
     Signal,
@@ -110,12 +115,16 @@ def test_a_swapchain_images_semaphores_are_waited_for_and_signalled(device):
 def test_an_uploads_staging_memory_lives_until_the_copy_has_run(device):
     memory = Memory(device, [target := Buffer(device, SIZE, ["TRANSFER_DST"])], "host")
     declaration = Declaration(Graph((Resource("data", "buffer", SIZE, lifetime="persistent"),), ()))
-    declaration.add_upload("load", "data", b"syncproof", offset=3)
+    declaration.add_upload("load", "data", b"sync", offset=3)
+    declaration.add_upload("more", "data", array("B", b"proof"), offset=7)
     with Scheduler(VulkanBackend(device)) as scheduler:
-        scheduler.execute(scheduler.admit(declaration), {"data": target})
+        scheduler.execute(scheduler.admit(declaration, options=Options(default_queue="copy0")), {"data": target})
         assert device.live_objects()["Buffer"] == 2
         scheduler.wait_idle()
         assert (device.live_objects()["Buffer"], target.mapped[3:12]) == (1, b"syncproof")
+        declaration.attach("load", Callbacks(lambda recorder: recorder.upload("data", b"too far", SIZE - 1)))
+        with pytest.raises(InvalidInput, match="cannot upload 7 bytes"):
+            scheduler.execute(scheduler.admit(declaration), {"data": target})
     memory.free()
 
 
@@ -196,3 +205,10 @@ def test_ten_thousand_frames_run_in_flat_memory():
     assert program.frames == 10_000
     assert marks[1][0] - marks[0][0] < 1000
     assert marks[1][1] == marks[0][1]
+
+
+def test_the_manuals_example_runs():
+    manual = (Path(__file__).parents[2] / "docs" / "runtime.md").read_text()
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    assert (names["program"].frames, names["device"].take_messages()) == (1, [])

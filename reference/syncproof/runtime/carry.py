@@ -64,6 +64,12 @@ class Cells:
             kept[state if intact else _spoiled(state)] += spans
         return kept
 
+    def layouts(self, spans: Spans) -> dict[str | None, list[Span]]:
+        found: dict[str | None, list[Span]] = defaultdict(list)
+        for piece in self._pieces(spans):
+            found[self.states[piece].layout].append((self._cuts[piece], self._cuts[piece + 1]))
+        return found
+
     def _pieces(self, spans: Spans) -> list[int]:
         bounds = [(bisect_left(self._cuts, start), bisect_left(self._cuts, end)) for start, end in spans]
         return [piece for first, end in bounds for piece in range(first, end)]
@@ -78,20 +84,20 @@ def index_touches(graph: ResolvedGraph, packets: Sequence[Packet], order: Iterab
                 for use in graph.uses[graph.task_index[command.task]]:
                     touches[graph.resources[use.resource].id].append((index, use.spans, use))
             for barrier in command.barriers or ():
-                if barrier.resource is not None and (_transfers(barrier) or barrier.old_layout != barrier.new_layout):
+                if barrier.resource is not None and (transfers(barrier) or barrier.old_layout != barrier.new_layout):
                     resource = graph.resources[graph.resource_index[barrier.resource]]
                     touches[resource.id].append((index, spans_of(resource, barrier), barrier))
     return touches
 
 
-def _transfers(barrier: Barrier) -> bool:
+def transfers(barrier: Barrier) -> bool:
     return None not in (barrier.src_family, barrier.dst_family) and barrier.src_family != barrier.dst_family
 
 
 def _after_barrier(state: State, barrier: Barrier, spans: Spans, owner: int | None, token: tuple[str, int]) -> State:
     """Transitions, releases and acquires all write."""
     target = barrier.new_layout if barrier.new_layout != barrier.old_layout else None
-    if _transfers(barrier) and owner == barrier.src_family and barrier.dst_family is not None:
+    if transfers(barrier) and owner == barrier.src_family and barrier.dst_family is not None:
         layout = barrier.old_layout if target else state.layout
         return State(layout, owner, frozenset([token]), Release(barrier.dst_family, target), spans)
     return State(target or state.layout, owner, frozenset([token]))

@@ -94,7 +94,7 @@ def _mismatch(said: State, true: State) -> str | None:
         return "it expects a release of a range that was not wholly released"
     if true.release and merge_spans(said.released) != merge_spans(true.released):
         return "it clips a pending release, which must be acquired with its original range"
-    if said.release and replace(said.release, queue=None) != true.release:
+    if said.release and true.release not in (said.release, replace(said.release, queue=None)):
         return f"the range was released as {true.release}"
     if said.layout != true.layout and (said.layout != UNDEFINED or true.release):
         return f"a range is in the layout {true.layout}, not {said.layout}"

@@ -13,6 +13,7 @@ from syncproof.runtime.declaration import Declaration
 from syncproof.runtime.errors import Refused, Stale
 from syncproof.runtime.handoffs import Custody, Handoff, as_import
 from syncproof.runtime.journal import Journal, Stopwatch
+from syncproof.runtime.layouts import with_named_layouts
 from syncproof.runtime.steps import Step, Steps
 from syncproof.runtime.telemetry import Timings
 from syncproof.runtime.timelines import Timelines
@@ -54,7 +55,8 @@ class Program:
         self._custody = Custody(timelines.generation)
         self._first_frame: Frame | None = None
 
-        lists = plan.packet_lists() | {"$.recovery": tuple(replace(p, waits=(), join=True) for p in plan.recovery)}
+        lists = with_named_layouts(graph, plan).packet_lists()
+        lists |= {"$.recovery": tuple(replace(p, waits=(), join=True) for p in plan.recovery)}
         steps = {place: Steps(place, packets, declaration.callbacks, self._lower) for place, packets in lists.items()}
         self._first, self._recovery = steps["$.packets"], steps["$.recovery"]
         self._steady = steps.get("$.repeat.packets", self._first)

@@ -76,9 +76,9 @@ class Recorder(msgspec.Struct, eq=False, gc=False):
             raise InvalidInput(f"task {self.task!r} asked for the resource {name!r}, to which nothing is bound")
         return copy_in(self._scope.resources[name], self._scope.number, previous)
 
-    def upload(self, name: str, data: bytes, offset: int = 0) -> None:
-        """Copy `data`, as it is now, into a buffer. The task must declare a `TRANSFER_WRITE` in `COPY` there."""
-        self._list().upload(self.resource(name), offset, data)
+    def upload(self, name: str, data: Any, offset: int = 0) -> None:
+        """Copy bytes-like `data`, as it is now, into a buffer where the task declares a `TRANSFER_WRITE` in `COPY`."""
+        self._list().upload(self.resource(name), offset, bytes(memoryview(data)))
 
     def retain(self, anything: object) -> None:
         """Keep an object alive until the device has finished this frame."""

@@ -145,6 +145,7 @@ class Scheduler:
             value = timelines.accepted[queue] + 1 if value is None else value
             if not 0 < value - timelines.accepted[queue] <= _LONGEST_JUMP:
                 raise InvalidInput(f"{queue} is at {timelines.accepted[queue]}, and can rise by 1 to {_LONGEST_JUMP}")
+            timelines.reclaim()
             waits = [*waits, *timelines.waits_for(timelines.values_of(after))]
             return timelines.submit_alone(queue, record, value, waits, list(signals))
 

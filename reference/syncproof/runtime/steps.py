@@ -7,13 +7,12 @@ from typing import Any
 
 import msgspec
 
-from syncproof.runtime.backend import BarrierCall
 from syncproof.runtime.callbacks import Callbacks, Extras
 from syncproof.runtime.errors import Unschedulable
 from syncproof.runtime.timelines import Token
 from syncproof_model.documents import HOST_QUEUE, Barrier, Packet, Wait
 
-Lower = Callable[[tuple[Barrier, ...]], BarrierCall]
+Lower = Callable[[tuple[Barrier, ...]], object]
 
 _NO_CALLBACKS = Callbacks()
 

@@ -147,6 +147,11 @@ class Timelines:
             self._note_completed({queue: self.backend.completed(queue) for queue in behind})
         return self._reached(values)
 
+    def backlog(self) -> dict[str, float]:
+        """How far each queue is behind what it has accepted, in timeline values."""
+        self.poll(self.accepted)
+        return {queue: value - self._completed[queue] for queue, value in self.accepted.items()}
+
     def hold(self, values: Mapping[str, int], actions: Iterable[Action], retained: object = None) -> None:
         """Keep `retained` alive until the queues have reached `values`, and then run `actions`."""
         with self._lock:

@@ -121,6 +121,7 @@ class Transaction:
         finally:
             self.state = "resolved"
             self._on_resolved()
+            del self._on_resolved  # a cycle, which would keep the frame's resources until the next collection
             self._unresolved.release()
 
     def _require_active(self) -> None:

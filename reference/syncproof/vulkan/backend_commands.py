@@ -9,7 +9,9 @@ from syncproof.vulkan.backend_barriers import VulkanBarrierCall
 from syncproof.vulkan.device import Device, DeviceQueue
 from syncproof.vulkan.memory import Memory
 from syncproof.vulkan.resources import Buffer
+from syncproof_model.documents import InvalidInput
 
+_STAGING_BLOCK = 1 << 18  # small uploads share an allocation, of which a device may allow only 4,096
 _ONE_TIME = new("VkCommandBufferBeginInfo", flags=lib.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
 
 
@@ -26,9 +28,9 @@ class VulkanCommandList:
         self._begin, self._end = map(device.vk.unchecked, ("vkBeginCommandBuffer", "vkEndCommandBuffer"))
         self._barrier = device.vk.vkCmdPipelineBarrier2
         self._recording = False
-        self._staging: list[Memory] = []
+        self._staging: list[tuple[Buffer, Memory]] = []
         self._queries: Handle = None
-        self._query_room = self._written = 0
+        self._staged = self._query_room = self._written = 0
         reusable = lib.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
         self._pool = device.create(
             "CommandPool", new("VkCommandPoolCreateInfo", flags=reusable, queueFamilyIndex=queue.family)
@@ -54,10 +56,16 @@ class VulkanCommandList:
         self._barrier(self.handle, call.info)
 
     def upload(self, buffer: Any, offset: int, data: bytes) -> None:
-        source = Buffer(self._device, len(data), ["TRANSFER_SRC"])
-        self._staging.append(Memory(self._device, [source], "host"))
-        source.mapped[:] = data
-        region = new("VkBufferCopy", dstOffset=offset, size=len(data))
+        if not 0 <= offset < offset + len(data) <= buffer.size:
+            raise InvalidInput(f"cannot upload {len(data)} bytes at {offset} into a buffer of {buffer.size}")
+        if not self._staging or self._staged + len(data) > self._staging[-1][0].size:
+            block = Buffer(self._device, max(len(data), _STAGING_BLOCK), ["TRANSFER_SRC"])
+            self._staging.append((block, Memory(self._device, [block], "host")))
+            self._staged = 0
+        source, start = self._staging[-1][0], self._staged
+        self._staged += len(data)
+        source.mapped[start : self._staged] = data
+        region = new("VkBufferCopy", srcOffset=start, dstOffset=offset, size=len(data))
         self._device.vk.vkCmdCopyBuffer(self.handle, source.handle, buffer.handle, 1, region)
 
     def timestamp(self) -> None:
@@ -94,7 +102,7 @@ class VulkanCommandList:
 
     def _free_staging(self) -> None:
         while self._staging:
-            self._staging.pop().free()
+            self._staging.pop()[1].free()
 
     def _reset_queries(self, count: int) -> None:
         """From the host, because a transfer queue cannot reset queries."""
