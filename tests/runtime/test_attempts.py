@@ -265,6 +265,17 @@ def test_a_failure_lets_a_submission_in_progress_be_accepted(scheduler, backend)
     assert attempt.transaction.tasks.states == ["accepted", "discarded"]
 
 
+def test_discarding_stops_another_threads_submission_after_its_packet(scheduler, backend):
+    with scheduler.begin(admit(scheduler, APART)) as attempt:
+        attempt.record()
+        backend.fault = lambda _: elsewhere(attempt.discard)
+        with pytest.raises(Refused, match="ended while"):
+            attempt.submit_all()
+    assert attempt.transaction.tasks.states == ["accepted", "discarded"]
+    with pytest.raises(Refused, match="not in frame 0"):
+        attempt.frame.token_of("absent")
+
+
 def test_a_device_that_does_not_finish_times_out_and_nothing_is_freed(scheduler, backend):
     gate = SimulatedSemaphore()
     program = admit(scheduler, APART, a=Callbacks(before_submit=lambda extras: extras.waits.append(Semaphore(gate, 1))))

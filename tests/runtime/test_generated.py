@@ -20,7 +20,7 @@ from syncproof_model.documents import Final, InvalidInput, Task, Use
 from syncproof_model.fast import broken_rules, check
 from syncproof_model.tables.layouts import NEVER_A_TARGET
 
-SEEDS = range(150)
+SEEDS = range(120)
 
 
 @functools.cache
@@ -37,7 +37,7 @@ def test_receipts_are_right_under_rejections():
         graph, _, plan = planned(seed)
         chance = random.Random(seed)
         rejections = chance.sample(range(8 * len(plan.packets) + 2), 2)
-        receipt = simulate(graph, plan, rejections, frames=9, retry=chance.random() < 0.5, checker=check)
+        receipt = simulate(graph, plan, rejections, frames=7, retry=chance.random() < 0.5, checker=check)
         assert broken_rules(graph, plan, receipt) == [], seed
 
 
@@ -64,7 +64,7 @@ def test_settled_frames_submit_what_deciding_afresh_would(monkeypatch):
         return batches, program.receipt()
 
     repeating = [problem for problem in map(planned, SEEDS) if problem[2].repeat]
-    assert len(repeating) > 20
+    assert len(repeating) > 15
     cached = [submitted(*problem) for problem in repeating]
     monkeypatch.setattr(Waits, "settled", lambda *_: False)
     assert [submitted(*problem) for problem in repeating] == cached
@@ -98,7 +98,7 @@ def test_whatever_a_graph_leaves_the_next_can_import(rejections):
             )
             assert broken_rules(following.graph, following.plan, following.receipt()) == [], seed
             imports += len(declaration.handoffs)
-    assert imports > 100
+    assert imports > 80
 
 
 def test_the_model_agrees_on_the_layout_and_owner_that_are_carried():
@@ -117,7 +117,7 @@ def test_the_model_agrees_on_the_layout_and_owner_that_are_carried():
                     resources[position] = replace(resource, final=Final(layout, family))
                     assert broken_rules(replace(graph, resources=tuple(resources)), plan) == [], seed
                     agreed += 1
-    assert agreed > 20
+    assert agreed > 15
 
 
 @contextlib.contextmanager

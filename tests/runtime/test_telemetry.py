@@ -4,11 +4,13 @@ import dataclasses
 
 import pytest
 
-from syncproof.runtime import Scheduler, Timings
+from syncproof.compiler import Options
+from syncproof.runtime import Callbacks, Declaration, Scheduler, Timings
 from syncproof.runtime.telemetry import FrameTiming, Interval, PacketTiming
 from syncproof.vulkan.backend import VulkanBackend
-from syncproof_model.documents import Counts, decode, encode
-from tests.runtime.frames import PLAN, TASKS, Scene
+from syncproof_fuzz.simulated_backend import SimulatedBackend
+from syncproof_model.documents import Counts, Graph, Hints, Task, decode, encode
+from tests.runtime.frames import DISCRETE, PLAN, TASKS, Scene
 
 
 def timed(device, frames=4):
@@ -48,3 +50,41 @@ def test_wall_time_summed_spans_and_overlap_are_told_apart():
     )
     assert (frame.recording_wall, frame.recording_summed, frame.recording_overlap, frame.gpu_overlap) == (20, 23, 5, 1)
     assert frame.worker_utilization == pytest.approx(23 / 40)
+
+
+def queues_over_time(scheduler, backend, hints, frames, variant=None):
+    """One graph for each frame, of a task that is slow everywhere but on `comp0`."""
+
+    def record(recorder):
+        recorder.command_buffer.extend([backend.tick] * (1 if recorder.queue == "comp0" else 5))
+
+    queues = []
+    for _ in range(frames):
+        declaration = Declaration(
+            Graph((), (Task("blur", needs=("compute",), hints=hints),)), {"blur": Callbacks(record)}
+        )
+        queues.append(scheduler.execute(scheduler.admit(declaration, variant=variant)).token_of("blur").queue)
+        scheduler.wait_idle()
+    return queues
+
+
+def test_timing_feedback_calibrates_then_keeps_the_fastest_queue_until_recreation(scheduler, backend):
+    anywhere = Hints(timing="any")
+    assert queues_over_time(scheduler, backend, anywhere, 60) == ["gfx0"] * 8 + ["comp0"] * 52
+    assert queues_over_time(scheduler, backend, anywhere, 1, variant="4K") == ["gfx0"]
+    scheduler.recreate(other := SimulatedBackend(DISCRETE))
+    assert queues_over_time(scheduler, other, anywhere, 1) == ["gfx0"]
+
+
+def test_timing_feedback_is_opt_in(scheduler, backend):
+    assert set(queues_over_time(scheduler, backend, None, 20)) == {"gfx0"}
+
+
+def test_one_frame_is_placed_around_the_backlog_unless_loads_are_given(scheduler):
+    def placed(**options):
+        declaration = Declaration(Graph((), (Task("blur", needs=("compute",), cost=8),)))
+        return scheduler.admit(declaration, options=Options(**options)).plan.packets[0].queue
+
+    assert placed() == "gfx0"
+    scheduler.submit_outside("gfx0", value=100)
+    assert (placed(), placed(queue_loads={"gfx0": 0}), placed(in_flight=2)) == ("comp0", "gfx0", "gfx0")

@@ -10,7 +10,6 @@ from syncproof.runtime.handoffs import require_match
 from syncproof.runtime.program import Program
 from syncproof.runtime.timelines import Timelines
 from syncproof_model.documents import (
-    Graph,
     InvalidInput,
     Packet,
     Plan,
@@ -24,14 +23,13 @@ Checker = Callable[[ResolvedGraph, Plan], Verdict]
 
 
 def admit(
-    declaration: Declaration, timelines: Timelines, make_plan: Callable[[Graph], Plan], checker: Checker | None
+    declaration: Declaration, timelines: Timelines, make_plan: Callable[[ResolvedGraph], Plan], checker: Checker | None
 ) -> Program:
     declaration.freeze()
     try:
-        document = declaration.graph
-        graph = resolve_graph(document)
+        graph = resolve_graph(declaration.graph)
         _require_outside_work(declaration, graph, timelines)
-        plan = resolve_plan(graph, make_plan(document))
+        plan = resolve_plan(graph, make_plan(graph))
         _require_queues(plan, timelines)
         program = Program(declaration, graph, plan, timelines)
     finally:

@@ -3,10 +3,13 @@
 import contextlib
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, Self
+from functools import partial
+from typing import Any, Self
 
+from syncproof.compiler import Options
+from syncproof.compiler.feedback import TimingHistory
 from syncproof.runtime import admission
 from syncproof.runtime.attempt import Attempt
 from syncproof.runtime.backend import Backend, Semaphore
@@ -15,14 +18,12 @@ from syncproof.runtime.errors import Refused, Rejected, Stale
 from syncproof.runtime.handoffs import Handoff
 from syncproof.runtime.interrupts import Interrupts
 from syncproof.runtime.journal import Journal, Stamp, Stopwatch
+from syncproof.runtime.planning import Planner, opted_in
 from syncproof.runtime.program import Program
 from syncproof.runtime.recorder import FrameScope
 from syncproof.runtime.timelines import Action, Timelines, Token
 from syncproof.runtime.waits import Frame
-from syncproof_model.documents import Graph, InvalidInput, Plan, Unavailable
-
-if TYPE_CHECKING:
-    from syncproof.compiler import Options
+from syncproof_model.documents import InvalidInput, Plan, Unavailable
 
 _LONGEST_JUMP = 2**31 - 1  # the least `maxTimelineSemaphoreValueDifference` that Vulkan allows
 
@@ -31,13 +32,16 @@ class Scheduler:
     """Runs one frame at a time on a back end, which it owns. Close it, or use it in a `with`.
 
     `workers` threads record packets and submit to independent queues; with none, the caller does. No wait, for the
-    device or for a worker, lasts longer than `timeout` seconds.
+    device or for a worker, lasts longer than `timeout` seconds. `history` sets the margins of timing feedback.
     """
 
-    def __init__(self, backend: Backend, *, workers: int = 0, timeout: float = 30.0) -> None:
+    def __init__(
+        self, backend: Backend, *, workers: int = 0, timeout: float = 30.0, history: TimingHistory | None = None
+    ) -> None:
         if workers < 0 or not 0 < timeout < threading.TIMEOUT_MAX:
             raise InvalidInput("`workers` cannot be negative, and `timeout` must be positive and finite")
         self._timelines = Timelines(_checked(backend), timeout)
+        self._planner = Planner(self._timelines, history or TimingHistory())
         self._workers = ThreadPoolExecutor(workers, "syncproof") if workers else None
         self._interrupts = Interrupts()
         self._gate = threading.Lock()
@@ -55,20 +59,27 @@ class Scheduler:
         self,
         declaration: Declaration,
         plan: Plan | None = None,
-        options: "Options | None" = None,
+        options: Options | None = None,
         *,
         receipt: bool = False,
         timestamps: bool = False,
+        variant: Hashable = None,
         checker: admission.Checker | None = None,
     ) -> Program:
         """The one way in. Without `plan`, the declaration is compiled with `options` for the back end's queues.
 
         A packet's wait for its own queue is elided only if `checker` finds the plan right without such waits.
+        Timing feedback keeps a history for each `variant`: whatever else decides durations, such as the resolution.
         """
         self._timelines.require_running()
-        program = admission.admit(declaration, self._timelines, lambda g: plan or self._compile(g, options), checker)
-        program.journal = Journal(program.waits.inherited) if receipt else None
-        program.stopwatch = Stopwatch(lambda _: None) if timestamps else None
+        planner, options = self._planner, options or Options()
+        program = admission.admit(
+            declaration, self._timelines, lambda graph: plan or planner.compile(graph, options, variant), checker
+        )
+        if receipt:
+            program.journal = Journal(program.waits.inherited)
+        if (learning := opted_in(program.graph)) or timestamps:
+            program.stopwatch = Stopwatch(partial(planner.learn, learning, variant))
         return program
 
     def execute(
@@ -126,6 +137,8 @@ class Scheduler:
         replacement = Timelines(_checked(backend), self._timelines.timeout)
         self._retire()
         self._timelines, self._unrecovered, self._recovered = replacement, None, {}
+        self._planner.history.clear()
+        self._planner = Planner(replacement, self._planner.history)
 
     def submit_outside(
         self,
@@ -200,11 +213,6 @@ class Scheduler:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _compile(self, graph: Graph, options: "Options | None") -> Plan:
-        from syncproof.compiler import Options, compile_graph
-
-        return compile_graph(graph, self._timelines.backend.topology, options or Options())
-
     def _begin(
         self, program: Program, resources: Mapping[str, Any] | None, after: Iterable[Token], context: Any
     ) -> Attempt:
@@ -242,6 +250,7 @@ class Scheduler:
         program = attempt.program
         if program.conclude(attempt.frame):
             self._have_run.add(program.declaration)
+            self._planner.frames += 1
         self._unrecovered = attempt if program.broken else None
         program.declaration.thaw()
         self._gate.release()
