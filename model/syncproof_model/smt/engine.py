@@ -20,7 +20,7 @@ from ..documents import (
 from ..rules import RULES
 from .cells import divide_memory
 from .events import list_events
-from .faults import Fault, any_fault, find_violations
+from .faults import Fault, find_violations
 from .hazards import Hazards
 from .histories import History
 from .logic import Term, all_of, any_of
@@ -54,7 +54,9 @@ def is_right(
 ) -> bool:
     """`check(...).ok`, without the cost of witnesses."""
     solver = Solver(timeout)
-    return not any(p.certain or solver.possible(p.any_fault()) for p in _problems(solver, graph, plan, receipt))
+    return not any(
+        p.certain or any(solver.each_possible(p.fault_terms())) for p in _problems(solver, graph, plan, receipt)
+    )
 
 
 def to_smtlib(graph: Graph | ResolvedGraph, plan: Plan, receipt: Receipt | None = None) -> str:
@@ -65,7 +67,7 @@ def to_smtlib(graph: Graph | ResolvedGraph, plan: Plan, receipt: Receipt | None 
         for violation in problem.certain:
             solver.comment(f"Broken in every execution: {violation.rule}: {violation.message}")
         solver.comment("Faults: each variable is named after the rule that it breaks.")
-        wrong += [bool(problem.certain), problem.any_fault()]
+        wrong += [bool(problem.certain), *problem.fault_terms()]
     solver.require(any_of(wrong))
     return "\n".join([*solver.lines, "(check-sat)", ""])
 
@@ -82,13 +84,15 @@ class Problem:
     all_happened: Term = True
     is_receipts_run: bool = False
 
-    def any_fault(self) -> Term:
-        return any_fault(self.solver, self.of_order + self.of_state)
+    def fault_terms(self) -> list[Term]:
+        named = (self.solver.sufficient(fault.rule, fault.term) for fault in self.of_order + self.of_state)
+        return [term for term in dict.fromkeys(named) if term is not False]
 
     def violations(self) -> list[Violation]:
         found = list(find_violations(self.solver, self.of_order))
         # A hazard leaves the state of its cells open. Those consequences are noise, so then one order is judged.
-        found += find_violations(self.solver, self.of_state, assuming=self.all_happened if found else True)
+        assumption = self.solver.sufficient("all_happened", self.all_happened) if found else True
+        found += find_violations(self.solver, self.of_state, assumption)
         return [_as_unsafe(each) if self.is_receipts_run else each for each in self.certain + found]
 
 

@@ -9,7 +9,7 @@ from ..documents.ranges import Spans, cell_count
 from ..documents.resources import has_owner, starts_of
 from ..tables.accesses import Kind, access_scope, kinds_in
 from ..tables.names import Mask
-from ..tables.stages import ALL_COMMANDS, HOST, NO_STAGE, first_scope, second_scope
+from ..tables.stages import ALL_COMMANDS, NO_STAGE, first_scope, second_scope
 from .entries import changes_layout, half_of, spans_in_bounds, without_ignored_masks
 from .runs import Batch, Run
 from .timelines import completions_met
@@ -109,6 +109,7 @@ class _Lister:
     def __init__(self, run: Run) -> None:
         self.run, self.graph = run, run.graph
         self.queues = {queue.id: queue for queue in run.plan.queues}
+        self.placed = {self.graph.resource_index[each.resource] for each in run.plan.memory or ()}
         self.events = Events()
         self.host: tuple[Event, ...] = ()
         """The last thing that the host did, if anything."""
@@ -171,7 +172,7 @@ class _Lister:
 
         if queue == HOST_QUEUE:
             awaited = tuple(event for *_, events in sources for event in events)
-            self._on_host(Event("the host's wait", batch, batch.place, follows=awaited))
+            self._command(queue, [Event("the host's wait", batch, batch.place, follows=awaited)])
             return
         if self.host_seen_by.setdefault(queue, ()) != self.host:
             self.host_seen_by[queue] = self.host
@@ -179,21 +180,19 @@ class _Lister:
         self._command(queue, [_wait(f"the wait for {what}", mask, batch, events) for what, mask, events in sources])
 
     def _task(self, batch: Batch, place: Place, task: int) -> None:
-        what, on_host = f"task {self.graph.tasks[task].id!r}", batch.packet.queue == HOST_QUEUE
-        uses = dict.fromkeys(self.graph.uses[task])
-        stages = sorted({stage for use in uses for stage in use.mode.stages})
-        work = {stage: Event(what, batch, place, runs_in=frozenset({stage})) for stage in stages}
-        if on_host:
-            work = dict.fromkeys(stages, self._on_host(Event(what, batch, place, runs_in=frozenset({HOST}))))
-        else:
-            self._command(batch.packet.queue, list(work.values()))
-        for use in uses:
+        """One event for each stage. A task does not order its uses of two aliases, so those are events apart."""
+        what = f"task {self.graph.tasks[task].id!r}"
+        work: dict[tuple[str, int | None], Event] = {}
+        for use in dict.fromkeys(self.graph.uses[task]):
             instance = instance_of(self.run, use.resource, batch.frame, previous=use.previous)
             for stage in sorted(use.mode.stages):
+                key = stage, use.resource if use.resource in self.placed else None
+                event = work.setdefault(key, Event(what, batch, place, runs_in=frozenset({stage})))
                 written = _kinds_in((stage,)) & use.mode.writes
                 kinds = _kinds_in((stage,)) & use.mode.reads | written
-                access = Access("use", work[stage], instance, use.spans, batch.frame, task, use, None, kinds, written)
+                access = Access("use", event, instance, use.spans, batch.frame, task, use, None, kinds, written)
                 self.events.accesses.append(access)
+        self._command(batch.packet.queue, list(work.values()))
 
     def _entry(self, batch: Batch, call: Place, position: int, entry: Barrier) -> Event:
         half = half_of(entry, self.queues[batch.packet.queue])
@@ -230,14 +229,12 @@ class _Lister:
         self.events.outside.append(Event(what))
         return self.events.outside[-1]
 
-    def _on_host(self, event: Event) -> Event:
-        event.follows += self.host
-        self.host = (event,)
-        self._command(HOST_QUEUE, [event])
-        return event
-
     def _command(self, queue: str, events: list[Event]) -> None:
+        if not events:
+            return
         for event in events:
             event.queue, event.step = queue, len(self.events.commands)
-        if events:
-            self.events.commands.append((queue, events))
+            event.follows += self.host if queue == HOST_QUEUE else ()
+        self.events.commands.append((queue, events))
+        if queue == HOST_QUEUE:
+            self.host = tuple(events)

@@ -1,11 +1,12 @@
 """A fault is a formula that a bad execution would satisfy. The solver's job is to find one that can hold."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import compress, islice
 from typing import NamedTuple
 
 from ..documents import Place, Region, Violation, Witness
 from ..rules import RULES
-from .logic import Term, any_of, both
+from .logic import Term, both
 from .solver import Solver
 
 MOST_REPORTED = 10
@@ -50,18 +51,12 @@ def violation(
     )
 
 
-def any_fault(solver: Solver, faults: Iterable[Fault]) -> Term:
-    return any_of(solver.sufficient(fault.rule, fault.term) for fault in faults)
-
-
 def find_violations(solver: Solver, faults: Iterable[Fault], assuming: Term = True) -> Iterator[Violation]:
-    """Ask for an execution with any of the faults, explain it, and ask again without that one."""
+    """Ask of each fault whether some execution has it, and explain those that one has."""
     by_rule: dict[str, dict[Term, Fault]] = {}
     for fault in faults:
-        by_rule.setdefault(fault.rule, {}).setdefault(fault.term, fault)
-    for remaining in by_rule.values():
-        for _ in range(MOST_REPORTED):
-            if not solver.possible(both(assuming, any_fault(solver, remaining.values()))):
-                break
-            term = list(remaining)[solver.holding(remaining).index(True)]
-            yield remaining.pop(term).explain()
+        by_rule.setdefault(fault.rule, {}).setdefault(solver.sufficient(fault.rule, fault.term), fault)
+    for distinct in by_rule.values():
+        suspects = compress(distinct, solver.each_possible(list(distinct)))
+        confirmed = (term for term in suspects if solver.possible(both(term, assuming)))
+        yield from (distinct[term].explain() for term in islice(confirmed, MOST_REPORTED))

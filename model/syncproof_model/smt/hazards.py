@@ -1,9 +1,10 @@
 """The faults of order and visibility: one access overtakes another, or misses a write that it must see."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from itertools import pairwise
+from typing import NamedTuple
 
 from ..documents import HOST_QUEUE, Violation
 from . import definitions
@@ -16,6 +17,24 @@ from .pairs import Touch, nearest_conflicts
 from .timelines import PacketOrders
 from .wording import Narrator
 
+_UNORDERED = "ownership.unordered"
+
+Cells = tuple[Cell, Cell]
+"""Of a first access and a second. They differ only between aliases."""
+
+
+class Pairs(NamedTuple):
+    """Each of `seconds` must be safe after each of `firsts`. Many writers and readers thus cost only their sum."""
+
+    firsts: tuple[Access, ...]
+    cells: Cells
+    needs_visibility: bool
+    seconds: tuple[Access, ...]
+
+
+def _pair(first: Access, second: Access, cells: Cells) -> Pairs:
+    return Pairs((first,), cells, _needs_visibility(first, second), (second,))
+
 
 class Hazards:
     def __init__(self, caches: Caches, memory: Memory, orders: PacketOrders) -> None:
@@ -25,40 +44,39 @@ class Hazards:
 
     def faults(self) -> Iterator[Fault]:
         yield from self._against_list_order()
-        for (firsts, cells), seconds in self._groups().items():
-            self.solver.keep_to_deadline()
-            term = self._endangers(firsts, tuple(seconds), cells)
-            yield Fault(
-                _plain_rule(firsts[0], next(iter(seconds))), term, partial(self._explain_group, firsts, seconds, cells)
-            )
+        alike: dict[tuple[str, bool, Term], list[Pairs]] = defaultdict(list)
+        for pairs in self._pairs():
+            rule = _plain_rule(pairs.firsts[0], pairs.seconds[0])
+            alike[rule, pairs.needs_visibility, self._second_side(pairs)].append(pairs)
+        for (rule, _, _), group in alike.items():
+            yield Fault(rule, self._is_unsafe(group), partial(self._explain_group, group))
 
-    def _groups(self) -> dict[tuple[tuple[Access, ...], tuple[Cell, Cell]], dict[Access, None]]:
-        """Accesses that must follow the same earlier ones share a fault, so many writers and readers cost their sum."""
-        groups: dict[tuple[tuple[Access, ...], tuple[Cell, Cell]], dict[Access, None]] = defaultdict(dict)
+    def _pairs(self) -> list[Pairs]:
+        seconds: dict[tuple[tuple[Access, ...], Cells, bool], dict[Access, None]] = defaultdict(dict)
         for location in self.memory.locations:
-            self.solver.keep_to_deadline()
-            touches = sorted(
-                (Touch(a, cell) for cell in location for a in cell.accesses), key=lambda t: t.access.number
-            )
-            for second, nearest in nearest_conflicts(touches):
-                alike: dict[tuple[Cell, bool], list[Access]] = defaultdict(list)
+            touches = [Touch(access, cell) for cell in location for access in cell.accesses]
+            for second, nearest in nearest_conflicts(sorted(touches, key=lambda touch: touch.access.number)):
+                self.solver.keep_to_deadline()
+                firsts: dict[tuple[Cell, bool], list[Access]] = defaultdict(list)
                 for first in nearest:
-                    alike[first.cell, _needs_visibility(first.access, second.access)].append(first.access)
-                for (cell, _), firsts in alike.items():
-                    groups[tuple(firsts), (cell, second.cell)][second.access] = None
-        return groups
+                    firsts[first.cell, _needs_visibility(first.access, second.access)].append(first.access)
+                for (cell, needs_visibility), accesses in firsts.items():
+                    seconds[tuple(accesses), (cell, second.cell), needs_visibility][second.access] = None
+        return [Pairs(*key, tuple(accesses)) for key, accesses in seconds.items()]
 
-    def _endangers(self, firsts: tuple[Access, ...], seconds: tuple[Access, ...], cells: tuple[Cell, Cell]) -> Term:
-        """Some access of `seconds` is not safe after some access of `firsts`."""
-        seeing = [second for second in seconds if _needs_visibility(firsts[0], second)]
-        following = [second for second in seconds if not _needs_visibility(firsts[0], second)]
-        unflushed = any_of([self.caches.unflushed(first, cells) for first in firsts if seeing])
-        stale = definitions.is_stale(unflushed, any_of([self.caches.shown(second, cells) for second in seeing]))
-        early = definitions.overtakes(
-            all_of(self.happened[first.event] for first in firsts),
-            any_of(self.happened[second.event] for second in following),
-        )
-        return any_of([stale, early])
+    def _is_unsafe(self, group: Sequence[Pairs]) -> Term:
+        """All of `group` have the same second side."""
+        firsts = [(first, pairs.cells) for pairs in group for first in pairs.firsts]
+        if group[0].needs_visibility:
+            unflushed = [self.caches.unflushed(first, cells) for first, cells in firsts]
+            return definitions.is_stale(any_of(unflushed), self._second_side(group[0]))
+        happened = all_of(self.happened[first.event] for first, _ in firsts)
+        return definitions.overtakes(happened, self._second_side(group[0]))
+
+    def _second_side(self, pairs: Pairs) -> Term:
+        if pairs.needs_visibility:
+            return any_of([self.caches.shown(second, pairs.cells) for second in pairs.seconds])
+        return any_of(self.happened[second.event] for second in pairs.seconds)
 
     def _against_list_order(self) -> Iterator[Fault]:
         """The other faults keep conflicts in the order of `Events`. Where the list disagrees, that is not enough."""
@@ -74,66 +92,60 @@ class Hazards:
     def _overtakes(self, first: Access, second: Access) -> Term:
         return definitions.overtakes(self.happened[first.event], self.happened[second.event])
 
-    def _explain_group(
-        self, firsts: tuple[Access, ...], seconds: dict[Access, None], cells: tuple[Cell, Cell]
-    ) -> Violation:
-        second = list(seconds)[self.solver.holding([self._endangers(firsts, (s,), cells) for s in seconds]).index(True)]
-        first = firsts[self.solver.holding([self._endangers((f,), (second,), cells) for f in firsts]).index(True)]
+    def _explain_group(self, group: list[Pairs]) -> Violation:
+        """Narrow the group down to one pair that is unsafe in the solver's execution."""
+
+        def unsafe(candidates: list[Pairs]) -> Pairs:
+            return candidates[self.solver.holding(self._is_unsafe([pairs]) for pairs in candidates).index(True)]
+
+        pairs = unsafe(group)
+        pairs = unsafe([pairs._replace(seconds=(second,)) for second in pairs.seconds])
+        (first,), cells, _, (second,) = unsafe([pairs._replace(firsts=(first,)) for first in pairs.firsts])
         if cells[0] is cells[1] and first.use and second.use and _list_position(second) < _list_position(first):
             first, second = second, first
         return self._explain(first, second, cells)
 
-    def _explain(self, first: Access, second: Access, cells: tuple[Cell, Cell]) -> Violation:
+    def _explain(self, first: Access, second: Access, cells: Cells) -> Violation:
         """Further questions tell what kind of fault the pair has, and give the witness."""
-        early, late = second.event.batch, first.event.batch
         if first.number > second.number and not self.solver.possible(self._overtakes(second, first)):
             return self.narrator.reversed(first, second, cells[1], self.orders.usual_order())
         rule = self._strict_rule(first, second, cells) or _plain_rule(first, second)
-        if self.solver.possible(self._overtakes(first, second)):
-            done = self._dependencies_done(second)
-            packets = self.orders.order_with(early, before=late) if early and late else []
-            return self.narrator.overtaking(rule, first, second, cells[1], done, packets)
-        flushes = self._dependencies(first, cells, flushing=True)
-        return self.narrator.stale(
-            rule, first, second, cells[1], flushes, self._dependencies(second, cells, flushing=False)
-        )
+        if not self.solver.possible(self._overtakes(first, second)):
+            flushes = [
+                e for e in self._around(first, cells) if e.step > first.event.step and first.written <= e.flushes
+            ]
+            shows = [e for e in self._around(second, cells) if e.step < second.event.step and second.kinds <= e.shows]
+            own_flush, own_show = not first.kinds or first.event.queue == HOST_QUEUE, not second.kinds
+            flush = first.event if own_flush else next(iter(flushes), None)
+            show = second.event if own_show else next(reversed(shows), None)
+            return self.narrator.stale(rule, first, second, cells[1], flush, show)
+        early, late = second.event.batch, first.event.batch
+        packets = self.orders.order_with(early, before=late) if early and late else []
+        return self.narrator.overtaking(rule, first, second, cells[1], self._last_gate(second), packets)
 
-    def _dependencies_done(self, access: Access) -> list[Event]:
-        """The nearest dependencies before `access` on its queue that have happened in the solver's execution."""
+    def _around(self, access: Access, cells: Cells) -> list[Event]:
+        """The dependencies on the queue of `access` that reach either cell, in submission order."""
+        found = (event for cell in (None, *cells) for event in self.caches.dependencies(access.event.queue, cell))
+        return sorted(found, key=lambda event: event.step)
+
+    def _last_gate(self, access: Access) -> Event | None:
+        """The last dependency that holds `access` back, and so has happened whenever it has."""
         event = access.event
-        earlier = [
-            other
-            for queue, command in self.caches.events.commands[: max(event.step, 0)]
-            for other in command
-            if queue == event.queue and other.second_scope & event.runs_in
-        ][-3:]
-        return [
-            e for e, done in zip(earlier, self.solver.holding(self.happened[e] for e in earlier), strict=True) if done
-        ]
+        earlier = (other for _, command in reversed(self.caches.events.commands[: event.step + 1]) for other in command)
+        gates = (other for other in earlier if other.queue == event.queue and other.step < event.step)
+        return next((gate for gate in gates if gate.second_scope & event.runs_in), None)
 
-    def _dependencies(self, access: Access, cells: tuple[Cell, Cell], *, flushing: bool) -> list[Event]:
-        """Those that flush every kind of `access`, or show to every kind of it."""
-        event = access.event
-        found = {other: None for cell in (None, *cells) for other in self.caches.dependencies(event.queue, cell)}
-        if flushing:
-            found = {e: None for e in found if e.step > event.step and access.written <= e.flushes}
-        else:
-            found = {e: None for e in found if e.step < event.step and access.kinds <= e.shows}
-        return sorted(found, key=lambda other: other.step) if access.kinds else [event]
-
-    def _strict_rule(self, first: Access, second: Access, cells: tuple[Cell, Cell]) -> str | None:
+    def _strict_rule(self, first: Access, second: Access, cells: Cells) -> str | None:
         """The rule of its own that the pair breaks, if a more lenient reading of Vulkan would make it safe."""
-        if not self.caches.events.signals or first.number > second.number or _plain_rule(first, second) == _UNORDERED:
+        signals = self.caches.events.signals.values()
+        if not signals or first.number > second.number or _plain_rule(first, second) == _UNORDERED:
             return None
-        unsafe = self._endangers((first,), (second,), cells)
-        if not self.solver.possible(both(unsafe, self._signals_in_order)):
+        if not self.solver.possible(both(self._is_unsafe([_pair(first, second, cells)]), self._signals_in_order)):
             return "hazard.signal-order"
         if not first.writes or second.event.queue == HOST_QUEUE:
             return None
         now, other = self.happened, self.caches.other.happened
-        avoids_semaphores = all_of(
-            implies(other[signal], now[signal]) for signal in self.caches.events.signals.values()
-        )
+        avoids_semaphores = all_of(implies(other[signal], now[signal]) for signal in signals)
         if not self.solver.possible(both(no(now[first.event]), other[second.event], avoids_semaphores)):
             return "hazard.semaphore-scope"
         return None
@@ -141,13 +153,8 @@ class Hazards:
     @cached_property
     def _signals_in_order(self) -> Term:
         by_queue = sorted(self.caches.events.signals.values(), key=lambda signal: signal.queue)
-        neighbours = ((a, b) for a, b in pairwise(by_queue) if a.queue == b.queue)
-        return self.solver.sufficient(
-            "lenient", all_of(implies(self.happened[b], self.happened[a]) for a, b in neighbours)
-        )
-
-
-_UNORDERED = "ownership.unordered"
+        in_order = (implies(self.happened[b], self.happened[a]) for a, b in pairwise(by_queue) if a.queue == b.queue)
+        return self.solver.sufficient("lenient", all_of(in_order))
 
 
 def _needs_visibility(first: Access, second: Access) -> bool:

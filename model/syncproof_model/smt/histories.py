@@ -157,9 +157,10 @@ class History:
             untouched = release == self.handed_over and all(access.action == "outside" for access in self.past)
             return not (self.run.plan.repeat or untouched)
 
-        self._need_contents(
-            finished, rules.spoil(state, satisfies(state.pending, is_abandoned), rules.NOT_OWNED), frame
-        )
+        abandoned = satisfies(state.pending, is_abandoned)
+        self._need_contents(finished, rules.spoil(state, abandoned, rules.NOT_OWNED), frame)
+        if final:
+            self._fault("ownership.final", both(finished, abandoned), frame, "finds a release that nothing acquires")
         if final and final.layout:
             self._need_layout("layout.final", finished, state, frame, final.layout)
         if final and final.family is not None:

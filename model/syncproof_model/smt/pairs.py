@@ -1,5 +1,6 @@
 """Which pairs of accesses the solver must examine. If those are safe, all are: `prove` shows why."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from . import definitions
 from .cells import Cell
 from .definitions import NOTHING, Role
 from .events import Access
+from .logic import Value
 
 
 class Touch(NamedTuple):
@@ -32,8 +34,11 @@ def nearest_conflicts(touches: Sequence[Touch]) -> Iterator[tuple[Touch, tuple[T
     roles = [_role(touch, numbering) for touch in touches]
     ancestors: list[int] = []
     writers = 0
+    of_resource: dict[Value, int] = defaultdict(int)
+    of_cell: dict[Value, int] = defaultdict(int)
     for position, role in enumerate(roles):
-        remaining = (1 << position) - 1 if role.writes else writers
+        disjoint = of_resource[role.resource] & ~of_cell[role.cell]
+        remaining = ((1 << position) - 1 if role.writes else writers) & ~disjoint
         nearest, reached = [], 0
         while remaining:
             earlier = remaining.bit_length() - 1
@@ -45,6 +50,8 @@ def nearest_conflicts(touches: Sequence[Touch]) -> Iterator[tuple[Touch, tuple[T
                     remaining &= ~ancestors[earlier]
         ancestors.append(reached)
         writers |= bool(role.writes) << position
+        of_resource[role.resource] |= 1 << position
+        of_cell[role.cell] |= 1 << position
         if nearest:
             yield touches[position], tuple(nearest)
 

@@ -2,14 +2,15 @@
 
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import z3
 
 from ..documents import Unavailable
-from .logic import Term, implies, text
+from .logic import Term, text
 
 _LONGEST_TIMEOUT_MS = 2**32 - 2
+_QUESTIONS_AT_ONCE = 32
 _per_thread = threading.local()
 
 
@@ -53,17 +54,20 @@ class Solver:
 
     def possible(self, term: Term) -> bool:
         """Whether the constraints allow `term`. Raises `Unavailable` when z3 cannot tell in time."""
-        if term is False:
-            return False
-        question = self.declare("question")
-        self.require(implies(question, term))
-        self.keep_to_deadline()
-        left = min((self._deadline - time.monotonic()) * 1000, _LONGEST_TIMEOUT_MS)
-        answer = self._ask(f"(set-option :timeout {max(1, int(left))}) (check-sat-assuming ({question}))").strip()
-        if answer not in ("sat", "unsat"):
+        return term is not False and next(self.each_possible([term]))
+
+    def each_possible(self, terms: Sequence[Term]) -> Iterator[bool]:
+        """`possible` for each in turn. z3 refutes thousands singly far sooner than it refutes their disjunction."""
+        assumptions = [text(self.sufficient("question", term)) for term in terms]
+        for first in range(0, len(terms), _QUESTIONS_AT_ONCE):
             self.keep_to_deadline()
-            raise Unavailable(f"z3 could not decide: {self._ask('(get-info :reason-unknown)').strip()}")
-        return answer == "sat"
+            left = min((self._deadline - time.monotonic()) * 1000, _LONGEST_TIMEOUT_MS)
+            questions = (f"(check-sat-assuming ({each}))" for each in assumptions[first : first + _QUESTIONS_AT_ONCE])
+            for answer in self._ask(f"(set-option :timeout {max(1, int(left))}) {' '.join(questions)}").split():
+                if answer not in ("sat", "unsat"):
+                    self.keep_to_deadline()
+                    raise Unavailable(f"z3 answered {answer!r}, so there is no verdict")
+                yield answer == "sat"
 
     def values(self, terms: Iterable[Term]) -> list[str]:
         """The values of `terms` in the example that the last `possible` found."""

@@ -67,17 +67,17 @@ def check_packet(graph: ResolvedGraph, plan: Plan, packet: Packet, place: Place)
 def _semaphore_problems(plan: Plan, packet: Packet, queue: Queue) -> Problems:
     masks = [wait.stages for wait in packet.waits] + [each.stages for each in packet.acquires + packet.presents]
     for stages in masks + ([packet.signal.stages] if packet.signal else []):
-        yield from _stage_problems(stages, queue, may_name_host=False)
+        yield from _stage_problems(stages, queue)
+        if HOST in stages:
+            yield "barrier.host-stage", "a wait or a signal names the HOST stage"
     if packet.presents and queue != primary_queue(plan.queues):
         yield "queue.present", f"{queue.id} presents, but is not the primary graphics queue"
 
 
-def _stage_problems(stages: Mask, queue: Queue, *, may_name_host: bool) -> Problems:
+def _stage_problems(stages: Mask, queue: Queue) -> Problems:
     for stage in stages:
         if not queue_has_stage(queue.capabilities, stage):
             yield "queue.stage", f"{queue.id} does not support the stage {stage}"
-    if HOST in stages and not may_name_host:
-        yield "barrier.host-stage", "a semaphore or an ownership transfer names the HOST stage"
 
 
 def _task_problems(graph: ResolvedGraph, position: int, packet: Packet, queue: Queue | None) -> Problems:
@@ -99,8 +99,10 @@ def _task_problems(graph: ResolvedGraph, position: int, packet: Packet, queue: Q
 def _entry_problems(entry: Barrier, resource: Resource | None, queue: Queue) -> Problems:
     half = half_of(entry, queue)
     masks = without_ignored_masks(entry, half)
+    if half and HOST in entry.src_stages + entry.dst_stages:
+        yield "barrier.host-stage", f"the {half} names the HOST stage"
     for stages, accesses in (masks.src_stages, masks.src_access), (masks.dst_stages, masks.dst_access):
-        yield from _stage_problems(stages, queue, may_name_host=half is None)
+        yield from _stage_problems(stages, queue)
         for access in accesses:
             if not can_make(stages, access):
                 yield "barrier.access", f"{'|'.join(stages) or 'NONE'} never makes the access {access}"
@@ -166,9 +168,7 @@ def _check_distant_waits(plan: Plan) -> Iterator[Violation]:
         for packet in plan.frame(1):
             for wait in packet.waits:
                 if wait.frames_ago and wait.value and signals.meeting(wait) is None:
-                    message = (
-                        f"{packet.queue} waits for {wait.queue} to reach {wait.value}, which frame {frame} never does"
-                    )
+                    message = f"{packet.queue} waits for {wait.queue} = {wait.value}, which frame {frame} never signals"
                     yield violation("timeline.never-signalled", message, queues=[packet.queue], frame=frame)
 
 

@@ -24,10 +24,10 @@ class Narrator:
         self.graph = run.graph
 
     def overtaking(
-        self, rule: str, first: Access, second: Access, cell: Cell, done: list[Event], packets: Order
+        self, rule: str, first: Access, second: Access, cell: Cell, gate: Event | None, packets: Order
     ) -> Violation:
         message = f"{self.noun(second)} can run before {self.noun(first)}: no chain of dependencies orders them"
-        events = [f"{describe_event(event)} is met, without waiting for {first.event.what}" for event in done]
+        events = [f"{describe_event(gate)} is met without {self.noun(first)}"] if gate else []
         events += [self.deed(second), f"only then: {self.deed(first)}"]
         return self.report(rule, message, cell, [first, second], events, packets)
 
@@ -37,19 +37,22 @@ class Narrator:
         return self.report("order.reversed", message, cell, [first, second], events, packets)
 
     def stale(
-        self, rule: str, first: Access, second: Access, cell: Cell, flushes: list[Event], shows: list[Event]
+        self, rule: str, first: Access, second: Access, cell: Cell, flush: Event | None, show: Event | None
     ) -> Violation:
-        if not flushes:
-            lack = "nothing makes the write available, so it stays in a cache"
-        elif not shows:
-            lack = f"nothing that follows it makes the write visible to {_kinds(second.kinds)}"
+        """`flush` is the first dependency that makes the write available, and `show` the last that shows to `second`."""
+        if flush is None:
+            lack = "nothing makes the write available"
+            events = [self.deed(first), "the write stays in a cache"]
+        elif show is None:
+            lack = f"nothing makes the write visible to {_kinds(second.kinds)}"
+            events = [f"{second.event.what} has the old data in its cache", self.deed(first)]
         else:
-            lack = (
-                f"{describe_event(shows[-1])} can happen before {describe_event(flushes[0])} makes the write available"
-            )
+            lack = f"no chain leads from {describe_event(flush)}, which makes it available, to {describe_event(show)}"
+            events = [f"{describe_event(show)} shows the old data", self.deed(first)]
         message = f"{self.noun(second)} follows {self.noun(first)}, but may not see it: {lack}"
-        events = [self.deed(first), lack, f"{self.deed(second)}, on top of stale data"]
-        return self.report(rule, message, cell, [first, second], events)
+        return self.report(
+            rule, message, cell, [first, second], [*events, f"{self.deed(second)}, and finds stale data"]
+        )
 
     def report(
         self,

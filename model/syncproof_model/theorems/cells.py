@@ -139,7 +139,7 @@ def a_few_frames_stand_for_all(m: Model) -> Iterator[Claim]:
             faults.append(both(is_there, no(event.through_alias), either(bad_use, bad_acquire)))
             state = _collapsed(m, rules.when(is_there, _after(state, taken, event), state))
         elsewhere = both(no(rules.is_released(state)), rules.is_owned_by_another(state, final_family))
-        abandoned = both(is_defined(state), rules.is_released(state), no(has_value(state.pending, handoff)))
+        abandoned = both(rules.is_released(state), no(has_value(state.pending, handoff)))
         faults.append(both(has_final, either(elsewhere, abandoned, no(has_value(state.layout, final_layout)))))
         return state, any_of([*faults, both(either(has_final, no(transient)), _is_lost(state))])
 
