@@ -8,7 +8,20 @@ from msgspec.structs import replace
 from benchmarks.workloads import SHAPES, make
 from syncproof_conformance.replay import NotRunnable, shaders
 from syncproof_conformance.replay.execution import LONGEST_BATCH
-from syncproof_model.documents import TOPOLOGIES, Case, Graph, InvalidInput, decode, from_builtins
+from syncproof_model.documents import (
+    TOPOLOGIES,
+    Barrier,
+    Case,
+    Command,
+    Graph,
+    InvalidInput,
+    Packet,
+    Plan,
+    Signal,
+    Wait,
+    decode,
+    from_builtins,
+)
 from syncproof_model.fast import check
 from tests.device.graphs import READ, WRITE, buffer, compiled, graph, image, task, use, without_waits
 
@@ -185,3 +198,53 @@ def test_what_cannot_be_run_is_an_error_and_harms_no_later_run(replayer, resourc
         replayer.run(impossible, compiled(impossible))
     simple = graph([buffer()], task("t", use(WRITE)))
     assert_runs(replayer, simple, compiled(simple))
+
+
+def on_one_queue(*packets):
+    return Plan(TOPOLOGIES["single"].queues, tuple(Packet("gfx0", **packet) for packet in packets))
+
+
+def test_a_signal_that_the_layer_forgets_is_a_false_alarm_only_in_a_right_plan(replayer):
+    pair = graph([buffer()], task("write", use(STORE)), task("read", use(READ)))
+
+    def plan(stage):
+        return on_one_queue(
+            {"commands": (Command("write"),), "signal": Signal(1, (stage,))},
+            {"signal": Signal(2, ("CLEAR",))},
+            {"waits": (Wait("gfx0", 2),)},
+            {"waits": (Wait("gfx0", 1),), "commands": (Command("read"),)},
+        )
+
+    assert assert_runs(replayer, pair, plan("COMPUTE_SHADER")).false_alarms == 1
+    assert replayer.run(pair, plan("BLIT")).messages
+
+
+@pytest.mark.parametrize(("second", "alarms"), [(True, (0, 1)), (False, (1, 0))])
+def test_the_layer_is_overruled_between_concurrent_uses_and_no_others(replayer, second, alarms):
+    pair = graph([buffer()], task("a", use(WRITE, concurrent=True)), task("b", use(WRITE, concurrent=second)))
+    outcome = replayer.run(pair, on_one_queue({"commands": (Command("a"), Command("b"))}))
+    assert (len(outcome.messages), outcome.false_alarms) == alarms
+
+
+def test_a_family_that_has_no_queue_stops_a_right_plan_and_fails_a_wrong_one(replayer):
+    handed = graph([buffer(final={"family": 9, "handoff": True})], task("write", use(WRITE)))
+
+    def plan(stage):
+        release = Barrier(resource="r", src_stages=(stage,), src_access=(WRITE[1],), src_family=0, dst_family=9)
+        return on_one_queue({"commands": (Command("write"), Command(barriers=(release,)))})
+
+    with pytest.raises(NotRunnable, match="family 9"):
+        replayer.run(handed, plan("COPY"))
+    outcome = replayer.run(handed, plan("CLEAR"))
+    assert (outcome.ok, outcome.executions) == (False, 0)
+
+
+def test_host_waits_among_frames_in_flight_do_not_confuse_the_layer(replayer):
+    loop = graph(
+        [buffer(), buffer("back")],
+        task("a", use(STORE), queue="gfx0"),
+        task("copy", use(WRITE, "back"), queue="gfx1"),
+        task("host", use(("HOST", "HOST_READ"), "back")),
+        task("b", use(STORE), queue="gfx1"),
+    )
+    assert assert_runs(replayer, loop, compiled(loop, "same-family", in_flight=2), frames=5).false_alarms == 0

@@ -5,8 +5,10 @@ import threading
 import pytest
 
 from syncproof.vulkan.api import NULL, VulkanError, lib, new, output
+from syncproof.vulkan.swapchain import Swapchain
+from syncproof_conformance.replay.commands import Commands
 from syncproof_conformance.testdevice import TestDevice, driver, following, shuffled, starving
-from syncproof_model.documents import TOPOLOGIES, Queue, Topology
+from syncproof_model.documents import TOPOLOGIES, Queue, Region, Topology
 
 SECOND = 10**9
 
@@ -16,12 +18,17 @@ def semaphore(device, timeline=True):
     return device.create("Semaphore", new("VkSemaphoreCreateInfo", pNext=kind))
 
 
-def submit(device, queue, waits=(), signals=(), fence=NULL):
+def submit(device, queue, waits=(), signals=(), fence=NULL, commands=()):
     def operations(pairs):
         stage = lib.VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT
         return [new("VkSemaphoreSubmitInfo", semaphore=s, value=value, stageMask=stage) for s, value in pairs]
 
-    info = new("VkSubmitInfo2", pWaitSemaphoreInfos=operations(waits), pSignalSemaphoreInfos=operations(signals))
+    info = new(
+        "VkSubmitInfo2",
+        pCommandBufferInfos=[new("VkCommandBufferSubmitInfo", commandBuffer=c) for c in commands],
+        pWaitSemaphoreInfos=operations(waits),
+        pSignalSemaphoreInfos=operations(signals),
+    )
     device.vk.vkQueueSubmit2(device.queues[queue].handle, 1, info, fence)
 
 
@@ -131,3 +138,21 @@ def test_what_would_hang_a_gpu_loses_the_device(monkeypatch):
         submit(device, "gfx0", waits=[(semaphore(device), 1)])
         with pytest.raises(VulkanError, match="DEVICE_LOST"):
             device.wait_idle()
+
+
+def test_a_present_runs_what_it_waits_for_across_queues(device):
+    transition, swapchain, link = Commands(device), Swapchain(device, (8, 8)), semaphore(device, timeline=False)
+    pool = device.create("CommandPool", new("VkCommandPoolCreateInfo"))
+    info = new("VkCommandBufferAllocateInfo", commandPool=pool, commandBufferCount=1)
+    commands = output("VkCommandBuffer", device.vk.vkAllocateCommandBuffers, device.handle, info)
+    shown = swapchain.acquire()
+    transition.barrier(shown.image, Region(), layouts=("UNDEFINED", "PRESENT_SRC"))
+    device.vk.vkBeginCommandBuffer(commands, new("VkCommandBufferBeginInfo"))
+    transition.record(commands)
+    device.vk.vkEndCommandBuffer(commands)
+    submit(device, "comp0", waits=[(shown.acquired, 0)], signals=[(link, 0)])
+    submit(device, "gfx0", waits=[(link, 0)], signals=[(shown.rendered, 0)], commands=[commands])
+    swapchain.present(shown)
+    assert device.history == ["comp0", "gfx0"]
+    swapchain.destroy()
+    device.destroy(pool, link)

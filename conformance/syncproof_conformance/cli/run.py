@@ -132,7 +132,7 @@ def _describe(outcome: Outcome, graph: ResolvedGraph, plan: Plan, frames: int) -
     if outcome.false_alarms:
         lines.append(f"note: {_count(outcome.false_alarms, 'known false alarm')} of the validation layer set aside")
     if not outcome.executions:
-        return [*lines, "FAILED: the plan was not submitted, because a driver could hang or crash on it"]
+        return [*lines, "FAILED: the plan is too wrong to run: a driver could hang or crash on it"]
     work = f"{_count(len(graph.tasks), 'task')}, {_count(len(plan.queues), 'queue')}, {_count(frames, 'frame')}"
     ran = f"{work}, {_count(outcome.executions, 'execution')} on {outcome.device}"
     if outcome.ok:

@@ -59,4 +59,4 @@ def wrong_texels(codec: Codec, allowed: list[Write], cell: int, seen: Iterable[S
         )
 
     wrong = next((texel for texel in seen if not fits(texel, allowed)), None)
-    return (wrong and Mismatch((cell, cell + 1), allowed, lambda write: fits(wrong, [write]))) or None
+    return Mismatch((cell, cell + 1), allowed, lambda write: fits(wrong, [write])) if wrong else None

@@ -26,7 +26,7 @@ class Outcome(Document, frozen=True):
     violations: tuple[Violation, ...]
     """The model's. A device can miss a fault, so a plan that the model rejects fails even with the right data."""
     executions: int = 0
-    """0 when the plan is so wrong that submitting it could hang or crash a driver."""
+    """0 when the plan is so wrong that it cannot be run, or could hang or crash a driver."""
     comparisons: int = 0
     wrong_data: tuple[WrongData, ...] = ()
     messages: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """Runs a plan on Vulkan, in the orders most likely to break it."""
 
+import contextlib
 import itertools
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
@@ -7,7 +8,8 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from syncproof.vulkan.api import lib
+from syncproof.runtime import SchedulerError
+from syncproof.vulkan.api import VulkanError, lib
 from syncproof.vulkan.device import Device
 from syncproof_conformance.replay.alarms import describe, is_false_alarm
 from syncproof_conformance.replay.errors import NotRunnable, blamed_on
@@ -73,8 +75,9 @@ class Replayer:
         job = Job(document, graph, plan, frames, plan_is_right=not violations, timestamps=timestamps)
         outcome = Outcome(device.adapter.name, violations)
         for schedule in schedules if thorough else [schedules[seed % len(schedules)]]:
-            if not outcome.wrong_data:
-                outcome = self._execute(kit, job, schedule, outcome)
+            outcome = self._execute(kit, job, schedule, outcome)
+            if outcome.wrong_data or device.closed:
+                break
         return outcome
 
     def topology(self) -> Topology:
@@ -94,13 +97,12 @@ class Replayer:
 
     def _execute(self, kit: Kit, job: Job, schedule: Schedule, so_far: Outcome) -> Outcome:
         try:
-            with Execution(kit, job, schedule, self._numbers) as execution:
+            with self._guarded(kit), Execution(kit, job, schedule, self._numbers) as execution:
                 receipt, timings = execution.run()
-        except BaseException as error:
-            kit.device.take_messages()
-            if not isinstance(error, NotRunnable):  # the device may be lost, or still busy
-                self._kits.pop(kit.device.topology).device.close()
-            raise
+        except (InvalidInput, SchedulerError, VulkanError) as error:  # the documents are valid: it is the device
+            if job.plan_is_right:
+                raise NotRunnable(f"The plan cannot be run on {so_far.device}: {error}.") from error
+            return so_far
         said = kit.device.take_messages()
         heard = [message for message in said if not is_false_alarm(message, job.graph, job.plan, job.plan_is_right)]
         return replace(
@@ -114,6 +116,18 @@ class Replayer:
             receipt=receipt,
             timings=timings,
         )
+
+    @contextlib.contextmanager
+    def _guarded(self, kit: Kit) -> Iterator[None]:
+        """An execution that ends early leaves nothing to the next: no message, and no device that may be lost."""
+        try:
+            yield
+        except NotRunnable:
+            kit.device.take_messages()
+            raise
+        except BaseException:
+            self._kits.pop(kit.device.topology).device.close()
+            raise
 
     def _kit(self, topology: Topology) -> Kit:
         if topology not in self._kits:

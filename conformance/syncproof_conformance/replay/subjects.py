@@ -46,10 +46,9 @@ class Subjects(dict[Target, Subject]):
         self.placed = frozenset(placed)
         bindable = {target: subject for target, subject in self.items() if not isinstance(subject, Structure)}
         spans: dict[Bindable, Span] = {bindable[target]: span for target, span in placed.items()}
-        on_host = {target for target in bindable if self.accesses[target.resource] & {"HOST_READ", "HOST_WRITE"}}
-        for location, wanted in (("host", True), ("device", False)):
-            members = [subject for target, subject in bindable.items() if (target in on_host) == wanted]
-            cleanup.callback(Memory(device, members, location, spans=spans).free)  # type: ignore[arg-type]
+        on_host = [target for target in bindable if self.accesses[target.resource] & {"HOST_READ", "HOST_WRITE"}]
+        cleanup.callback(Memory(device, [bindable.pop(target) for target in on_host], "host", spans=spans).free)
+        cleanup.callback(Memory(device, bindable.values(), spans=spans).free)
 
     def holds_counts(self, target: Target) -> bool:
         """Whether draws or dispatches take their size from it."""

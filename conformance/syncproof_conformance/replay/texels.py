@@ -120,7 +120,8 @@ def codec(format: str, aspect: str) -> Codec:
     if format.startswith("E5B9G9R9"):  # with this exponent, a mantissa m is m / 512
         return Codec(4, tuple(_channel(n, 9 * n, 9, "UNORM", rounded=True) for n in range(3)), 15 << 27)
     widths = [bits for _, bits, _ in facts.components]
-    if sum(widths) != facts.block_bytes * 8 or max(widths) > 32 or facts.block_extent != (1, 1, 1):
+    plain = sum(widths) == facts.block_bytes * 8 and facts.block_extent == (1, 1, 1)
+    if not plain or max(widths) > 32 or (numeric.endswith("FLOAT") and widths[0] not in _MANTISSA_BITS):
         return Codec(facts.block_bytes, tuple(_channel(0, 8 * n, 8, "UINT") for n in range(facts.block_bytes)), 0, True)
     channels, shift = [], 0
     for letter, bits, numeric in facts.components[:: -1 if "_PACK" in format else 1]:
