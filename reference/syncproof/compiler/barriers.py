@@ -64,23 +64,25 @@ class BarrierWriter:
         changes = requirement.layouts or requirement.families
         if trailing and not changes:  # no semaphore shows anything to the host
             covered = min([at for _, at, _ in requirement.sources]) - 1
-        local = [(at, usage) for other, at, usage in requirement.sources if other == lane and at > covered]
-        sources = [
-            (at, usage)
-            for at, usage in local
-            if usage.stages and (changes or usage.sharing is None or usage.sharing != destination.sharing)
-        ]
+        sources, usages, newest = [], [], covered
+        for other, at, usage in requirement.sources:
+            if other == lane and at > covered:
+                newest = at if at > newest else newest
+                is_twin = usage.sharing is not None and usage.sharing == destination.sharing
+                if usage.stages and (changes or not is_twin):
+                    sources.append((at, usage))
+                    usages.append(usage)
         if not (sources or changes or trailing):
             return
-        source = as_source(tuple([usage for _, usage in sources]))
+        source = as_source(tuple(usages))
         call = self._call
-        if call is None or (local and max([at for at, _ in local]) >= call.position):
+        if call is None or newest >= call.position:
             call = self._open(position)
 
         if changes or trailing:
             if requirement.layouts and not source.flushed:
                 # A transition may not flush what was written through an alias, on the stricter reading.
-                if all(self._chains.shows(usage, at, destination) for at, usage in sources if usage.writes):
+                if self._chains.shows(sources, destination):
                     source = combine(source, _chained_to(destination))
                 else:
                     call.memory.append((requirement, source, sources))
@@ -136,7 +138,7 @@ class BarrierWriter:
 
     def _is_shown(self, call: _Call, sources: _Sources, destination: Usage) -> bool:
         """Whether global entries show the writes among `sources`. If so, its reads are left to be ordered."""
-        if not all([self._chains.shows(usage, at, destination) for at, usage in sources if usage.writes]):
+        if not self._chains.shows(sources, destination):
             return False
         call.execution.append((sources, destination))
         return True

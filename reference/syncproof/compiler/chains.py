@@ -4,7 +4,7 @@ An entry's execution dependency covers every resource, and a global entry's memo
 an entry, the compiler looks back for a chain of existing ones that does its job.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from math import inf
 
@@ -54,10 +54,11 @@ class Chains:
         earlier, later = named_stages([stage]), named_stages([later_stage])
         return self._exists((stage, later_stage), position, lambda x: earlier <= x.first, lambda x: later <= x.second)
 
-    def shows(self, write: Usage, position: int, destination: Usage) -> bool:
-        """Whether global entries make a write at `position` visible to `destination` after the latest call."""
-        if not self._shows_anything:
-            return False
+    def shows(self, sources: Iterable[tuple[int, Usage]], destination: Usage) -> bool:
+        """Whether global entries make the writes at these positions visible to `destination` after the latest call."""
+        return self._shows_anything and all(self._shows(use, at, destination) for at, use in sources if use.writes)
+
+    def _shows(self, write: Usage, position: int, destination: Usage) -> bool:
         kinds = {kind for kind in write.kinds if is_write(kind[1])}
 
         def starts(link: Link) -> bool:

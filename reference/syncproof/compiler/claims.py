@@ -85,18 +85,22 @@ def find_claims(graph: ResolvedGraph, policy: LayoutPolicy) -> Claims:
         if resource.lifetime == "double_buffered":
             previous[index] = Copy(resource, index, True, has_owner(resource), atom_count, cuts)
             atom_count += len(cuts) - 1
+        atom_at = {cell: atom for atom, cell in enumerate(cuts)}
         layouts = choose_layouts(frozenset([use.mode for use in distinct]), policy) if resource.format else {}
         for use in distinct:
             copy = previous[index] if use.previous else copies[index]
             usage = usage_of(use.mode, layouts.get(use.mode))
-            claims_of[id(use)] = [(copy, *copy.atoms(span), usage) for span in use.spans]
+            claims = claims_of[id(use)] = []
+            for start, end in use.spans:
+                claims.append((copy, copy.first + atom_at[start], copy.first + atom_at[end], usage))
 
     of_task = []
     for uses in graph.uses:
-        if len({use.resource for use in uses}) == len(uses):
-            of_task.append([claim for use in uses for claim in claims_of[id(use)]])
-        else:
-            of_task.append(_without_overlaps(uses, claims_of))
+        claims, used = [], set()
+        for use in uses:
+            claims += claims_of[id(use)]
+            used.add(use.resource)
+        of_task.append(claims if len(used) == len(uses) else _without_overlaps(uses, claims_of))
     return Claims(of_task, copies, previous, atom_count)
 
 

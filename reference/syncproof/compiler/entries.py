@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from syncproof_model.documents import Barrier
+from syncproof_model.documents import Barrier, Region
 from syncproof_model.documents.ranges import Span, regions_of
 
 from .claims import Copy
 from .steps import Families, Layouts
 from .usage import Usage
+
+_WHOLE = (Region(),)
 
 
 def entries_for(
@@ -37,5 +39,16 @@ def entries_for(
             layers=region.layers,
             aspects=region.aspects,
         )
-        for region in regions_of(copy.resource, spans)
+        for region in _regions(copy, spans)
     ]
+
+
+def _regions(copy: Copy, spans: Sequence[Span]) -> Sequence[Region]:
+    """`regions_of`, with short cuts for the usual cases."""
+    if len(spans) == 1:
+        start, end = spans[0]
+        if end - start == copy.cuts[-1]:
+            return _WHOLE
+        if copy.resource.format is None:
+            return (Region(bytes=(start, end - start)),)
+    return regions_of(copy.resource, spans)

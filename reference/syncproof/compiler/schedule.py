@@ -10,6 +10,7 @@ made here can make a plan wrong. Times in the constants below are in units of th
 
 from collections.abc import Sequence
 from heapq import heappop, heappush
+from itertools import groupby
 from math import inf
 
 import msgspec
@@ -97,7 +98,8 @@ class _Simulation:
         self._backlog = 0
         self._slots: list[Slot] = []
 
-        costs = {unit: sum([graph.tasks[task].cost for task in units.members(unit)]) for unit in ranked}
+        costs = {unit: graph.tasks[unit].cost for unit in ranked}
+        costs |= {unit: sum(graph.tasks[task].cost for task in chain) for unit, chain in units.chains.items()}
         total = sum(costs.values())
         self._mean = total / len(ranked) or 1
         self._priority = self._priorities(costs)
@@ -119,28 +121,32 @@ class _Simulation:
         ]
 
     def run(self, window: int) -> list[Slot]:
-        tasks, ranked = self._tasks, self._ranked
         for node in self._units.order:
-            if node >= len(tasks) and not self._units.predecessors[node]:
+            if node >= len(self._tasks) and not self._units.predecessors[node]:
                 self._finish(node, self._inputs[node])
-        admitted = 0
-        for placed in range(len(ranked)):
-            section = section_of(tasks[ranked[placed]])
-            while admitted < min(len(ranked), placed + window) and section_of(tasks[ranked[admitted]]) == section:
-                self._unmet[ranked[admitted]] -= 1
-                if not self._unmet[ranked[admitted]]:
-                    self._offer(ranked[admitted])
-                admitted += 1
-            while not self._try_to_place(self._next_lane()):
-                pass
+        for _, group in groupby(self._ranked, lambda unit: section_of(self._tasks[unit])):
+            section = list(group)
+            for unit in section[: window - 1]:
+                self._admit(unit)
+            for newcomer in range(window - 1, window - 1 + len(section)):
+                if newcomer < len(section):
+                    self._admit(section[newcomer])
+                while not self._try_to_place(self._next_lane()):
+                    pass
         return self._slots
+
+    def _admit(self, unit: int) -> None:
+        self._unmet[unit] -= 1
+        if not self._unmet[unit]:
+            self._offer(unit)
 
     def _priorities(self, costs: dict[int, float]) -> dict[int, float]:
         remaining = [0.0] * len(self._unmet)
         for node in reversed(self._units.order):
-            remaining[node] = costs.get(node, 0) + max(
-                [remaining[later] for later in self._successors[node]], default=0
-            )
+            path = remaining[node] = remaining[node] + costs.get(node, 0)
+            for earlier in self._units.predecessors[node]:
+                if remaining[earlier] < path:
+                    remaining[earlier] = path
         return {unit: rank - _CRITICAL_PATH * remaining[unit] / self._mean for rank, unit in enumerate(self._ranked)}
 
     def _offer(self, unit: int) -> None:
@@ -166,29 +172,33 @@ class _Simulation:
     def _next_lane(self) -> _Lane:
         """The lane that can start something first, caught up if need be. On a tie, one that needs no wait."""
         placed = self._placed
-        first, earliest = self.lanes[0], (inf, 2)
+        first, earliest = None, inf
         for lane in self.lanes:
-            free, pending = lane.free, lane.pending
+            free = lane.free
             while free and placed[free[0][2]]:
                 heappop(free)
-            if free:
-                start = lane.clock, 0
-            else:
-                while pending and placed[pending[0][1][2]]:
-                    heappop(pending)
-                if not pending:
-                    continue
-                patience = max(self._mean * _BACKLOG_PATIENCE * self._backlog, 0 if lane.obliged else lane.patience)
-                start = max(lane.clock, pending[0][0], lane.caught_up + patience), 1
-            if start < earliest:
-                first, earliest = lane, start
-        if not first.free or self._misses_better_work(first):
-            self._catch_up(first, earliest[0])
+            if free and (lane.clock < earliest or first is None):
+                first, earliest = lane, lane.clock
+        for lane in self.lanes:
+            if lane.pending and not lane.free and (lane.clock < earliest or first is None):
+                start = self._next_catch_up(lane)
+                if lane.pending and (start < earliest or first is None):
+                    first, earliest = lane, start
+        assert first
+        if not first.free or (len(first.pending) >= _WORTH_A_WAIT and self._misses_better_work(first)):
+            self._catch_up(first, earliest)
         return first
+
+    def _next_catch_up(self, lane: _Lane) -> float:
+        pending = lane.pending
+        while pending and self._placed[pending[0][1][2]]:
+            heappop(pending)
+        patience = max(self._mean * _BACKLOG_PATIENCE * self._backlog, 0 if lane.obliged else lane.patience)
+        return max(lane.clock, pending[0][0], lane.caught_up + patience) if pending else inf
 
     def _misses_better_work(self, lane: _Lane) -> bool:
         """Whether it is about to do what a lesser queue could, while much of its own work lies ready."""
-        if len(lane.pending) < _WORTH_A_WAIT or lane.clock < lane.caught_up + _WORTH_A_WAIT * self._mean:
+        if lane.clock < lane.caught_up + _WORTH_A_WAIT * self._mean:
             return False
         ready, (choices, _, _) = lane.pending[0]
         return ready <= lane.clock and choices < lane.free[0][0]
@@ -206,15 +216,14 @@ class _Simulation:
         if self._placed[unit]:
             return False
         members = self._units.members(unit)
-        taken_until = [
-            until
-            for task in members
-            for start, end in self._shared[task]
-            for _, _, (family, until) in self._owners.within(start, end)
-            if family != lane.family and until > lane.caught_up
-        ]
-        if taken_until:
-            heappush(lane.pending, (max(taken_until), offer))
+        taken_until = lane.caught_up
+        for task in members:
+            for first, end in self._shared[task]:
+                for _, _, (family, until) in self._owners.within(first, end):
+                    if until > taken_until and family != lane.family:
+                        taken_until = until
+        if taken_until > lane.caught_up:
+            heappush(lane.pending, (taken_until, offer))
             return False
 
         self._placed[unit] = True
@@ -237,12 +246,11 @@ class _Simulation:
             node, (finish, lane, elsewhere) = finished.pop()
             for later in self._successors[node]:
                 latest, source, latest_elsewhere = inputs[later]
-                if source == lane:
-                    inputs[later] = max(latest, finish), lane, max(latest_elsewhere, elsewhere)
-                elif finish >= latest:
-                    inputs[later] = finish, lane, max(latest, elsewhere)
-                elif finish > latest_elsewhere:
-                    inputs[later] = latest, source, finish
+                if finish >= latest:
+                    other = latest_elsewhere if source == lane else latest
+                    inputs[later] = finish, lane, other if other > elsewhere else elsewhere
+                elif (other := elsewhere if source == lane else finish) > latest_elsewhere:
+                    inputs[later] = latest, source, other
                 unmet[later] -= 1
                 if unmet[later]:
                     continue

@@ -90,12 +90,12 @@ class Tracker:
 
     def require(self, step: Step, requirement: Requirement) -> None:
         """Make `step` follow the sources of `requirement`."""
-        local = False
+        local, needs = False, step.needs
         for lane, position, _ in requirement.sources:
             if lane == step.lane:
                 local = True
-            else:
-                step.follow(lane, position)
+            elif lane not in needs or needs[lane] < position:
+                needs[lane] = position
         if step.lane == self._host:
             self._show_to_host(step, requirement)
         elif local or requirement.layouts or requirement.families:
@@ -129,7 +129,7 @@ class Tracker:
                 self._access(step, copy, [run], usage, family)
             return
         start, end, first = runs[0][0], runs[-1][1], runs[0][2]
-        for part in [[run] for run in runs] if first.layout else [runs]:
+        for part in [[run] for run in runs] if first.layout and len(runs) > 1 else (runs,):
             if sources := _unfinished(part):
                 self.require(step, Requirement(copy, part[0][0], part[-1][1], sources, usage))
         owner = first.owner if family is None else family
@@ -203,5 +203,7 @@ class Tracker:
 
 
 def _unfinished(runs: list[Run]) -> list[Access]:
-    accesses = [access for _, _, state in runs for access in state.unfinished()]
+    accesses: list[Access] = []
+    for _, _, state in runs:
+        accesses += state.unfinished()
     return accesses if len(accesses) <= _MOST_ACCESSES else list(latest(accesses))
