@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.view import QUIET
 from syncproof_conformance.cases import load_cases
 from syncproof_model.documents import Counts, Graph, Receipt, Submission, Wait
 from tests.explain.scenes import CHAIN, HOSTILE, HOSTILE_NAMES, chain_plan, hostile_plan, workload
@@ -14,14 +15,6 @@ from tests.model.plans import plan
 
 pytestmark = pytest.mark.system
 
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 NEXT_PAINT = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 

@@ -2,7 +2,8 @@
 
 const GUTTER = 140; // for the names at the left
 const MARGIN = 16;
-const DIMMED = 0.3;
+const DIMMED = 0.4;
+const LINE_HEIGHT = 13;
 const FONT = "12px system-ui, sans-serif";
 
 const colours = new Map();
@@ -78,7 +79,7 @@ class Pane {
     const { context } = this;
     const all = Array.from(visible(text.slice(0, 200)));
     let [count, shown] = [all.length, all.join("")];
-    for (let width; count > 1 && (width = context.measureText(shown).width) > room; ) {
+    for (let width; count > 1 && (width = context.measureText(shown).width) > room;) {
       count = Math.min(count - 1, Math.floor((count * room) / width));
       shown = [...all.slice(0, count >> 1), "…", ...all.slice(all.length - ((count + 1) >> 1))].join("");
     }
@@ -98,8 +99,23 @@ class Pane {
     context.translate(left + width / 2, box.y + box.height / 2);
     if (upright) context.rotate(-Math.PI / 2);
     if (upright && width < 16) context.font = FONT.replace("12", "10");
-    this.write(text, 0, 0.5, (upright ? box.height : width) - 6, "text", alpha);
+    const [room, depth] = upright ? [box.height - 6, width] : [width - 6, box.height];
+    const lines = this.wrap(text.slice(0, 200), room, Math.floor(depth / LINE_HEIGHT));
+    lines.forEach((line, n) =>
+      this.write(line, 0, 0.5 + (n - (lines.length - 1) / 2) * LINE_HEIGHT, room, "text", alpha),
+    );
     context.restore();
+  }
+
+  // Breaks after spaces and punctuation. The last line takes whatever is left.
+  wrap(text, room, mostLines) {
+    const lines = [];
+    for (const word of text.split(/(?<=[ ._/-])/)) {
+      const fits =
+        lines.length && (lines.length >= mostLines || this.context.measureText(lines.at(-1) + word).width <= room);
+      lines.push(fits ? lines.pop() + word : word);
+    }
+    return lines;
   }
 
   // Selection, search matches and violations look the same in every pane.

@@ -144,7 +144,8 @@ function listenToPointer(pane) {
 // The wheel zooms over the queues. Over the names, and over the resources without Ctrl, it scrolls as usual.
 function onWheel(pane, event) {
   if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) panBy(event.deltaX || event.deltaY);
-  else if (event.ctrlKey || (pane === queuePane && event.offsetX > GUTTER)) zoom(ZOOM_STEP ** (-event.deltaY / 150), event.offsetX);
+  else if (event.ctrlKey || (pane === queuePane && event.offsetX > GUTTER))
+    zoom(ZOOM_STEP ** (-event.deltaY / 150), event.offsetX);
   else return;
   event.preventDefault();
 }
@@ -182,6 +183,7 @@ function start() {
 
   byId("verdict").textContent = violations.length ? `✕ ${counted(violations.length, "violation")}` : "✓ No violations";
   byId("verdict").className = violations.length ? "bad" : "good";
+  byId("legend-other").hidden = !tasks.some((task) => task.sort === "other");
   byId("legend-elided").hidden = !arrows.some((arrow) => arrow.style === "elided");
   setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
   showLower("lifetimes");

@@ -18,7 +18,8 @@ const arrows = [];
 function linkModel() {
   for (const lane of lanes) Object.assign(lane, { packets: [], blocks: [] });
   for (const task of tasks) Object.assign(task, { type: "task", blocks: [], precedes: [], violations: [] });
-  for (const resource of resources) Object.assign(resource, { type: "resource", touches: [], users: [], violations: [] });
+  for (const resource of resources)
+    Object.assign(resource, { type: "resource", touches: [], users: [], violations: [] });
   for (const packet of packets) Object.assign(packet, { type: "packet", blocks: [], violations: [] });
   tasks.forEach(linkTask);
   packets.forEach(linkPacket);
@@ -41,9 +42,15 @@ function linkTask(task) {
 
 function linkPacket(packet) {
   lanes[packet.lane].packets.push(packet);
-  for (const wait of packet.waits) {
+  for (const [number, wait] of packet.waits.entries()) {
     wait.source = packets[wait.source];
-    arrows.push({ from: wait.source, to: packet, style: wait.state });
+    const deadlocked = wait.source?.end > packet.start;
+    arrows.push({
+      from: wait.source,
+      to: packet,
+      style: deadlocked ? "unmet" : wait.state,
+      share: (number + 1) / (packet.waits.length + 1),
+    });
   }
 }
 
@@ -123,7 +130,9 @@ function relatedTo(item) {
     return [...task.blocks, ...neighbours, ...task.uses.map((use) => use.resource)];
   }
   if (item.type === "resource") return [item, ...spotsOf(item)];
-  if (item.type === "violation") return [...spotsOf(item), item.resource].filter(Boolean);
+  if (item.type === "violation") {
+    return [...spotsOf(item).flatMap((spot) => spot.blocks ?? spot), item.resource].filter(Boolean);
+  }
   return [];
 }
 

@@ -29,7 +29,10 @@ function link(item, text = nameOf(item)) {
 
 function facts(pairs) {
   const given = pairs.filter(([, value]) => value);
-  return element("dl", given.map(([name, value]) => [element("dt", name), element("dd", value)]));
+  return element(
+    "dl",
+    given.map(([name, value]) => [element("dt", name), element("dd", value)]),
+  );
 }
 
 // A titled list that builds its rows a page at a time.
@@ -53,7 +56,10 @@ function heading(sort, title, style = "h2") {
 }
 
 function violationListing(items) {
-  return listing("Violations", items, (item) => [element("div.wrong", link(item)), element("div.clamped", item.message)]);
+  return listing("Violations", items, (item) => [
+    element("div.wrong", link(item)),
+    element("div.clamped", item.message),
+  ]);
 }
 
 function showPanel(content) {
@@ -67,7 +73,9 @@ function showPanel(content) {
 function describe(item) {
   if (!item) return describePlan();
   if (item.type === "block") return item.task ? describeTask(item.task, item) : describeCall(item);
-  return { task: describeTask, packet: describePacket, resource: describeResource, violation: describeViolation }[item.type](item);
+  return { task: describeTask, packet: describePacket, resource: describeResource, violation: describeViolation }[
+    item.type
+  ](item);
 }
 
 function describePlan() {
@@ -75,7 +83,10 @@ function describePlan() {
   return [
     violations.length ? element("h2.wrong", `${plan.subject} is wrong`) : element("h2", `${plan.subject} is right`),
     !violations.length && element("p", right),
-    element("p.muted", "Click a task, barrier, packet or resource to see what it does. Scroll over the queues to zoom."),
+    element(
+      "p.muted",
+      "Click a task, barrier, packet or resource to see what it does. Scroll over the queues to zoom.",
+    ),
     violationListing(violations),
     element("h3", "Cost"),
     facts(plan.facts),
@@ -102,21 +113,34 @@ function describeTask(task, block = task.blocks[0]) {
     violationListing(task.violations),
     listing("Uses", task.uses, (use) => [use.writes ? "writes " : "reads ", link(use.resource), describeUse(use)]),
     listing("Must follow", task.follows, dependency),
-    task.unlisted > 0 && element("p.muted", `And ${task.unlisted} earlier ones, which \`syncproof explain --task\` lists.`),
+    task.unlisted > 0 &&
+      element("p.muted", `And ${task.unlisted} earlier ones, which \`syncproof explain --task\` lists.`),
     listing("Must precede", task.precedes, dependency),
   ];
+}
+
+function whatBreaks(option, place) {
+  const command = element("code", `syncproof explain GRAPH PLAN ${option} '${place}'`);
+  return !place.startsWith("$.recovery") && element("p.muted", "To see what breaks without them: ", command);
 }
 
 function describeCall(block) {
   const entry = ({ title, resource, release, facts: pairs }) => [
     resource ? link(resource, title) : title,
-    facts([...pairs.map(([name, value]) => [name, element("code", value)]), ["released", release && link(release, release.place)]]),
+    facts([
+      ...pairs.map(([name, value]) => [name, element("code", value)]),
+      ["released", release && link(release, release.place)],
+    ]),
   ];
   return [
     heading("Barrier call", "vkCmdPipelineBarrier2"),
-    facts([["in", link(block.packet)], ["place", element("code", block.place)]]),
+    facts([
+      ["in", link(block.packet)],
+      ["place", element("code", block.place)],
+    ]),
     violationListing(block.violations),
     listing("Entries", block.entries, entry),
+    block.entries.length > 0 && whatBreaks("--barrier", block.place),
   ];
 }
 
@@ -128,9 +152,14 @@ function describePacket(packet) {
   ];
   return [
     heading("Packet", packet.title),
-    facts([["queue", element("bdi", lanes[packet.lane].id)], ["place", element("code", packet.place)], ...packet.facts]),
+    facts([
+      ["queue", element("bdi", lanes[packet.lane].id)],
+      ["place", element("code", packet.place)],
+      ...packet.facts,
+    ]),
     violationListing(packet.violations),
     listing("Waits", packet.waits, wait),
+    packet.waits.some((each) => each.source) && whatBreaks("--wait", packet.place),
     listing("Commands", packet.blocks, (block) => link(block)),
   ];
 }
@@ -140,7 +169,11 @@ function describeResource(resource) {
     heading("Resource", resource.id),
     facts(resource.facts),
     violationListing(resource.violations),
-    listing("Uses", resource.users, ({ task, use }) => [link(task), use.writes ? " writes" : " reads", describeUse(use)]),
+    listing("Uses", resource.users, ({ task, use }) => [
+      link(task),
+      use.writes ? " writes" : " reads",
+      describeUse(use),
+    ]),
   ];
 }
 
@@ -152,8 +185,12 @@ function describeViolation(violation) {
     element("p", violation.message),
     fix && [element("h3", "Fix"), element("p.fix", fix)],
     witness.length > 0 && element("h3", "An execution that breaks it"),
-    element("ol", witness.map((step) => element("li", step))),
-    plan.out_of_time && element("p.muted", "Finding a witness takes longer here. `syncproof view --engine z3` waits for it."),
+    element(
+      "ol",
+      witness.map((step) => element("li", step)),
+    ),
+    plan.out_of_time &&
+      element("p.muted", "Finding a witness takes longer here. `syncproof view --engine z3` waits for it."),
     element("h3", "Where"),
     facts([
       ["tasks", named.length > 0 && named.map((task, number) => [number > 0 && ", ", link(task)])],

@@ -72,7 +72,8 @@ function paintPacket(pane, packet) {
   const left = Math.max(box.x, GUTTER) + 6;
   const room = box.x + box.width - left - 4;
   const title = [room > 90 ? packet.title : `#${packet.number}`, packet.unsent, room > 180 && packet.signal];
-  if (room > 9 * (String(packet.number).length + 1)) pane.write(title.filter(Boolean).join(" · "), left, box.y + 10, room, "muted");
+  if (room > 9 * (String(packet.number).length + 1))
+    pane.write(title.filter(Boolean).join(" · "), left, box.y + 10, room, "muted");
   pane.mark(box, packet);
   pane.targets.push({ box, item: packet });
 }
@@ -90,14 +91,16 @@ function paintBlock(pane, block) {
 }
 
 // A wait leads from the end of one packet to the start of another; the rest lead from one command to another.
-function paintArrow(pane, { from, to, style }) {
-  const [start, end] = to.type === "packet" ? waitEnds(from, to) : commandEnds(from, to);
+function paintArrow(pane, { from, to, style, share }) {
+  const [start, end] = to.type === "packet" ? waitEnds(from, to, share) : commandEnds(from, to);
   if (Math.max(start.x, end.x) < GUTTER || Math.min(start.x, end.x) > pane.width) return;
   const { context } = pane;
   const involved = style === "violation" || [from, to].some((item) => item && item === state.selected);
   const crowding = clamp(state.scale / CROWDED_SCALE, 0.15, 1);
   if (style === "transfer" && crowding < 0.4 && !involved) return;
-  context.strokeStyle = context.fillStyle = colour(involved && style !== "violation" ? "accent" : ARROW_STYLES[style].colour);
+  context.strokeStyle = context.fillStyle = colour(
+    involved && style !== "violation" ? "accent" : ARROW_STYLES[style].colour,
+  );
   context.globalAlpha = involved || style === "unmet" ? 1 : crowding * (state.related.size ? 0.5 : 0.9);
   context.lineWidth = involved ? 2 : crowding < 1 ? 1 : 1.4;
   context.setLineDash(ARROW_STYLES[style].dashes);
@@ -115,20 +118,33 @@ function paintArrow(pane, { from, to, style }) {
   context.fill();
 }
 
-// Each end has the direction in which the curve leaves it. A wait with no source in the picture is a short stub.
-function waitEnds(from, to) {
+// Each end has the direction in which the curve leaves it. A packet's waits share its height, so that none hides
+// another. A wait with no source in the picture comes in from above.
+function waitEnds(from, to, share) {
   const middle = (packet) => laneTop(packet.lane) + PACKET.top + PACKET.height / 2;
-  const end = { x: xOf(to.start), y: middle(to), dx: -clamp(state.scale / 3, 4, 40), dy: 0 };
-  if (!from) return [{ x: end.x - 14, y: end.y - 34, dx: 0, dy: 20 }, { ...end, dx: -12 }];
+  const end = {
+    x: xOf(to.start),
+    y: middle(to) + (share - 0.5) * PACKET.height,
+    dx: -clamp(state.scale / 3, 4, 40),
+    dy: 0,
+  };
+  if (!from)
+    return [
+      { x: end.x - 5, y: laneTop(to.lane), dx: 0, dy: 20 },
+      { ...end, dx: -6, dy: -10 },
+    ];
   const lift = from.lane === to.lane && from.end + 0.5 < to.start ? -50 : 0;
-  return [{ x: xOf(from.end), y: middle(from), dx: -end.dx, dy: lift }, { ...end, dy: lift }];
+  return [
+    { x: xOf(from.end), y: middle(from), dx: -end.dx, dy: lift },
+    { ...end, dy: lift },
+  ];
 }
 
 function commandEnds(from, to) {
   const endAt = (block, other) => {
     const below = other.lane >= block.lane;
     const y = laneTop(block.lane) + TASK.top + (below ? TASK.height : 0);
-    return { x: xOf((block.start + block.end) / 2), y, dx: 0, dy: below ? 24 : -24 };
+    return { x: xOf((block.start + block.end) / 2), y, dx: 0, dy: below ? 18 : -18 };
   };
   return [endAt(from, to), endAt(to, from)];
 }

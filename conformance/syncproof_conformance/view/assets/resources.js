@@ -55,7 +55,10 @@ function paintLife(pane, resource, y) {
 }
 
 // Each heap is cut into bands where spans begin and end. A band's height follows its size, but it never vanishes.
-const heaps = plan.heaps.map((heap) => ({ ...heap, spans: heap.spans.map((s) => ({ ...s, resource: resources[s.resource] })) }));
+const heaps = plan.heaps.map((heap) => ({
+  ...heap,
+  spans: heap.spans.map((s) => ({ ...s, resource: resources[s.resource] })),
+}));
 const allBands = heaps.flatMap((heap) => heap.bands);
 const allBytes = allBands.reduce((sum, bytes) => sum + bytes, 0);
 
@@ -88,7 +91,8 @@ function paintMemory(pane) {
     });
   }
   if (!heaps.length) {
-    const text = "This plan has no memory map: each resource has memory of its own. `syncproof compile --alias` makes one.";
+    const text =
+      "This plan has no memory map: each resource has memory of its own. `syncproof compile --alias` makes one.";
     pane.write(text, GUTTER + MARGIN, 24, pane.width - GUTTER - MARGIN, "muted");
   }
 }
