@@ -18,8 +18,8 @@ from .reach import Reached
 from .targets import TARGETS, judge, smallest
 from .trial import Failure, TryInstead
 
-_HOPELESSLY_UNSUPPORTED = 20
-"""A target that is refused this often, and never answered, gives up its turns."""
+_MOST_UNSUPPORTED = 20
+"""A target that is unsupported this often, and never answered, gives up its turns."""
 _SMALL = 5
 _MOST_SHRUNK = 8
 """Shrinking can stick. While the smallest failure has more than `_SMALL` tasks, up to this many are shrunk."""
@@ -33,7 +33,6 @@ class Campaign:
         seed: int,
         stored: Mapping[str, Sequence[Tape]] | None = None,
     ) -> None:
-        self.seed = seed
         self.corpora = {name: Corpus() for name in targets}
         self.judged: Counter[str] = Counter()
         self.unsupported: Counter[str] = Counter()
@@ -50,10 +49,8 @@ class Campaign:
                 self.failure = self.failure or found
                 watch()
                 if found:
-                    self.failure, shrunk = (
-                        min(smallest(found, self._implementation), self.failure or found, key=_size),
-                        shrunk + 1,
-                    )
+                    self.failure = min(smallest(found, self._implementation), self.failure or found, key=_size)
+                    shrunk += 1
                     if _size(self.failure) <= _SMALL or shrunk == _MOST_SHRUNK:
                         break
                 if time.monotonic() >= deadline:
@@ -63,7 +60,7 @@ class Campaign:
     def trials(self) -> Iterator[Failure | None]:
         """The result of one trial after another, without end."""
         for name in cycle(_round(list(self.corpora))):
-            if self.judged[name] or self.unsupported[name] < _HOPELESSLY_UNSUPPORTED or not self.judged:
+            if self.judged[name] or self.unsupported[name] < _MOST_UNSUPPORTED or not self.judged:
                 yield self._try(name)
 
     @property

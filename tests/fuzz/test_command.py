@@ -116,7 +116,7 @@ def test_a_folder_that_cannot_be_written_does_not_hide_the_failure(fuzz):
     [
         (["--target", "reader"], "did you mean 'readers'"),
         (["--target", "readers", "--impl", "true"], "does not test an --impl"),
-        (["--seconds", "nan"], "not a number"),
+        (["--seconds", "nan"], "--seconds"),
         (["--replay", "missing.json"], "missing.json: cannot be read"),
         (["--impl", "no-such-engine"], "cannot start"),
     ],

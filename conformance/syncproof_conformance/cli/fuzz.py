@@ -36,6 +36,7 @@ class Report(msgspec.Struct):
     trials: dict[str, int]
     unsupported: dict[str, int]
     seed: int | None = None
+    """None when a stored corpus steered the search, so that no seed repeats it."""
     combinations: int = 0
     interrupted: bool = False
     failure: Failure | None = None
@@ -64,23 +65,17 @@ def command(
 
     Ctrl-C ends the search and keeps the corpus.
     """
-    if math.isnan(seconds):
-        raise InvalidInput("not a number", source="--seconds")
     targets = _chosen_targets(target or (), is_reference=impl is None)
     with open_implementation(impl, timeout) as implementation:
         if replay:
             report = _replay(replay, implementation)
         else:
-            tapes = corpus_file(corpus, implementation.features)
-            stored = load_tapes(tapes) if seed is None else {}
-            campaign = Campaign(implementation, targets, secrets.randbelow(1 << 32) if seed is None else seed, stored)
-            report = _search(campaign, implementation, seconds, tapes)
+            report = _search(implementation, targets, seed, seconds, corpus_file(corpus, implementation.features))
     try:
         if report.failure and not replay:
-            report.file = str(save_failure(report.failure, failures, f"syncproof fuzz --seed {report.seed}"))
-            report.replay = shlex.join(
-                ["syncproof", "fuzz", "--replay", report.file, *(["--impl", impl] if impl else [])]
-            )
+            report.file = str(save_failure(report.failure, failures, f"syncproof fuzz, on {report.implementation}"))
+            same_implementation = ["--impl", impl] if impl else []
+            report.replay = shlex.join(["syncproof", "fuzz", "--replay", report.file, *same_implementation])
     finally:  # a folder that cannot be written must not hide what was found
         if as_json:
             print_json(report)
@@ -107,31 +102,48 @@ def _replay(path: Path, implementation: Implementation) -> Report:
     return Report(not failure, implementation.name, {trial.target: 1}, {}, failure=failure)
 
 
-def _search(campaign: Campaign, implementation: Implementation, seconds: float, tapes: Path) -> Report:
-    console, interrupted = Console(stderr=True), False
+def _search(
+    implementation: Implementation, targets: list[str], seed: int | None, seconds: float, tapes: Path
+) -> Report:
+    stored = load_tapes(tapes) if seed is None else {}
+    seed = secrets.randbelow(1 << 32) if seed is None else seed
+    campaign = Campaign(implementation, targets, seed, stored)
+    interrupted = False
+    try:
+        _search_with_progress(campaign, seconds, tapes)
+    except KeyboardInterrupt:
+        interrupted = True
+    if not store_tapes(tapes, campaign.corpora):
+        print(f"syncproof: the corpus is not kept, since {tapes.parent} cannot be written", file=sys.stderr)
+    return Report(
+        ok=bool(campaign.judged) and not campaign.failure and not interrupted,
+        implementation=implementation.name,
+        trials=dict(campaign.judged),
+        unsupported=dict(campaign.unsupported),
+        seed=None if stored else seed,
+        combinations=campaign.combinations,
+        interrupted=interrupted,
+        failure=campaign.failure,
+    )
+
+
+def _search_with_progress(campaign: Campaign, seconds: float, tapes: Path) -> None:
+    console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("", total=seconds if math.isfinite(seconds) else None)
-        started = stored = time.monotonic()
+        started = stored_at = time.monotonic()
 
         def watch() -> None:
-            nonlocal stored
+            nonlocal stored_at
             searching = f"{campaign.judged.total():,} trials, {campaign.combinations:,} combinations"
             now = time.monotonic()
             progress.update(bar, completed=now - started, description="shrinking" if campaign.failure else searching)
-            if now - stored > _SECONDS_BETWEEN_STORES:
-                stored = now
+            if now - stored_at > _SECONDS_BETWEEN_STORES:
+                stored_at = now
                 store_tapes(tapes, campaign.corpora)
 
-        try:
-            campaign.search(seconds, watch)
-        except KeyboardInterrupt:
-            interrupted = True
-    if not store_tapes(tapes, campaign.corpora):
-        print(f"syncproof: the corpus is not kept, since {tapes.parent} cannot be written", file=sys.stderr)
-    ok = bool(campaign.judged) and not campaign.failure and not interrupted
-    counts = dict(campaign.judged), dict(campaign.unsupported)
-    return Report(ok, implementation.name, *counts, campaign.seed, campaign.combinations, interrupted, campaign.failure)
+        campaign.search(seconds, watch)
 
 
 def _in_words(report: Report) -> str:

@@ -34,7 +34,7 @@ def _range(choices: Choices, total: int, step: int, neighbour: Range | None) -> 
     """A range within `total` that equals `neighbour`, touches it, overlaps it by `step`, or lies anywhere."""
     if total == 1:
         return None
-    grid = max(total // 8, 1)
+    grid = max(total // 32 * 4, 1)
     start = grid * choices.below(total // grid)
     end = start + grid * choices.between(1, (total - start) // grid)
     if neighbour and choices.chance(65):

@@ -15,7 +15,7 @@ from .topologies import families_of
 _COLOR_FORMATS = ("R8G8B8A8_UNORM",) * 3
 _DEPTH_FORMATS = ("D32_SFLOAT", "D32_SFLOAT_S8_UINT", "D32_SFLOAT_S8_UINT")
 _RARE_FORMATS = ("R16G16B16A16_SFLOAT", "S8_UINT")
-_SIZES = (1024, 256, 4096, 64)
+_SIZES = (1024, 256, 1024, 64, 1000, 65536)
 _HUGE_SIZES = (1 << 33, 1 << 46)
 
 
@@ -39,8 +39,8 @@ def _shape(choices: Choices, style: Style, number: int) -> Resource:
         kind,
         format=choices.pick(formats + _RARE_FORMATS * (rare and features.depth_stencil)),
         extent=(16, 16, 1),
-        mips=choices.pick((1, 1, 2, 3, 4)),
-        layers=choices.pick((1, 1, 2, 3, 4)),
+        mips=choices.pick((1, 1, 2, 2, 3, 5)),
+        layers=choices.pick((1, 1, 2, 2, 3, 6)),
     )
 
 

@@ -59,7 +59,7 @@ def style(choices: Choices, features: Features, *, aliased: bool) -> Style:
         shared=rate(features.concurrent_sharing, 0, 0, 30, 90),
         final=rate(features.finals, 0, 40, 80),
         phased=phased,
-        writes=rate(True, 50, 25, 40, 75),
+        writes=rate(True, 50, 15, 30, 40, 75),
         ranged=rate(True, 0, 40, 70, 95),
         further_use=rate(True, 0, 30, 55),
         named_layout=rate(features.named_layouts, 0, 0, 25, 70),

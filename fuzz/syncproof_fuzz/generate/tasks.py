@@ -14,6 +14,8 @@ from .roles import CAPABILITIES, Role, layouts_for, roles_for
 from .style import Style
 
 _OTHER_TEST = {"EARLY_FRAGMENT_TESTS": "LATE_FRAGMENT_TESTS", "LATE_FRAGMENT_TESTS": "EARLY_FRAGMENT_TESTS"}
+_ORDINARY = 16
+"""Where more tasks than this are allowed, the list runs on for longer too."""
 _WHOLE = Region()
 
 
@@ -21,7 +23,7 @@ def tasks(
     choices: Choices, style: Style, resources: Sequence[Resource], topology: Topology, most: int
 ) -> tuple[Task, ...]:
     maker = _TaskMaker(choices, style, resources, topology)
-    return tuple(maker.task(number) for number in choices.repeat(min(2, most), most, 92))
+    return tuple(maker.task(number) for number in choices.repeat(min(2, most), most, 92 if most <= _ORDINARY else 98))
 
 
 class _TaskMaker:

@@ -5,20 +5,19 @@ from syncproof_model.documents import InvalidInput, Plan, Receipt, resolve_graph
 
 from ..choices import Choices, Seeded
 from ..features import Features
-from ..generate import MOST_TASKS, Problem, problem
+from ..generate import MOST_TASKS, problem
 from ..implementation import Garbled, Implementation, Refused
 from ..invalid import FAULTS, with_fault
 from ..reach import Reached, combinations_in
 from ..trial import SEEDS, Failure, Trial, failed, trial_of
 
-
-def sized_problem(choices: Choices, features: Features) -> Problem:
-    """Small graphs are quick, and their failures are small already. Large ones reach what small ones cannot."""
-    return problem(choices, features, choices.pick((4, 6, 8, MOST_TASKS, MOST_TASKS)))
+_LONG = 100
 
 
 def valid_trial(choices: Choices, features: Features) -> Trial:
-    return trial_of("declarations", sized_problem(choices, features))
+    """Small graphs are quick, and their failures are small already. Long ones overflow what has a fixed size."""
+    most_tasks = _LONG if choices.chance(2) else choices.pick((4, 6, 8, MOST_TASKS, MOST_TASKS))
+    return trial_of("declarations", problem(choices, features, most_tasks))
 
 
 def judge_valid(trial: Trial, implementation: Implementation, reached: Reached) -> Failure | None:
