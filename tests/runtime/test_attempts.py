@@ -343,6 +343,15 @@ def test_what_a_frame_uses_lives_until_completion_not_acceptance(scheduler):
     assert sorted(events) == ["deferred after", "deferred within", "retained", "slot", "swapped out"]
 
 
+def test_what_outside_work_defers_waits_for_that_work(scheduler):
+    freed = []
+    token = scheduler.submit_outside("gfx0", lambda _: scheduler.defer(partial(freed.append, 1)))
+    scheduler.collect()
+    assert not freed
+    scheduler.wait(token)
+    assert freed
+
+
 def test_a_deferred_action_that_raises_does_not_lose_the_others(scheduler):
     done = []
     scheduler.defer({}.popitem)

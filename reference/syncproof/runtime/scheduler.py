@@ -185,7 +185,7 @@ class Scheduler:
 
     def is_complete(self, *tokens: Token) -> bool:
         self._require_open()
-        return self._timelines.poll(self._timelines.values_of(tokens))
+        return self._timelines.is_complete(self._timelines.values_of(tokens))
 
     def collect(self) -> None:
         """Free what the device has finished with, without waiting. Each frame does this too."""

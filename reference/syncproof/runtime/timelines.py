@@ -105,6 +105,7 @@ class Timelines:
         """Record and submit one batch that belongs to no frame."""
         with self._noting_loss():
             commands = self.backend.begin(queue, 0)
+            self.open_frame()
             try:
                 if record:
                     record(commands.handle)
@@ -115,6 +116,7 @@ class Timelines:
                 self.accepted[queue] = value
             finally:
                 self.hold({queue: self.accepted[queue]}, [commands.release])
+                self.close_frame()
         return Token(queue, value, self.generation)
 
     def join(self, queue: str, values: Mapping[str, int]) -> tuple[str, int]:
@@ -138,19 +140,22 @@ class Timelines:
         The Khronos layer does not draw that conclusion by itself, and would report false hazards on the other queues.
         """
         self.wait(values, timeout)
-        self.poll(self.accepted)
+        self.poll()
 
-    def poll(self, values: Mapping[str, int]) -> bool:
-        """Whether the queues have reached these values, without waiting."""
-        behind = [queue for queue, value in values.items() if value > self._completed[queue]]
+    def poll(self) -> None:
+        """Notice what has finished, without waiting."""
+        behind = [queue for queue, value in self.accepted.items() if value > self._completed[queue]]
         with self._noting_loss():
             self._note_completed({queue: self.backend.completed(queue) for queue in behind})
+
+    def is_complete(self, values: Mapping[str, int]) -> bool:
+        self.poll()
         return self._reached(values)
 
     def backlog(self) -> dict[str, float]:
         """How far each queue is behind what it has accepted, in timeline values."""
-        self.poll(self.accepted)
-        return {queue: value - self._completed[queue] for queue, value in self.accepted.items()}
+        self.poll()
+        return {queue: max(0, value - self._completed[queue]) for queue, value in self.accepted.items()}
 
     def hold(self, values: Mapping[str, int], actions: Iterable[Action], retained: object = None) -> None:
         """Keep `retained` alive until the queues have reached `values`, and then run `actions`."""
@@ -179,14 +184,11 @@ class Timelines:
         if self._uncertain:
             return
         if len(self._in_flight) > MOST_FRAMES_IN_FLIGHT and not self.lost:  # nobody is waiting for some of it
-            self.poll(self.accepted)
+            self.poll()
         with self._lock:
-            held, self._in_flight = self._in_flight, []
-            for work in held:
-                if self.lost or self._reached(work.values):
-                    self._due.extend(work.actions)
-                else:
-                    self._in_flight.append(work)
+            for work in [work for work in self._in_flight if self.lost or self._reached(work.values)]:
+                self._in_flight.remove(work)
+                self._due.extend(work.actions)
         while True:
             try:
                 action = self._due.popleft()
