@@ -1,6 +1,8 @@
 """How soon the fuzzer finds each planted fault, and how small it makes it."""
 
+import math
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from syncproof_fuzz.campaign import Campaign
@@ -11,8 +13,6 @@ from syncproof_fuzz.targets import TARGETS, judge
 
 SECONDS = 10
 MOST_TASKS = 5
-_PATIENCE = 60
-"""Seconds on the clock. The limit that counts is in CPU time, so that a busy machine gives the same figures."""
 
 
 class Find(NamedTuple):
@@ -40,8 +40,14 @@ def hunt(fault: Fault, features: Features, seed: int) -> Find | None:
     reference = Reference(features)
     targets = [name for name, target in TARGETS.items() if features == EVERYTHING or target.tests_others]
     campaign, start = Campaign(reference, targets, seed), time.process_time()
-    with planted(fault):
-        failure = campaign.search(_PATIENCE)
+
+    def watch() -> None:  # the limit is in CPU time, so that a busy machine gives the same figures
+        if time.process_time() - start > SECONDS:
+            raise TimeoutError
+
+    with planted(fault), suppress(TimeoutError):
+        campaign.search(math.inf, watch)
+    failure = campaign.failure
     seconds = time.process_time() - start
     if not failure or judge(failure.trial, reference):
         return None

@@ -5,6 +5,7 @@ allows. An objection counts as explained only if the plan has the shape that a k
 the layer falls silent once that shape is taken away.
 """
 
+import sys
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -41,6 +42,8 @@ def measure_layer(count: int) -> bool:
             with suppress(NotRunnable):
                 tally[classify(replayer, seed)] += 1
             seed += 1
+            if seed % 1000 == 0:
+                print(f"so far: {dict(tally)}", file=sys.stderr)
     print(f"| of {count:,} plans that the model accepts ({seed - count} more could not run) | |\n| --- | --- |")
     for label, times in tally.most_common():
         print(f"| {label} | {times:,} |")
