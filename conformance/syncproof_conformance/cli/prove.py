@@ -17,10 +17,9 @@ def command(json: JsonOption = False) -> None:
     else:
         for proof in report.theorems:
             print(*_describe(proof), sep="\n    ", end="\n\n")
-        bounded = sum(proof.bound is not None for proof in report.theorems)
-        print(
-            f"{sum(p.ok for p in report.theorems)} of {len(report.theorems)} theorems proved; {bounded} with a bound."
-        )
+        proved = [proof for proof in report.theorems if proof.ok]
+        bounded = sum(proof.bound is not None for proof in proved)
+        print(f"{len(proved)} of {len(report.theorems)} theorems proved, {bounded} of them with a bound.")
     if not report.ok:
         raise typer.Exit(1)
 

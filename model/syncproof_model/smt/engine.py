@@ -20,7 +20,7 @@ from ..documents import (
 from ..rules import RULES
 from .cells import divide_memory
 from .events import list_events
-from .faults import Fault, find_violations
+from .faults import Fault, Faults, find_violations
 from .hazards import Hazards
 from .histories import History
 from .logic import Term, all_of, any_of
@@ -43,10 +43,10 @@ def check(
     for problem in _problems(Solver(timeout), graph, plan, receipt):
         if not (problem.is_receipts_run and violations):
             violations += problem.violations()
-    distinct = {
-        (v.rule, v.tasks, v.resource, v.place, v.place or v.tasks or v.message): v for v in reversed(violations)
-    }
-    return Verdict(not violations, tuple(reversed(distinct.values())))
+    distinct: dict[object, Violation] = {}
+    for found in violations:  # the same place may break the same rule in each frame
+        distinct.setdefault((found.name, found.place or found.tasks or found.message), found)
+    return Verdict(not violations, tuple(distinct.values()))
 
 
 def is_right(
@@ -79,13 +79,13 @@ class Problem:
     solver: Solver
     certain: list[Violation]
     """What is wrong whatever the execution."""
-    of_order: list[Fault] = field(default_factory=list)
+    of_order: list[Fault | Faults] = field(default_factory=list)
     of_state: list[Fault] = field(default_factory=list)
     all_happened: Term = True
     is_receipts_run: bool = False
 
     def fault_terms(self) -> list[Term]:
-        named = (self.solver.sufficient(fault.rule, fault.term) for fault in self.of_order + self.of_state)
+        named = (self.solver.sufficient(fault.rule, fault.term) for fault in [*self.of_order, *self.of_state])
         return [term for term in dict.fromkeys(named) if term is not False]
 
     def violations(self) -> list[Violation]:

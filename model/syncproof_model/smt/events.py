@@ -67,6 +67,11 @@ class Access:
     def writes(self) -> bool:
         return bool(self.written) or self.use is None
 
+    @property
+    def origin(self) -> tuple[Place | None, int, bool]:
+        """Equal for what a user sees as one access, though it has several stages, cells or frames."""
+        return self.event.place, self.instance.resource, self.writes
+
 
 @dataclass
 class Events:

@@ -1,6 +1,6 @@
 """A fault is a formula that a bad execution would satisfy. The solver's job is to find one that can hold."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import compress, islice
 from typing import NamedTuple
 
@@ -19,6 +19,16 @@ class Fault(NamedTuple):
     term: Term
     explain: Callable[[], Violation]
     """Called while the solver holds an execution in which `term` is true."""
+    subject: Hashable = None
+    """Faults of one rule and subject, such as the same two tasks in other cells or frames, are reported once."""
+
+
+class Faults(NamedTuple):
+    """Several faults under one formula, which holds when any of theirs does. They are listed only if it can."""
+
+    rule: str
+    term: Term
+    parts: Callable[[], Iterable["Fault | Faults"]]
 
 
 def violation(
@@ -51,12 +61,25 @@ def violation(
     )
 
 
-def find_violations(solver: Solver, faults: Iterable[Fault], assuming: Term = True) -> Iterator[Violation]:
+def find_violations(solver: Solver, faults: Iterable[Fault | Faults], assuming: Term = True) -> Iterator[Violation]:
     """Ask of each fault whether some execution has it, and explain those that one has."""
-    by_rule: dict[str, dict[Term, Fault]] = {}
+    by_rule: dict[str, list[Fault | Faults]] = {}
     for fault in faults:
-        by_rule.setdefault(fault.rule, {}).setdefault(solver.sufficient(fault.rule, fault.term), fault)
-    for distinct in by_rule.values():
-        suspects = compress(distinct, solver.each_possible(list(distinct)))
-        confirmed = (term for term in suspects if solver.possible(both(term, assuming)))
-        yield from (distinct[term].explain() for term in islice(confirmed, MOST_REPORTED))
+        by_rule.setdefault(fault.rule, []).append(fault)
+    for rule, candidates in by_rule.items():
+        real = _real_faults(solver, candidates, assuming, set())
+        yield from (fault.explain() for fault in islice(real, MOST_REPORTED))
+        if next(real, None):  # so that waiving all that is listed cannot make a wrong plan pass
+            yield violation(rule, f"there are more such faults than the {MOST_REPORTED} that are listed")
+
+
+def _real_faults(
+    solver: Solver, candidates: Iterable[Fault | Faults], assuming: Term, seen: set[Hashable]
+) -> Iterator[Fault]:
+    candidates = list(candidates)
+    for fault in compress(candidates, solver.each_possible([fault.term for fault in candidates])):
+        if isinstance(fault, Faults):
+            yield from _real_faults(solver, fault.parts(), assuming, seen)
+        elif (fault.subject or fault) not in seen and solver.possible(both(fault.term, assuming)):
+            seen.add(fault.subject or fault)
+            yield fault

@@ -10,7 +10,7 @@ from ..documents import HOST_QUEUE, Violation
 from . import definitions
 from .cells import Cell, Memory
 from .events import Access, Event
-from .faults import Fault
+from .faults import Fault, Faults
 from .logic import Term, all_of, any_of, both, implies, no
 from .moments import Caches
 from .pairs import Touch, nearest_conflicts
@@ -42,14 +42,14 @@ class Hazards:
         self.happened = caches.now.happened
         self.narrator = Narrator(orders.run)
 
-    def faults(self) -> Iterator[Fault]:
+    def faults(self) -> Iterator[Fault | Faults]:
         yield from self._against_list_order()
         alike: dict[tuple[str, bool, Term], list[Pairs]] = defaultdict(list)
         for pairs in self._pairs():
             rule = _plain_rule(pairs.firsts[0], pairs.seconds[0])
             alike[rule, pairs.needs_visibility, self._second_side(pairs)].append(pairs)
         for (rule, _, _), group in alike.items():
-            yield Fault(rule, self._is_unsafe(group), partial(self._explain_group, group))
+            yield Faults(rule, self._is_unsafe(group), partial(self._split, rule, group))
 
     def _pairs(self) -> list[Pairs]:
         seconds: dict[tuple[tuple[Access, ...], Cells, bool], dict[Access, None]] = defaultdict(dict)
@@ -86,24 +86,30 @@ class Hazards:
             for (second, _), nearest in nearest_conflicts(listed) if listed != uses else ():
                 for first, _ in nearest:
                     if first.number > second.number:
-                        explain = partial(self._explain, first, second, (cell, cell))
-                        yield Fault("order.reversed", self._overtakes(first, second), explain)
+                        yield self._fault("order.reversed", self._overtakes(first, second), first, second, (cell, cell))
 
     def _overtakes(self, first: Access, second: Access) -> Term:
         return definitions.overtakes(self.happened[first.event], self.happened[second.event])
 
-    def _explain_group(self, group: list[Pairs]) -> Violation:
-        """Narrow the group down to one pair that is unsafe in the solver's execution."""
+    def _split(self, rule: str, group: list[Pairs]) -> Iterator[Fault | Faults]:
+        """Take a group apart, one level at a time, down to single pairs."""
+        pairs = group[0]
+        if len(group) > 1:
+            parts = group
+        elif len(pairs.seconds) > 1:
+            parts = [pairs._replace(seconds=(second,)) for second in pairs.seconds]
+        else:
+            for first in pairs.firsts:
+                unsafe = self._is_unsafe([pairs._replace(firsts=(first,))])
+                yield self._fault(rule, unsafe, first, pairs.seconds[0], pairs.cells)
+            return
+        yield from (Faults(rule, self._is_unsafe([part]), partial(self._split, rule, [part])) for part in parts)
 
-        def unsafe(candidates: list[Pairs]) -> Pairs:
-            return candidates[self.solver.holding(self._is_unsafe([pairs]) for pairs in candidates).index(True)]
-
-        pairs = unsafe(group)
-        pairs = unsafe([pairs._replace(seconds=(second,)) for second in pairs.seconds])
-        (first,), cells, _, (second,) = unsafe([pairs._replace(firsts=(first,)) for first in pairs.firsts])
+    def _fault(self, rule: str, term: Term, first: Access, second: Access, cells: Cells) -> Fault:
         if cells[0] is cells[1] and first.use and second.use and _list_position(second) < _list_position(first):
             first, second = second, first
-        return self._explain(first, second, cells)
+        subject = first.origin, second.origin, second.frame - first.frame
+        return Fault(rule, term, partial(self._explain, first, second, cells), subject)
 
     def _explain(self, first: Access, second: Access, cells: Cells) -> Violation:
         """Further questions tell what kind of fault the pair has, and give the witness."""

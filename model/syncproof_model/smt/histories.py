@@ -191,7 +191,8 @@ class History:
     def _fault(self, rule: str, term: Term, by: Access | int, problem: str, layout: Choice | None = None) -> None:
         """`by` is an access, or the number of the frame that ends."""
         if term is not False:
-            self.faults.append(Fault(rule, term, partial(self._explain, rule, len(self.past), by, problem, layout)))
+            explain = partial(self._explain, rule, len(self.past), by, problem, layout)
+            self.faults.append(Fault(rule, term, explain, self.resource.id if isinstance(by, int) else by.origin))
 
     def _explain(self, rule: str, steps: int, by: Access | int, problem: str, layout: Choice | None) -> Violation:
         narrator, past = Narrator(self.run), self.past[:steps]

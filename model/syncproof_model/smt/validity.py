@@ -162,14 +162,14 @@ def _check_frame(graph: ResolvedGraph, packets: Sequence[Packet], frame: int) ->
 
 
 def _check_distant_waits(plan: Plan) -> Iterator[Violation]:
-    """A wait may look further back than the frames that are unrolled. Sooner or later it looks at each kind of frame."""
+    """A wait may look further back than the unrolled frames. Sooner or later it looks at each kind of frame."""
+    distant = [wait for packet in plan.frame(1) for wait in packet.waits if wait.frames_ago and wait.value]
     for frame in range(2 if plan.repeat else 0):
         signals = Signals(plan.frame(frame))
-        for packet in plan.frame(1):
-            for wait in packet.waits:
-                if wait.frames_ago and wait.value and signals.meeting(wait) is None:
-                    message = f"{packet.queue} waits for {wait.queue} = {wait.value}, which frame {frame} never signals"
-                    yield violation("timeline.never-signalled", message, queues=[packet.queue], frame=frame)
+        for wait in distant:
+            if signals.meeting(wait) is None:
+                message = f"a later frame waits for {wait.queue} to reach {wait.value}, which frame {frame} never does"
+                yield violation("timeline.never-signalled", message, queues=[wait.queue], frame=frame)
 
 
 def _check_memory(graph: ResolvedGraph, plan: Plan) -> Iterator[Violation]:

@@ -39,7 +39,7 @@ class Narrator:
     def stale(
         self, rule: str, first: Access, second: Access, cell: Cell, flush: Event | None, show: Event | None
     ) -> Violation:
-        """`flush` is the first dependency that makes the write available, and `show` the last that shows to `second`."""
+        """`flush` is the first dependency that makes the write available, and `show` the last to show to `second`."""
         if flush is None:
             lack = "nothing makes the write available"
             events = [self.deed(first), "the write stays in a cache"]

@@ -19,7 +19,7 @@ from .symbols import Model, Queue, work
     no_restart="the new image is used without a transition from UNDEFINED",
 )
 def synchronized_hand_over_keeps_contents(m: Model) -> Iterator[Claim]:
-    """With a memory dependency from one resource's last use to the next one's first write, each finds its own contents."""
+    """With a memory dependency from one resource's last use to the next one's first write, each keeps its contents."""
     queue, barrier = Queue(m), m.operation()
     old_stage, new_stage = m.stage("the stage of the last use"), m.stage("the stage of the first write")
     last_use = queue.run(work(old_stage), "the last use has happened")

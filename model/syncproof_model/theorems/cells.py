@@ -10,7 +10,7 @@ from ..smt.logic import Choice, Term, Value, all_of, any_of, both, either, equal
 from .proving import Claim, theorem
 from .symbols import Model, at_most, less
 
-_EVENTS_IN_A_FRAME = 6
+_EVENTS_IN_A_FRAME = 5
 
 
 def any_state(m: Model) -> CellState:

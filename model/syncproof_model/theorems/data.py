@@ -80,7 +80,7 @@ def hazard_free_plans_give_list_order(m: Model) -> Iterator[Claim]:
 
 
 def _examined_pairs_are_safe(m: Model, cell: _Cell, a: str, b: str) -> Claim:
-    """The engine rules out both faults at every moment. Two moments are enough here: when b fetches, and when it runs."""
+    """The engine rules out both faults at every moment. Two are enough here: when b fetches, and when it runs."""
     time, flushes, shows = m.function(), m.predicate(), m.predicate()
 
     def dependency(d: str) -> Operation:

@@ -135,7 +135,7 @@ def inherited_elision_is_safe(m: Model) -> Iterator[Claim]:
 def planned_waits_are_conserved(m: Model) -> Iterator[Claim]:
     """Each planned wait is counted once: as same-queue, merged, inherited or emitted.
 
-    A packet keeps one wait for each queue, the greatest so far. Raising it can turn an inherited wait into an emitted one.
+    A packet keeps one wait for each queue, the greatest so far. Raising it can make an inherited wait an emitted one.
     """
     planned, emitted, same_queue, merged, inherited = (m.natural() for _ in range(5))
     own, value = m.flag("the next wait is on its own queue"), m.natural("its value")

@@ -17,8 +17,8 @@ from .symbols import STAGES, Model, Operation, Queue, less, tightens, work
 def moments_separate_exactly_the_unchained(m: Model) -> Iterator[Claim]:
     """One event can happen without another exactly when no chain of dependencies leads to it from the other.
 
-    This ties the engine's frontiers to the specification's chains. For an event A, a stage is `held` when a chain from A
-    ends in a second scope that has it, and `busy` when it has work that is A or that such a chain holds back.
+    This ties the engine's frontiers to the specification's chains. For an event A, a stage is `held` when a chain
+    from A ends in a scope that has it, and `busy` when it has work that is A or that such a chain holds back.
     """
     held, busy, operation = m.stages(), m.stages(), m.operation()
 

@@ -68,7 +68,7 @@ def accepted_tokens_cannot_deadlock(m: Model) -> Iterator[Claim]:
     narrow_wait="the recovery packet waits in some stages only",
 )
 def recovery_follows_all_accepted_work(m: Model) -> Iterator[Claim]:
-    """A packet that waits in all stages for each queue's highest accepted signal follows all the work accepted there."""
+    """A packet that waits in all stages for each queue's highest accepted signal follows all work accepted there."""
     queue, scope = Queue(m), m.stages()
     worked, highest = m.flag("some accepted work has happened"), m.flag()
     is_behind_frontier = implies(all_of(queue.frontiers[stage].done for stage in STAGES), worked)

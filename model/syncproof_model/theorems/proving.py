@@ -1,7 +1,7 @@
 """What a theorem is, and the three things that z3 must show of each.
 
-Its claims cannot be false. Their premises can hold, so that they are not true for want of cases. And under each weakened
-rule some claim is false, so that the rule is what makes them true.
+Its claims cannot be false. Their premises can hold, so that they are not true for want of cases. And under each
+weakened rule some claim is false, so that the rule is what makes them true.
 """
 
 from collections.abc import Callable, Iterable, Sequence

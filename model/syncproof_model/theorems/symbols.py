@@ -91,7 +91,7 @@ class Model:
         """A premise that is dropped when `rule` is weakened."""
         return self.weakened(rule) or premise
 
-    def flag(self, label: str = "") -> str:
+    def flag(self, label: str = "") -> Term:
         return self._unknown("Bool", label)
 
     def integer(self, label: str = "") -> str:
