@@ -9,7 +9,7 @@ import pytest
 from syncproof.vulkan import device as device_module
 from syncproof.vulkan import instance as instance_module
 from syncproof.vulkan import shaders
-from syncproof.vulkan.adapter import Family, adapters
+from syncproof.vulkan.adapter import Family, _family, adapters
 from syncproof.vulkan.api import NULL, Functions, VulkanError, chain, extensions_of, lib, new, text
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.instance import Instance, Lavapipe
@@ -221,6 +221,11 @@ def test_a_topologys_families_map_to_a_gpus(device, monkeypatch, families, wante
         device.adapter, "families", [Family(n, frozenset(c), k, 64, True) for n, (c, k) in enumerate(families)]
     )
     assert {number: family.index for number, family in device.adapter.match(wanted).items()} == expected
+
+
+def test_a_video_engine_is_not_taken_for_a_copy_queue():
+    copy, video = (new("VkQueueFamilyProperties", queueFlags=bits) for bits in (0x4 | 0x8, 0x4 | 0x8 | 0x20))
+    assert (_family(0, copy).caps, _family(1, video).caps) == ({"transfer"}, set())
 
 
 def test_a_devices_own_topology_has_one_queue_of_each_kind(device):

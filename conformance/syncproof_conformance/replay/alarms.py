@@ -7,6 +7,7 @@ from syncproof.vulkan.instance import Message
 from syncproof_model.documents import Plan, ResolvedGraph
 
 _LABEL = re.compile(r"syncproof-task-(\d+)")
+_STRUCTURE_STAGE = re.compile(r"VK_PIPELINE_STAGE_2_(ACCELERATION_STRUCTURE|RAY_TRACING)_")
 _PARTY = re.compile(rf"^(prior_)?debug_region = .*{_LABEL.pattern}$", re.MULTILINE)
 
 
@@ -25,6 +26,10 @@ def describe(message: Message, graph: ResolvedGraph) -> str:
 
 
 def is_false_alarm(message: Message, graph: ResolvedGraph, plan: Plan, plan_is_right: bool) -> bool:
+    if message.id.endswith("AccessMask-06256"):
+        # Without ray queries, the layer forbids a structure read beside any other shader stage. The specification
+        # now asks only that some stage of the mask can make it.
+        return bool(_STRUCTURE_STAGE.search(message.text.partition("The Vulkan spec states")[0]))
     if not message.id.startswith("SYNC-HAZARD"):
         return False
     between_packets = "message_type = SubmitTimeError" in message.text

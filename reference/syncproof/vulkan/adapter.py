@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from syncproof.vulkan.api import API_VERSION_1_3, NULL, Handle, Struct, chain, ffi, lib, listed, new, output, text
 from syncproof.vulkan.instance import Instance
-from syncproof.vulkan.names import constant, format_value
+from syncproof.vulkan.names import constant, flags, format_value
 from syncproof_model.documents import Capability, Queue, Topology, Unavailable
 
 CAPABILITIES: tuple[Capability, ...] = ("graphics", "compute", "transfer")
@@ -62,6 +62,8 @@ class Adapter:
         self._properties = output("VkPhysicalDeviceProperties", instance.vk.vkGetPhysicalDeviceProperties, handle)
         self.name = text(self._properties.deviceName)
         self.driver = f"{text(driver.driverName)} {text(driver.driverInfo)}"
+        self.loses_indirect_barriers: bool = driver.driverID == lib.VK_DRIVER_ID_NVIDIA_PROPRIETARY
+        """Driver 580 can ignore a dependency for indirect commands when its call also has a layout transition."""
         self.limits = self._properties.limits
         self.is_gpu: bool = self._properties.deviceType != lib.VK_PHYSICAL_DEVICE_TYPE_CPU
         self.is_discrete: bool = self._properties.deviceType == lib.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
@@ -153,8 +155,10 @@ def adapters(instance: Instance) -> list[Adapter]:
 
 def _family(index: int, properties: Struct) -> Family:
     caps = {cap for cap in CAPABILITIES if properties.queueFlags & constant("QUEUE", cap.upper())}
-    if caps:
+    if caps - {"transfer"}:
         caps.add("transfer")  # graphics and compute families need not report it
+    elif properties.queueFlags & flags("QUEUE", ["VIDEO_DECODE", "VIDEO_ENCODE", "OPTICAL_FLOW"]):
+        caps.clear()  # such an engine can copy too, but it is not the device's copy queue
     unit = properties.minImageTransferGranularity
     fine = (unit.width, unit.height, unit.depth) == (1, 1, 1)
     return Family(index, frozenset(caps), properties.queueCount, properties.timestampValidBits, fine)
