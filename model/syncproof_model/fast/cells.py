@@ -68,10 +68,6 @@ class Cell(Piece, gc=False, eq=False):
     log: Log = None
     shown: int = 0
     """The marks of roles that are known to see `writes`."""
-    last_read: Access | None = None
-    last_write: Access | None = None
-    other_write: Access | None = None
-    """The uses that stand latest in the list: a read, a write, and a write that is not the other's twin."""
 
 
 class Tracked:
@@ -94,8 +90,8 @@ class Tracked:
         """Barriers on the whole resource."""
         self.heap: int | None = None
         """Set when it shares memory with another resource."""
-        self.repeats: dict[tuple[Role, Spans], list[Access]] | None = None
-        """Wide reads since the last write, each with its repeats that the cells have not been told of."""
+        self.repeats: dict[tuple[Role, Spans], Access | None] | None = None
+        """Wide reads since the last write, each with its latest repeat, of which the cells have not been told."""
 
     def cover(self, spans: Spans) -> list[Cell]:
         return self.line.pieces if spans == self.whole else self.line.cover(spans)

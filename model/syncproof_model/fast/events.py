@@ -92,6 +92,10 @@ class Access(Struct, gc=False, eq=False):
     entry: int | None = None
     alias: Alias | None = None
 
+    @property
+    def rank(self) -> int:
+        return self.step.rank if self.step else -1
+
 
 class Alias(Struct, gc=False):
     """Where an access that one resource inherits from another was made."""
@@ -99,3 +103,7 @@ class Alias(Struct, gc=False):
     resource: int
     holders: tuple[Logged, ...]
     """Barriers that name the other resource count too."""
+
+
+def are_twins(earlier: Access, later: Access) -> bool:
+    return later.role.twin is not None and earlier.role.twin is later.role.twin and not earlier.alias

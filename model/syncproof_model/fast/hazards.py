@@ -1,7 +1,7 @@
-"""The `hazard` rules, and `order.reversed`: each access against the unsuperseded accesses of its cells."""
+"""The `hazard` rules: each access against the unsuperseded accesses of its cells."""
 
 from .cells import Cell, Tracked
-from .events import Access
+from .events import Access, are_twins
 from .findings import Findings
 from .ordering import Ordering
 
@@ -34,14 +34,14 @@ class Hazards:
             self._report(tracked, cell, write, access, ordered=self._ordering.executes_before(write, access))
 
     def _require_order(self, tracked: Tracked, cell: Cell, read: Access, access: Access) -> None:
-        if not self._ordering.executes_before(read, access) and not _are_twins(read, access):
+        if not self._ordering.executes_before(read, access) and not are_twins(read, access):
             self._report(tracked, cell, read, access, ordered=False)
 
     def _is_excused(self, write: Access, access: Access) -> bool:
         """Whether the pair needs no dependency and may have none, so that `write` shields nothing from `access`."""
         if _in_implicit_order(write, access):
             return not self._ordering.executes_before(write, access)
-        return _are_twins(write, access)
+        return are_twins(write, access)
 
     def _check_under(self, tracked: Tracked, cell: Cell, access: Access) -> None:
         transitions = [old for old in cell.under + cell.writes if _in_implicit_order(old, access)]
@@ -53,17 +53,6 @@ class Hazards:
                     self._require_order(tracked, cell, old, access)
             elif not _in_implicit_order(old, access):
                 self.require_visible(tracked, cell, old, access)
-
-    def check_list_order(self, tracked: Tracked, cell: Cell, access: Access) -> None:
-        """Conflicting uses that the walk met earlier must also stand earlier in the list."""
-        assert access.step and access.role.mode
-        write = cell.last_write
-        if write and access.role.twin and _are_twins(write, access):
-            write = cell.other_write
-        for earlier in (write, cell.last_read if access.role.mode.writes else None):
-            # A pair with no order at all is a hazard, and has been reported as one.
-            if earlier and _rank(earlier) > access.step.rank and self._ordering.executes_before(earlier, access):
-                self._findings.in_cell("order.reversed", tracked, cell, access, earlier)
 
     def commit(self, cell: Cell, access: Access) -> None:
         """Make `access` part of the history of `cell`. Accesses of the same task stay beside it."""
@@ -93,17 +82,6 @@ class Hazards:
             cell.under = cell.writes
         cell.writes, cell.reads, cell.shown = (*kept, access), (), 0
 
-    @staticmethod
-    def commit_list_order(cell: Cell, access: Access) -> None:
-        assert access.step and access.role.mode
-        if not access.role.mode.writes:
-            if cell.last_read is None or _rank(cell.last_read) < access.step.rank:
-                cell.last_read = access
-        elif (last := cell.last_write) is None or _rank(last) <= access.step.rank:
-            if last and not _are_twins(last, access):
-                cell.other_write = last
-            cell.last_write = access
-
     def _report(self, tracked: Tracked, cell: Cell, earlier: Access, later: Access, *, ordered: bool) -> None:
         queues = {earlier.role.queue, later.role.queue}
         if ordered and len(queues) > 1 and later.role.queue != self._host:
@@ -113,7 +91,7 @@ class Hazards:
         elif later.role.actor == "acquire" and cell.pending and cell.pending.release is earlier:
             rule = "ownership.unordered"
         else:
-            in_list_order = not (later.role.actor == "use" and _rank(earlier) > _rank(later))
+            in_list_order = not (later.role.actor == "use" and earlier.rank > later.rank)
             first, second = (earlier, later) if in_list_order else (later, earlier)
             reads = not second.role.writes or (second.role.mode is not None and bool(second.role.mode.reads))
             if not first.role.writes:
@@ -126,7 +104,7 @@ class Hazards:
 def _commit_beside_others(cell: Cell, access: Access) -> None:
     """A write supersedes neither its twins nor the other uses of its own task."""
     role, time = access.role, access.time
-    twins = [write for write in cell.writes if _are_twins(write, access)]
+    twins = [write for write in cell.writes if are_twins(write, access)]
     kept = [write for write in cell.writes if write.time == time or write in twins]
     if role.twin:
         replaced = tuple(old for old in cell.reads + cell.writes if old.time != time and old not in twins)
@@ -137,16 +115,8 @@ def _commit_beside_others(cell: Cell, access: Access) -> None:
     cell.reads = tuple(read for read in cell.reads if read.time == time)
 
 
-def _rank(access: Access) -> int:
-    return access.step.rank if access.step else -1
-
-
 def _made_at(time: int, cell: Cell) -> bool:
     return bool((cell.writes and cell.writes[-1].time == time) or (cell.reads and cell.reads[-1].time == time))
-
-
-def _are_twins(earlier: Access, later: Access) -> bool:
-    return later.role.twin is not None and earlier.role.twin is later.role.twin and not earlier.alias
 
 
 def _in_implicit_order(earlier: Access, later: Access) -> bool:

@@ -12,6 +12,7 @@ from .custody import Custody
 from .events import Access, Dependency, Role, Scopes, Step
 from .findings import Findings
 from .hazards import Hazards
+from .list_order import ListOrder
 from .ordering import Ordering
 from .outside import Outside
 from .vocabulary import Vocabulary
@@ -34,6 +35,7 @@ class Memory:
         self._roles: list[dict[Mode, tuple[Role, ...]]] = [{} for _ in self._families]
         self._hazards = Hazards(ordering, findings, host=len(plan.queues))
         self._custody = Custody(findings)
+        self._list_order = ListOrder(ordering, findings)
         self._aliases = Aliases(shared_placements(graph, plan.memory or (), findings), self._hazards)
         self._current = [self._track(index, resource) for index, resource in enumerate(graph.resources)]
         self._previous = {
@@ -80,13 +82,13 @@ class Memory:
                 known_roles[mode] = self._vocabulary.roles_of(mode, step.queue)
             for role in known_roles[mode]:
                 access = Access(step.time, role, step)
+                self._list_order.note(tracked, use.spans, access, step.rank, writes=bool(mode.writes))
                 if tracked.repeats is not None and repeats.is_repeat(tracked, use, access, uses, hazards):
                     continue
                 if tracked.heap is not None:
                     self._aliases.touch(tracked, use.spans, access)
                 for cell in tracked.cover(use.spans):
                     hazards.check(tracked, cell, access)
-                    hazards.check_list_order(tracked, cell, access)
                     self._custody.use(tracked, cell, access, mode, family)
                 made.append((tracked, use, access))
         if len(made) > 1:
@@ -95,12 +97,11 @@ class Memory:
             cells = tracked.cover(use.spans)
             for cell in cells:
                 hazards.commit(cell, access)
-                hazards.commit_list_order(cell, access)
                 if access.role.writes:
                     cell.defined, cell.loss = True, None
             if access.role.writes:
                 if len(cells) > len(use.spans):
-                    _fuse_if_alike(tracked, use.spans, access)
+                    _fuse_if_alike(tracked, use.spans)
             elif len(cells) > repeats.WIDE:
                 repeats.remember(tracked, use, access, uses)
 
@@ -158,7 +159,8 @@ class Memory:
             self._aliases.touch(tracked, spans, access)
         actor, queue = access.role.actor, self._queues[access.role.queue]
         pending = None if actor == "transition" else Pending(Transfer.of(entry, spans), access, entry)
-        for cell in tracked.cover(spans):
+        cells = tracked.cover(spans)
+        for cell in cells:
             self._hazards.check(tracked, cell, access)
             if pending is None:
                 self._custody.transition(tracked, cell, access, entry, queue.family)
@@ -167,6 +169,8 @@ class Memory:
             else:
                 self._custody.acquire(tracked, cell, access, entry, pending.transfer, queue.id)
             self._hazards.commit(cell, access)
+        if len(cells) > len(spans):
+            _fuse_if_alike(tracked, spans)
 
     def present(self, step: Step, resource: str, signal: Dependency) -> None:
         """Presentation is a write that nothing can follow."""
@@ -179,12 +183,13 @@ class Memory:
             self._hazards.commit(cell, access)
 
 
-def _fuse_if_alike(tracked: Tracked, spans: Spans, write: Access) -> None:
-    """A write leaves its cells alike, unless they keep other accesses or differ in layout or owner."""
+def _fuse_if_alike(tracked: Tracked, spans: Spans) -> None:
+    """A write often leaves its cells alike. The barriers in their logs came before it, and no longer matter."""
 
     def state(cell: Cell) -> object:
-        alone = len(cell.writes) == 1 and not (cell.reads or cell.under) and cell.last_write is write
-        return (cell.layout, cell.owner) if alone and not write.role.twin else cell
+        if len(cell.writes) > 1 or cell.reads or cell.under or cell.loss:
+            return cell
+        return cell.layout, cell.owner, cell.defined, id(cell.pending), cell.evicted_by
 
     for span in spans:
         if len({state(cell) for cell in tracked.line.cover([span])}) == 1:

@@ -1,7 +1,7 @@
 """Keeps the cost linear when thousands of tasks read a range that thousands of others wrote in pieces.
 
-A read that repeats a wide one, with no write in between, would find what that one found. It is only noted, and the cells
-are told of it before the next write.
+A read that repeats a wide one, with no write in between, would find what that one found. It is only noted, and the
+cells are told of it before the next write.
 """
 
 from collections.abc import Sequence
@@ -21,33 +21,27 @@ def remember(tracked: Tracked, use: ResolvedUse, access: Access, uses: Sequence[
     """`access` is a wide read that was checked in full. `uses` are all those of its task."""
     if _only_reads(tracked, use, uses):
         tracked.repeats = tracked.repeats or {}
-        tracked.repeats.setdefault((access.role, use.spans), [access])
+        tracked.repeats[access.role, use.spans] = None
 
 
 def is_repeat(
     tracked: Tracked, use: ResolvedUse, access: Access, uses: Sequence[ResolvedUse], hazards: Hazards
 ) -> bool:
-    """Whether `access` has been noted as a repeat. It must be no earlier in the list than the read that it repeats."""
-    assert tracked.repeats is not None and access.step
-    if _only_reads(tracked, use, uses):
-        reads = tracked.repeats.get((access.role, use.spans))
-        if reads is None:
-            return False
-        first = reads[0].step
-        if first and first.rank <= access.step.rank and first.frame == access.step.frame:
-            reads.append(access)
-            return True
-    tell_cells(tracked, hazards)
+    """Whether `access` has been noted as a repeat."""
+    assert tracked.repeats is not None
+    if not _only_reads(tracked, use, uses):
+        tell_cells(tracked, hazards)
+    elif (access.role, use.spans) in tracked.repeats:
+        tracked.repeats[access.role, use.spans] = access
+        return True
     return False
 
 
 def tell_cells(tracked: Tracked, hazards: Hazards) -> None:
-    for (role, spans), reads in (tracked.repeats or {}).items():
-        last_in_list = max(reads, key=lambda read: read.step.rank if read.step else 0)
-        for cell in tracked.cover(spans) if len(reads) > 1 else ():
-            if not any(read.role is role and read.time > reads[-1].time for read in cell.reads):
-                hazards.commit(cell, reads[-1])
-            hazards.commit_list_order(cell, last_in_list)
+    for (role, spans), repeat in (tracked.repeats or {}).items():
+        for cell in tracked.cover(spans) if repeat else ():
+            if repeat and not any(read.role is role and read.time > repeat.time for read in cell.reads):
+                hazards.commit(cell, repeat)
     tracked.repeats = None
 
 
