@@ -3,11 +3,10 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
 
 from syncproof_model.documents import Graph, Plan, Repeat, ResolvedGraph, Topology, resolve_graph
 
-from .aliasing import Allocation, Footprints, allocate, find_footprints, lifetimes
+from .aliasing import allocate, find_footprints
 from .analysis import Analysis, Dependency, Reason, analyse
 from .assembly import recovery_packets, write_packets
 from .blocks import form_blocks, require_separate_sections
@@ -21,9 +20,9 @@ from .ordering import rank_units
 from .packets import Draft, Edges, form_packets
 from .queues import legal_queues, preferred_queues
 from .reduction import Paths
-from .schedule import Slot, schedule_units
+from .schedule import schedule_units
 from .steps import Step
-from .units import form_units, section_of
+from .units import form_units
 from .waits import place_waits
 
 __all__ = [
@@ -80,7 +79,7 @@ def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options:
     footprints = find_footprints(graph, options.memory) if options.alias else {}
     ranked = rank_units(graph, units, footprints, options)
     slots = schedule_units(graph, queues, claims, units, ranked, options)
-    allocations = _allocate(graph, slots, footprints, options) if options.alias else []
+    allocations = allocate(graph, slots, footprints, options) if options.alias else []
 
     frames = Frames(graph, queues, claims, slots, allocations, options)
     first = frames.first()
@@ -105,18 +104,3 @@ def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options:
         recovery=recovery_packets(graph, queues, units.choices),
     )
     return Compilation(graph, plan, options, legal, paths, claims, first.states)
-
-
-def _allocate(
-    graph: ResolvedGraph, slots: Sequence[Slot], footprints: Footprints, options: Options
-) -> list[Allocation]:
-    live = lifetimes(graph, [slot.task for slot in slots], footprints)
-    if options.explicit_submit and len({slot.lane for slot in slots}) > 1:
-        # Memory cannot pass between queues within a section, so a resource lives through whole sections.
-        bounds: list[tuple[int, int]] = []
-        for _, group in groupby(slots, lambda slot: section_of(graph.tasks[slot.task])):
-            count = len(list(group))
-            bounds += [(len(bounds), len(bounds) + count - 1)] * count
-        bounds.append((len(bounds), len(bounds)))
-        live = {index: (bounds[first][0], bounds[last][1]) for index, (first, last) in live.items()}
-    return allocate(graph, footprints, live)

@@ -4,6 +4,7 @@ Resources may overlap when one's last use is scheduled before the other's first.
 tracker synchronizes each hand-over like any other hazard, so they are right across queues and frames.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
@@ -12,22 +13,23 @@ import msgspec
 from syncproof_model.documents import InvalidInput, Placement, ResolvedGraph, Resource
 from syncproof_model.tables.registry import FORMATS
 
-from .options import DeviceMemory, Requirement
+from .heaps import Heap, Lifetime, round_up
+from .options import DeviceMemory, Options, Requirement
+from .schedule import Slot
+from .units import section_of
 
 Footprints = Mapping[int, Requirement]
 """What each resource that may alias needs, by its position in the graph."""
-Lifetime = tuple[int, int]
-"""The first and the last slot of the schedule that use a resource."""
 
 _ESTIMATED_ALIGNMENT = 256
 """The most that Vulkan lets a device ask of a uniform or storage buffer's offset."""
-_SLOTS_PER_PAGE = 64
 
 
 class Allocation(msgspec.Struct, frozen=True):
     resource: int
     placement: Placement
-    lifetime: Lifetime
+    lifetime: Lifetime | None
+    """None if no task uses it."""
 
 
 def estimated_size(resource: Resource) -> int:
@@ -55,7 +57,7 @@ def find_footprints(graph: ResolvedGraph, memory: DeviceMemory | None) -> Footpr
                 resource.size or 0
             ):
                 raise InvalidInput(f"the memory requirements of {resource.id!r} cannot hold it")
-            size, alignment = _round_up(need.size, memory.granularity), max(need.alignment, memory.granularity)
+            size, alignment = round_up(need.size, memory.granularity), max(need.alignment, memory.granularity)
             footprints[index] = Requirement(size, alignment, need.type_bits)
     return footprints
 
@@ -71,6 +73,13 @@ def lifetimes(graph: ResolvedGraph, tasks: Sequence[int], footprints: Footprints
     return found | {index: (0, len(tasks)) for index in footprints if graph.resources[index].final or index in mapped}
 
 
+def _whole_sections(live: Mapping[int, Lifetime], sections: Sequence[int]) -> dict[int, Lifetime]:
+    """The lifetimes, stretched to the edges of their sections. `sections` has that of each slot."""
+    edges = [(bisect_left(sections, section), bisect_right(sections, section) - 1) for section in sections]
+    edges.append((len(sections), len(sections)))
+    return {index: (edges[first][0], edges[last][1]) for index, (first, last) in live.items()}
+
+
 def used_by_host(graph: ResolvedGraph) -> set[int]:
     return {use.resource for task, uses in enumerate(graph.uses) if graph.on_host(task) for use in uses}
 
@@ -83,43 +92,23 @@ def peak_memory(graph: ResolvedGraph, tasks: Sequence[int], footprints: Footprin
     return max(accumulate(change))
 
 
-def allocate(graph: ResolvedGraph, footprints: Footprints, live: Mapping[int, Lifetime]) -> list[Allocation]:
+def allocate(graph: ResolvedGraph, slots: Sequence[Slot], footprints: Footprints, options: Options) -> list[Allocation]:
     """Largest first, each at the lowest offset that is free throughout its lifetime."""
-    heaps: list[_Heap] = []
+    live = lifetimes(graph, [slot.task for slot in slots], footprints)
+    if options.explicit_submit and len({slot.lane for slot in slots}) > 1:
+        # Memory cannot pass between queues within a section.
+        live = _whole_sections(live, [section_of(graph.tasks[slot.task]) for slot in slots])
+    heaps: list[Heap] = []
     allocations = []
     on_host = used_by_host(graph)
     for index in sorted(footprints, key=lambda index: -footprints[index].size):
-        need, lifetime = footprints[index], live.get(index, (0, -1))
+        need, lifetime = footprints[index], live.get(index)
         mapped = index in on_host
         heap = next((heap for heap in heaps if heap.type_bits & need.type_bits and heap.mapped == mapped), None)
         if heap is None:
-            heaps.append(heap := _Heap(len(heaps), need.type_bits, mapped))
-        placement = Placement(graph.resources[index].id, heap.number, heap.take(need, lifetime), need.size)
-        allocations.append(Allocation(index, placement, lifetime))
+            heaps.append(heap := Heap(len(heaps), need.type_bits, mapped, len(graph.tasks)))
+        offset = heap.take(need, lifetime) if lifetime else 0
+        allocations.append(
+            Allocation(index, Placement(graph.resources[index].id, heap.number, offset, need.size), lifetime)
+        )
     return sorted(allocations, key=lambda allocation: allocation.resource)
-
-
-class _Heap:
-    """Time is divided into pages, so that a resource meets only those that live at about the same time."""
-
-    def __init__(self, number: int, type_bits: int, mapped: bool) -> None:
-        self.number, self.type_bits, self.mapped = number, type_bits, mapped
-        self._pages: dict[int, list[tuple[int, int, int, int]]] = {}
-
-    def take(self, need: Requirement, lifetime: Lifetime) -> int:
-        self.type_bits &= need.type_bits
-        first, last = lifetime
-        pages = [self._pages.setdefault(n, []) for n in range(first // _SLOTS_PER_PAGE, last // _SLOTS_PER_PAGE + 1)]
-        taken = {(start, end) for page in pages for start, end, born, dead in page if born <= last and first <= dead}
-        offset = 0
-        for start, end in sorted(taken):
-            if offset + need.size <= start:
-                break
-            offset = max(offset, _round_up(end, need.alignment))
-        for page in pages:
-            page.append((offset, offset + need.size, first, last))
-        return offset
-
-
-def _round_up(value: int, multiple: int) -> int:
-    return -(-value // multiple) * multiple

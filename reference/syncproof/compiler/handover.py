@@ -18,7 +18,7 @@ class HandOvers:
         edges = {
             allocation.resource: ((place.heap, place.offset), (place.heap, place.offset + place.size))
             for allocation in allocations
-            if allocation.lifetime[0] <= allocation.lifetime[1]
+            if allocation.lifetime
             for place in [allocation.placement]
         }
         cuts = sorted({edge for pair in edges.values() for edge in pair})
@@ -30,7 +30,7 @@ class HandOvers:
         self.births: dict[int, list[Copy]] = {}
         self.deaths: dict[int, list[Copy]] = {}
         for allocation in allocations:
-            if (copy := claims.copies[allocation.resource]) in shared:
+            if allocation.lifetime and (copy := claims.copies[allocation.resource]) in shared:
                 self.births.setdefault(allocation.lifetime[0], []).append(copy)
                 self.deaths.setdefault(allocation.lifetime[1], []).append(copy)
 
