@@ -22,7 +22,8 @@ from syncproof_fuzz.small_plans import SPACES
 from syncproof_model import fast, smt
 from syncproof_model.documents import Case, Graph, Plan, Receipt, encode, write_file
 
-MOST_TASKS = 10
+MOST_TASKS = (3, 4, 6, 12)
+"""Each graph draws one of these limits. Few tasks leave a mutant with few other faults to hide behind."""
 MUTANTS = 6
 """Of each right plan. Half as many are made of each receipt."""
 
@@ -42,7 +43,7 @@ def small() -> Iterator[Sample]:
 def generated(seed: int) -> Iterator[Sample]:
     """A right plan and its mutants. One seed in four makes a foreign plan, and another adds receipts."""
     choices, is_foreign = Seeded(seed), seed % 4 == 0
-    drawn = problem(choices, foreign.FEATURES if is_foreign else EVERYTHING, MOST_TASKS)
+    drawn = problem(choices, foreign.FEATURES if is_foreign else EVERYTHING, choices.pick(MOST_TASKS))
     graph, source = drawn.graph, "foreign" if is_foreign else "compiled"
     try:
         if is_foreign:
@@ -85,6 +86,13 @@ def _features(graph: Graph, plan: Plan) -> list[str]:
     return [f"with {feature}" for feature, is_there in present.items() if is_there]
 
 
+def _with_progress(samples: Iterable[Sample]) -> Iterator[Sample]:
+    for done, sample in enumerate(samples, 1):
+        yield sample
+        if done % 5000 == 0:
+            print(f"{done} plans compared", file=sys.stderr)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plans", type=int, default=100_000, help="how many to generate")
@@ -97,7 +105,7 @@ def main() -> None:
     for samples in small(), sampled:
         tally: Counter[tuple[str, bool]] = Counter()
         start = time.process_time()
-        for case in disagreements(samples, tally):
+        for case in disagreements(_with_progress(samples), tally):
             found += 1
             write_file(arguments.out / f"disagreement-{found}.json", encode(case))
         for kind in sorted({kind for kind, _ in tally}):

@@ -6,7 +6,18 @@ from msgspec.structs import replace
 
 from syncproof_conformance.cases import load_cases
 from syncproof_model import smt
-from syncproof_model.documents import Barrier, Graph, Placement, Signal, Task, Unavailable, Wait
+from syncproof_model.documents import (
+    Barrier,
+    Counts,
+    Graph,
+    Placement,
+    Receipt,
+    Signal,
+    Submission,
+    Task,
+    Unavailable,
+    Wait,
+)
 from syncproof_model.rules import RULES
 from syncproof_model.smt import solver
 from syncproof_model.smt.faults import MOST_REPORTED
@@ -103,6 +114,15 @@ def test_a_long_list_of_faults_is_cut_short_and_says_so():
     *listed, last = smt.check(tasks, on_one_queue("write", *readers)).violations
     assert len({violation.name for violation in listed}) == MOST_REPORTED
     assert "more such faults" in last.message
+
+
+@pytest.mark.parametrize(("awaited", "rules"), [(1, ["receipt.join"]), (2, []), (4, [])])
+def test_a_join_is_judged_by_the_signal_that_meets_its_wait(awaited, rules):
+    packets = packet("gfx1", signal=1), packet("gfx1", signal=4), packet("gfx0", join=True)
+    plain = Counts(0, 0, 0, 0, 0)
+    joining = Submission(2, True, Counts(1, 1, 0, 0, 0), (Wait("gfx1", awaited),))
+    receipt = Receipt((Submission(0, True, plain), Submission(1, True, plain), joining))
+    assert [violation.rule for violation in smt.check(Graph((), ()), plan(*packets), receipt).violations] == rules
 
 
 def lines_for(graph, plan):

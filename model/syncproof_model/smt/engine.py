@@ -131,7 +131,8 @@ def _encode(solver: Solver, run: Run) -> Problem:
     of_state: list[Fault] = []
     for cell in memory.cells:
         solver.keep_to_deadline()
-        of_state += History(caches, orders, cell).find_faults()
+        if cell.accesses or cell.aliases or run.graph.resources[cell.instance.resource].final:
+            of_state += History(caches, orders, cell).find_faults()
     return Problem(solver, [], of_order, of_state, all_of(caches.now.happened.values()))
 
 

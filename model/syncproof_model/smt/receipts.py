@@ -97,10 +97,11 @@ class _Ledger:
 
     def _accept(self, entry: Submission, packet: Packet) -> None:
         for wait in entry.waits:
-            if not wait.outside and wait.value and NO_STAGE in second_scope(wait.stages):
-                frame = entry.frame - wait.frames_ago
-                key = packet.queue, wait.queue
-                self.highest_wait[key] = max(self.highest_wait.get(key, (0, 0)), (frame, wait.value))
+            if (source := self._source(entry, wait)) and NO_STAGE in second_scope(wait.stages):
+                frame, _, position = source
+                signal, key = self.plan.frame(frame)[position].signal, (packet.queue, wait.queue)
+                assert signal
+                self.highest_wait[key] = max(self.highest_wait.get(key, (0, 0)), (frame, signal.value))
         if not entry.recovery:
             self.accepted_in[entry.frame].add(entry.packet)
             if packet.signal:
@@ -109,11 +110,9 @@ class _Ledger:
 
     def _missing(self, entry: Submission, packet: Packet, planned: list[Wait]) -> Iterator[str]:
         for wait in planned:
-            frame = entry.frame - wait.frames_ago
-            source = None if wait.outside or not wait.value else self.signals[frame > 0].meeting(wait)
-            key = frame, False, -1 if source is None else source
-            if source is not None and (self.latest.get(key) is False or key not in self.ever_accepted):
-                yield f"is accepted, but waits for packet {source}, which is not"
+            source = self._source(entry, wait)
+            if source and (self.latest.get(source) is False or source not in self.ever_accepted):
+                yield f"is accepted, but waits for packet {source[2]}, which is not"
         for name, earlier in product(_tasks(packet), self._never_run(entry.frame)):
             if not entry.recovery and _depends(self.graph, self.graph.task_index[name], earlier):
                 yield f"is accepted, but task {name!r} depends on {self.graph.tasks[earlier].id!r}, which never is"
@@ -121,6 +120,12 @@ class _Ledger:
             self.whole_frames = entry.frame if self.whole_frames and not self.plan.frame(1) else self.whole_frames + 1
         if self.whole_frames < entry.frame:
             yield f"is accepted before all of frame {self.whole_frames} is"
+
+    def _source(self, entry: Submission, wait: Wait) -> Key | None:
+        """The packet whose signal meets `wait`, if one does."""
+        frame = entry.frame - wait.frames_ago
+        position = None if wait.outside or not wait.value or frame < 0 else self.signals[frame > 0].meeting(wait)
+        return None if position is None else (frame, False, position)
 
     def _is_whole(self, frame: int) -> bool:
         return len(self.accepted_in[frame]) == len(self.plan.frame(frame))
