@@ -238,6 +238,16 @@ def test_the_command_prints_advice_and_costs_and_writes_a_right_plan(syncproof):
     assert report["cost"]["lower_bound"]["makespan"] == 3
 
 
+def test_the_lower_bounds_are_reached_where_they_can_be(syncproof):
+    exact = on_one_queue("write", EXACT, "read")
+    save(graph=WRITE_READ, plan=replace(exact, queues=exact.queues[:1]))
+    cost = syncproof("lint", "graph", "plan", "--json").report["cost"]
+    assert cost["lower_bound"] == {"makespan": 2, "waits": 0, "barrier_calls": 1, "barrier_entries": 1, "memory": 1024}
+    pins = zip(CHAIN.tasks, ("gfx1", "gfx0", "gfx0", None), strict=True)
+    save(graph=replace(CHAIN, tasks=tuple(replace(task, queue=pin) for task, pin in pins)), plan=chain_plan())
+    assert syncproof("lint", "graph", "plan", "--json").report["cost"]["lower_bound"]["waits"] == 1
+
+
 def test_the_command_keeps_standard_output_for_the_plan(syncproof):
     save(graph=CHAIN, plan=chain_plan())
     ran = syncproof("lint", "graph", "plan", "-o", "-")

@@ -58,8 +58,6 @@ def test_no_plan_beats_a_lower_bound(style, seed):
     graph = resolve_graph(graph)
     lean = lint(graph, plan).plan
     cost, bound = cost_of(graph, lean), lower_bounds(graph, lean)
-    if len(plan.queues) == 1 and any(packet.waits for packet in lean.packets):
-        bound = replace(bound, barrier_calls=0, barrier_entries=0)
     assert all(spent >= least - 1e-9 for spent, least in zip(astuple(cost), astuple(bound), strict=True)), (cost, bound)
 
 

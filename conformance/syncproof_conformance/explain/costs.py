@@ -10,6 +10,7 @@ from syncproof.compiler.claims import find_claims
 from syncproof.compiler.dependencies import Dependencies, find_dependencies
 from syncproof_model.documents import Document, Plan, ResolvedGraph, Topology
 from syncproof_model.documents.ranges import Span, merge_spans
+from syncproof_model.fast.timeline import is_in_plan
 
 
 class Cost(Document, frozen=True):
@@ -39,7 +40,10 @@ def lower_bounds(graph: ResolvedGraph, plan: Plan) -> Cost:
     """For any plan on the same queues. Each holds alone; no plan need reach any of them."""
     dependencies = _dependencies(graph)
     critical_path = _longest_path(dependencies, lambda task, before: before + graph.tasks[task].cost)
-    barriers = _hazard_depth(graph) if len(plan.queues) == 1 else 0
+    has_semaphores = len(plan.queues) > 1 or any(
+        is_in_plan(wait, 0) for packet in plan.packets for wait in packet.waits
+    )
+    barriers = 0 if has_semaphores else _hazard_depth(graph)
     return Cost(
         makespan=max(measure(graph, plan).lower_bound, critical_path),
         waits=_pinned_crossings(graph, dependencies),
