@@ -98,7 +98,11 @@ def _use(graph: ResolvedGraph, use: ResolvedUse) -> Record:
 
 
 def _resource(resource: Resource, placement: Placement | None) -> Record:
-    facts = [("kind", resource.kind), ("lifetime", resource.lifetime), ("sharing", resource.sharing)]
+    facts: list[tuple[str, str]] = [
+        ("kind", resource.kind),
+        ("lifetime", resource.lifetime),
+        ("sharing", resource.sharing),
+    ]
     if resource.size:
         facts.append(("size", f"{resource.size:,} bytes"))
     if resource.format and resource.extent:
