@@ -181,6 +181,7 @@ def test_an_invalid_document_is_refused_with_its_place_and_cause(run, file, path
         (b'{"format": "syncproof.graph/1",\n "tasks": [],}', "line 2, column 14: JSON is malformed: trailing comma"),
         (b'{"format": "syncproof.graph/1"', "ends too early"),
         (b'{"name": "caf\xe9"}', "byte 13: not UTF-8 text"),
+        (b"[" + b"{}," * 2_000_001, "more than the limit of 2,000,000 JSON objects"),
         (b"[]", "Expected `object`, got `array`"),
         (b'{"x-deep": ' + b"[" * 1_000_000, "nested too deeply"),
     ],

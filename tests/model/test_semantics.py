@@ -3,7 +3,7 @@
 import pytest
 
 from syncproof_model import fast, smt
-from syncproof_model.documents import Final, Graph, Initial, Placement, Repeat, Resource, Task, Wait
+from syncproof_model.documents import Completion, Final, Graph, Initial, Part, Placement, Repeat, Resource, Task, Wait
 from tests.model.plans import (
     ALL,
     COPY_IN,
@@ -159,6 +159,19 @@ def test_a_release_is_a_final_state_only_for_a_handoff(handoff, expected):
     assert rules(tasks, on_one_queue("write", barrier("b", STORE, families=(0, 1)))) == expected
 
 
+@pytest.mark.parametrize(("lifetime", "expected"), [("transient", []), ("persistent", ["ownership.not-owned"])])
+def test_a_persistent_buffer_has_contents_before_it_is_written(lifetime, expected):
+    tasks = graph([buffer("b", lifetime=lifetime)], one=use("b", LOAD), two=use("b", LOAD))
+    assert rules(tasks, plan(packet("gfx0", "one"), packet("comp0", "two"))) == expected
+
+
+def test_outside_work_overwrites_an_alias():
+    streamed = Initial(parts=(Part(completion="done"),))
+    resources = buffer("kept", lifetime="imported"), buffer("new", lifetime="imported", initial=streamed)
+    tasks = Graph(resources, (), completions=(Completion("done", "copy0", 1),))
+    assert rules(tasks, plan(memory=sharing(kept=(0, 1024), new=(0, 1024)))) == ["alias.live"]
+
+
 def test_transient_memory_is_reused_by_the_next_frame():
     tasks = graph([buffer("b")], write=use("b", STORE), read=use("b", COPY_OUT))
     frame = "write", barrier("b", STORE, COPY_OUT), "read"
@@ -204,6 +217,7 @@ def test_a_task_cannot_hand_memory_over_to_itself():
     assert rules(tasks, on_one_queue("both", memory=sharing(a=(0, 1024), b=(0, 1024)))) == ["alias.hand-over"]
 
 
-def test_an_import_is_live_from_the_start():
-    tasks = graph([buffer("kept", lifetime="imported"), buffer("b")], write=use("b", STORE))
+@pytest.mark.parametrize("lifetime", ["imported", "persistent"])
+def test_a_buffer_that_outlives_the_frame_is_live_from_the_start(lifetime):
+    tasks = graph([buffer("kept", lifetime=lifetime), buffer("b")], write=use("b", STORE))
     assert rules(tasks, on_one_queue("write", memory=sharing(kept=(0, 1024), b=(0, 1024)))) == ["alias.live"]

@@ -16,6 +16,8 @@ D = TypeVar("D", bound=Document)
 
 LARGEST_FILE = 256 << 20
 """Bytes. The plan of 100,000 tasks takes about a quarter of it."""
+MOST_OBJECTS = 2_000_000
+"""Counted before any is built. The graph of 100,000 tasks has about a quarter of them."""
 
 
 class _Header(msgspec.Struct):
@@ -24,8 +26,9 @@ class _Header(msgspec.Struct):
 
 def decode(data: bytes, kind: type[D]) -> D:
     """Parse JSON in UTF-8, UTF-16 or UTF-32. Fields that begin with `x-` are ignored."""
-    if len(data) > LARGEST_FILE:
-        raise InvalidInput(f"larger than the limit of {LARGEST_FILE >> 20} MiB")
+    require_size(len(data))
+    if data.count(b"{") > MOST_OBJECTS:
+        raise InvalidInput(f"more than the limit of {MOST_OBJECTS:,} JSON objects")
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -44,6 +47,11 @@ def decode(data: bytes, kind: type[D]) -> D:
         raise _explain_syntax(str(error), text) from None
     except RecursionError:
         raise InvalidInput("nested too deeply") from None
+
+
+def require_size(size: int) -> None:
+    if size > LARGEST_FILE:
+        raise InvalidInput(f"larger than the limit of {LARGEST_FILE >> 20} MiB")
 
 
 def from_builtins(value: object, kind: type[D]) -> D:

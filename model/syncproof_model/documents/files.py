@@ -2,11 +2,13 @@
 
 import os
 import sys
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
-from .decoding import LARGEST_FILE, D, decode
+from .decoding import D, decode, require_size
 from .errors import InvalidInput, from_source
 
 STANDARD_STREAM = "-"
@@ -21,11 +23,20 @@ def read(path: str | Path, kind: type[D]) -> D:
     with from_source(source_name(path)):
         try:
             if str(path) == STANDARD_STREAM:
-                return decode(sys.stdin.buffer.read(LARGEST_FILE + 1), kind)
+                return decode(_contents(sys.stdin.buffer), kind)
             with Path(path).open("rb") as file:
-                return decode(file.read(LARGEST_FILE + 1), kind)
+                require_size(os.fstat(file.fileno()).st_size)
+                return decode(_contents(file), kind)
         except OSError as error:
             raise InvalidInput(f"cannot be read: {error.strerror}") from None
+
+
+def _contents(stream: BinaryIO) -> bytes:
+    """In pieces, so that an endless stream is refused and a short one reserves little memory."""
+    buffer = BytesIO()
+    while piece := stream.read(1 << 20):
+        require_size(buffer.tell() + buffer.write(piece))
+    return buffer.getvalue()
 
 
 def encode(document: object) -> bytes:

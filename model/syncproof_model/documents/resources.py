@@ -41,7 +41,9 @@ def starts_of(resource: Resource) -> list[Start]:
     initial = resource.initial
     if resource.lifetime != "imported":
         layout = (initial and initial.layout) or UNDEFINED
-        return [Start(whole, layout if resource.format else None, None, has_contents=False)]
+        # What an earlier run left in a persistent buffer counts. An image's is gone with its first transition.
+        kept = resource.size is not None and resource.lifetime != "transient"
+        return [Start(whole, layout if resource.format else None, None, has_contents=kept)]
     initial = initial or Initial()
 
     def start(spans: Spans, part: Part) -> Start:

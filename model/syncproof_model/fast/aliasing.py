@@ -64,13 +64,20 @@ class Aliases:
         self._tenancies: dict[Tracked, Tenancy] = {}
 
     def admit(self, tracked: Tracked) -> None:
-        """Called once for each resource. An import is a tenant from the start."""
+        """Called once for each resource. One that outlives the frame is a tenant from the start."""
         if placement := self._placements.get(tracked.index):
             tracked.heap = placement.heap
             self._tenancies[tracked] = Tenancy(tracked)
-            if tracked.resource.lifetime == "imported":
+            if tracked.resource.lifetime != "transient":
                 for plot in self._heaps[placement.heap].cover(self._footprint(tracked, tracked.whole)):
                     plot.tenants += (self._tenancies[tracked],)
+
+    def start_outside_writes(self, tracked: Tracked, findings: Findings) -> None:
+        """Outside work evicts aliases like any write, and nothing can order it after other outside work."""
+        for cell, write in [(cell, cell.writes[-1]) for cell in tracked.line.pieces if cell.writes]:
+            self.touch(tracked, ((cell.start, cell.end),), write)
+            if cell.writes[0].alias:
+                findings.note("alias.hand-over", "outside work writes its memory twice", resource=tracked.index)
 
     def touch(self, tracked: Tracked, spans: Spans, access: Access) -> None:
         """Called before each access of a resource that shares memory."""

@@ -34,7 +34,7 @@ class Finding(Struct):
 
     @property
     def lacks_dependency(self) -> bool:
-        return self.rule.startswith("hazard.") or self.rule in ("alias.hand-over", "ownership.unordered")
+        return not self.text and self.rule.startswith(("hazard.", "alias.hand-over", "ownership.unordered"))
 
     @property
     def key(self) -> tuple[object, ...]:

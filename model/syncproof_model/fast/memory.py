@@ -43,10 +43,13 @@ class Memory:
             for index, resource in enumerate(graph.resources)
             if resource.lifetime == "double_buffered"
         }
+        for tracked in self._current:
+            if tracked.heap is not None and tracked.resource.initial:
+                self._aliases.start_outside_writes(tracked, findings)
 
     def _track(self, index: int, resource: Resource) -> Tracked:
         tracked = Tracked(index, resource)
-        if resource.lifetime == "imported":
+        if resource.lifetime != "transient":
             self._outside.import_state(tracked)
         self._aliases.admit(tracked)
         return tracked

@@ -37,7 +37,7 @@ def walk(graph: ResolvedGraph, plan: Plan, frames: Frames) -> list[Finding]:
     if found and any(_has_limited_signal(packet) for frame in set(frames.frames) for packet in frame.packets):
         certain = {finding.key[1:] for finding in Walk(graph, plan, frames, ordered_signals=True).run()}
         for finding in found:
-            if finding.key[1:] not in certain:
+            if finding.lacks_dependency and finding.key[1:] not in certain:
                 finding.rule = "hazard.signal-order"
     return found
 

@@ -68,10 +68,12 @@ def queue_can_run(capabilities: Collection[str], stage: str, aspects: Collection
     """Whether a queue has a command that works in `stage` on these image aspects (none for a buffer).
 
     This asks more than `queue_has_stage`: `vkCmdBlitImage`, `vkCmdResolveImage` and `vkCmdClearDepthStencilImage`
-    need graphics, and `vkCmdClearColorImage` needs graphics or compute.
+    need graphics, `vkCmdCopyAccelerationStructureKHR` needs compute, and `vkCmdClearColorImage` needs either.
     """
     if stage in ("BLIT", "RESOLVE") or (stage == "CLEAR" and aspects and "COLOR" not in aspects):
         return "graphics" in capabilities
+    if stage == "ACCELERATION_STRUCTURE_COPY":
+        return "compute" in capabilities
     if stage == "CLEAR" and aspects:
         return "graphics" in capabilities or "compute" in capabilities
     return queue_has_stage(capabilities, stage)

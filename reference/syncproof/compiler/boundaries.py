@@ -11,7 +11,6 @@ from syncproof_model.tables.layouts import UNDEFINED
 
 from .changes import NO_CHANGE, Change
 from .claims import Claims, Copy
-from .layouts import same_layout
 from .queues import primary_position
 from .runs import Runs
 from .state import Run, State
@@ -40,7 +39,7 @@ class Boundaries:
     def first_states(self, claims: Claims, size: int) -> Runs[State]:
         states = Runs(size, State(None, None, False))
         for copy in claims.all_copies():
-            if copy.resource.format or copy.resource.lifetime == "imported":
+            if copy.resource.format or copy.resource.lifetime != "transient":
                 for start in starts_of(copy.resource):
                     writes = (
                         (self.outside_write(self._graph.completions[start.completion]),) if start.completion else ()
@@ -95,13 +94,8 @@ class Boundaries:
         """Meet the goals in `endings`, which has a last step for every queue."""
         work: list[list[tuple[Goal, list[Run], Change]]] = [[] for _ in endings]
         for goal in goals:
-            runs = tracker.states.within(goal.start, goal.end)
-            for (change, _, _), group in groupby(
-                runs, lambda run: (_change_towards(goal, run), run[2].owner, run[2].layout)
-            ):  # noqa: B023
-                if change != NO_CHANGE:
-                    alike = list(group)
-                    work[self._lane_for(tracker, goal, alike)].append((goal, alike, change))
+            for change, runs in _changes_towards(goal, tracker.states):
+                work[self._lane_for(tracker, goal, runs)].append((goal, runs, change))
         for ending, changes in zip(endings, work, strict=True):
             for goal, runs, change in changes:
                 if goal.release_only and runs[0][2].owner != goal.family:
@@ -137,12 +131,17 @@ class Boundaries:
         )
 
 
-def _change_towards(goal: Goal, run: Run) -> Change:
+def _changes_towards(goal: Goal, states: Runs[State]) -> list[tuple[Change, list[Run]]]:
+    alike = groupby(states.within(goal.start, goal.end), lambda run: (_change(goal, run), run[2].owner, run[2].layout))
+    return [(change, list(runs)) for (change, _, _), runs in alike if change != NO_CHANGE]
+
+
+def _change(goal: Goal, run: Run) -> Change:
     start, _, state = run
     if any(usage is RELEASED for _, _, usage in state.members) and state.owner == goal.family:
         return NO_CHANGE
     layouts = families = None
-    if goal.layout and state.layout and not same_layout(goal.copy.aspect_at(start), state.layout, goal.layout):
+    if goal.layout and state.layout and not goal.copy.same_layout(start, state.layout, goal.layout):
         layouts = state.layout, goal.layout
     if goal.family is not None and state.owner not in (None, goal.family):
         assert state.owner is not None
