@@ -1,7 +1,8 @@
 """Resource versions, and the list order that they ask for.
 
-A version names one value of one range. Its producer precedes its consumers, wherever they were declared, and they precede
-every other writer of the range, unless `after`, versions or imported roots already put that writer before the producer.
+A version names one value of one range. Its producer precedes its consumers, wherever they were declared, and they
+precede every other writer of the range, unless `after`, versions or imported roots already put that writer before the
+producer.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,6 @@
 """The dependencies of a graph, each with its reasons. They need no topology."""
 
 from functools import cached_property
-from itertools import product
 from typing import Literal
 
 import msgspec
@@ -10,7 +9,7 @@ from syncproof_model.documents import Graph, Region, ResolvedGraph, resolve_grap
 from syncproof_model.documents.ranges import Span, regions_of
 from syncproof_model.tables.accesses import is_write
 
-from .claims import Claims, find_claims
+from .claims import Claim, Claims, Copy, find_claims
 from .dependencies import find_dependencies
 from .reduction import Paths
 from .usage import Usage
@@ -58,12 +57,17 @@ class Analysis:
         return [self.dependency(earlier, later) for earlier in self.paths.declared(later)]
 
     def dependency(self, earlier: int, later: int) -> Dependency:
+        """Why one task follows another directly, by their positions in the list."""
         first, second = self.graph.tasks[earlier], self.graph.tasks[later]
         hazards: dict[tuple[ReasonKind, int], list[Span]] = {}
-        for (copy, a, b, before), (other, c, d, after) in product(*(self._claims.of_task[t] for t in (earlier, later))):
-            if copy is other and a < d and c < b and (before.sharing is None or before.sharing != after.sharing):
-                for kind in _hazards(before, after):
-                    hazards.setdefault((kind, copy.index), []).append(copy.cells(max(a, c), min(b, d)))
+        claims_by_copy: dict[Copy, list[Claim]] = {}
+        for claim in self._claims.of_task[earlier]:
+            claims_by_copy.setdefault(claim[0], []).append(claim)
+        for copy, start, end, after in self._claims.of_task[later]:
+            for _, low, high, before in claims_by_copy.get(copy, ()):
+                if low < end and start < high and (before.sharing is None or before.sharing != after.sharing):
+                    for kind in _hazards(before, after):
+                        hazards.setdefault((kind, copy.index), []).append(copy.cells(max(low, start), min(high, end)))
         reasons = [
             Reason(kind, resource.id, tuple(regions_of(resource, spans)))
             for (kind, index), spans in hazards.items()
@@ -79,5 +83,5 @@ class Analysis:
 def _hazards(before: Usage, after: Usage) -> list[ReasonKind]:
     if not before.writes:
         return ["write-after-read"]
-    reads = any(not is_write(access) for _, access in after.kinds)
-    return [*(["read-after-write"] if reads else []), *(["write-after-write"] if after.writes else [])]
+    found: list[ReasonKind] = ["read-after-write"] if any(not is_write(access) for _, access in after.kinds) else []
+    return [*found, "write-after-write"] if after.writes else found

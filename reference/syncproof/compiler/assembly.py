@@ -28,7 +28,8 @@ def write_packets(
 ) -> list[tuple[Packet, ...]]:
     """The packets of each kind of frame.
 
-    A value stands for the same position in all of them, so a wait for an earlier frame need not know which kind that was.
+    A value stands for the same position in all of them, so a wait for an earlier frame need not know which kind that
+    was.
     """
     frames = [drafts + _missing_signals(drafts, frames[-1], lanes) for drafts in frames]
     ends: list[set[int]] = [set() for _ in range(lanes.host + 1)]

@@ -1,7 +1,7 @@
 """Pass 12: turn requirements into barrier calls.
 
-An entry may go in any call between its last source and its step. Taking the latest call that exists, and opening a new one
-only when there is none, gives the fewest calls for the order of the tasks.
+An entry may go in any call between its last source and its step. Taking the latest call that exists, and opening a new
+one only when there is none, gives the fewest calls for the order of the tasks.
 
 An entry is left out when semaphores already order its sources, or when other entries do its job.
 """
@@ -32,7 +32,7 @@ class _Call(msgspec.Struct):
     slot: int
     """Its place among the packet's commands."""
     fixed: list[tuple[Requirement, Usage]] = []
-    """Transitions, transfers and barriers towards the host, with their source sides. Nothing else can stand for them."""
+    """Transitions, transfers and barriers towards the host, with their source sides. Nothing can stand for them."""
     memory: list[tuple[Requirement, Usage, _Sources]] = []
     execution: list[tuple[_Sources, Usage]] = []
 
@@ -177,7 +177,7 @@ class BarrierWriter:
 
 @lru_cache(maxsize=4096)
 def _chained_to(destination: Usage) -> Usage:
-    """A source side that chains to an earlier wait or barrier for the stages of `destination`, and holds up no others."""
+    """A source side that chains to an earlier wait or barrier for `destination`, and waits for no other stage."""
     return Usage(destination.stages)
 
 

@@ -1,7 +1,7 @@
 """Pass 9: glue together the steps that no wait or signal may separate.
 
-Most blocks are a single step. A granted merge request makes a longer one, and so does a section in explicit-submit mode.
-A block waits at its start for all that its steps need, and other queues can wait only for its end.
+Most blocks are a single step. A granted merge request makes a longer one, and so does a section in explicit-submit
+mode. A block waits at its start for all that its steps need, and other queues can wait only for its end.
 """
 
 from collections.abc import Callable, Sequence

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from syncproof_model.tables.layouts import UNDEFINED
 
 from .claims import Claim, Copy
-from .layouts import allows_all, same_layout
+from .layouts import allows_all
 from .runs import Runs
 from .state import Run, State
 from .steps import Families, Layouts
@@ -20,9 +20,8 @@ def change_for(copy: Copy, run: Run, usage: Usage, layout: str | None, family: i
     start, _, state = run
     keeps_contents = state.has_contents and usage.needs_contents
     layouts = families = None
-    if layout and state.layout and layout != state.layout:
-        if state.layout == UNDEFINED or not same_layout(copy.aspect_at(start), state.layout, layout):
-            layouts = state.layout if keeps_contents else UNDEFINED, layout
+    if layout and state.layout and not copy.same_layout(start, state.layout, layout):
+        layouts = state.layout if keeps_contents else UNDEFINED, layout
     if keeps_contents and family is not None and state.owner is not None and state.owner != family:
         families = state.owner, family
     return layouts, families

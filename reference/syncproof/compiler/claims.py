@@ -14,6 +14,7 @@ import msgspec
 from syncproof_model.documents import Mode, Region, ResolvedGraph, ResolvedUse, Resource
 from syncproof_model.documents.ranges import Span, aspect_at, spans_of
 from syncproof_model.documents.resources import has_owner, starts_of
+from syncproof_model.tables.layouts import UNDEFINED, for_aspect
 
 from .layouts import choose_layouts, layout_of_piece, shared_layout
 from .options import LayoutPolicy
@@ -45,6 +46,12 @@ class Copy(msgspec.Struct, frozen=True, eq=False, gc=False):
 
     def aspect_at(self, atom: int) -> str:
         return aspect_at(self.resource, self.cuts[atom - self.first])
+
+    def same_layout(self, atom: int, first: str, second: str) -> bool:
+        """A layout can have several spellings, depending on the aspect."""
+        if first in (second, UNDEFINED):
+            return first == second
+        return for_aspect(first, self.aspect_at(atom)) == for_aspect(second, self.aspect_at(atom))
 
     def planes(self) -> list[Span]:
         """Its atoms, aspect by aspect."""

@@ -3,8 +3,8 @@
 Each atom has a current *generation* of users that need no order among themselves: readers, concurrent twins, or one
 writer. A user joins that generation or starts the next, and follows the generation before its own.
 
-A thousand writers followed by a thousand readers would be a million edges. So the graph also has *junctions*: nodes that
-do nothing and stand for all their predecessors. They keep the edges few and add no order between tasks.
+A thousand writers followed by a thousand readers would be a million edges. So the graph also has *junctions*: nodes
+that do nothing and stand for all their predecessors. They keep the edges few and add no order between tasks.
 """
 
 from collections.abc import Hashable, Iterable

@@ -1,7 +1,7 @@
 """Timing feedback: measured durations choose among the legal queues of tasks that opt in.
 
-The history lives outside the compiler. `routes` turns it into a frozen choice for `Options.routes`, so compiling stays a
-function from data to data.
+The history lives outside the compiler. `routes` turns it into a frozen choice for `Options.routes`, so compiling stays
+a function from data to data.
 """
 
 from collections import deque

@@ -47,7 +47,7 @@ class Frames:
         return self._track(self._boundaries.first_states(self._claims, self._hand_overs.atom_count), None)
 
     def later(self, first_end: Runs[State]) -> Tracker:
-        """An access matters for one frame, or for two where copies take turns, so that many rehearsals find them all."""
+        """An access matters for one frame, or for two where copies take turns, so as many rehearsals find all."""
         resting = self._resting_goals(first_end)
         start = self._carried(first_end)
         for _ in range(2 if self._claims.previous else 1):
@@ -124,7 +124,7 @@ class Frames:
         self._boundaries.reach(tracker, goals, endings)
 
     def _first_goals(self, states: Runs[State]) -> list[Goal]:
-        """The graph's `final` states. If frames follow, a copy that is still `UNDEFINED` also takes its twin's layout."""
+        """The graph's `final` states. If frames follow, a copy still in `UNDEFINED` takes its twin's layout."""
         goals = []
         for copy in self._claims.all_copies():
             if (final := self._final_goal(copy)) and (final.layout or not self._twin(copy)):

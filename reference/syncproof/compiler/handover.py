@@ -1,7 +1,7 @@
 """The hand-over of memory between aliases, as part of tracking.
 
-Heap bytes are atoms too, numbered after those of the resources. When a resource dies, its unfinished accesses are left on
-its bytes. When another is born there, they become the generation that its first users follow.
+Heap bytes are atoms too, numbered after those of the resources. When a resource dies, its unfinished accesses are left
+on its bytes. When another is born there, they become the generation that its first users follow.
 """
 
 from collections.abc import Sequence

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from syncproof_model.documents import Mode
-from syncproof_model.tables.layouts import GENERAL, allows, for_aspect
+from syncproof_model.tables.layouts import GENERAL, allows
 
 from .options import LayoutPolicy
 from .usage import Usage, usage_of
@@ -56,7 +56,3 @@ def layout_of_piece(modes: Collection[Mode], aspect: str, preferred: str) -> str
 def allows_all(layout: str, aspect: str, usage: Usage) -> bool:
     """Whether `layout` allows the accesses as they are declared, and every member of a group among them."""
     return allows(layout, aspect, (*usage.access, *sorted(access for _, access in usage.kinds)))
-
-
-def same_layout(aspect: str, first: str, second: str) -> bool:
-    return for_aspect(first, aspect) == for_aspect(second, aspect)

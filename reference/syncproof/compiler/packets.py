@@ -28,6 +28,8 @@ class Draft(msgspec.Struct, eq=False):
     """Semaphores order everything of its own lane up to this position before it."""
     steps: list[Step]
     tasks: list[int]
+    merge_domain: str | None = None
+    """The one that all its tasks have, as long as none of them has a consumer on another queue."""
 
 
 class Edges(msgspec.Struct, frozen=True):
@@ -51,11 +53,15 @@ def form_packets(
     for block in blocks:
         draft = unfinished.get(block.lane)
         tasks = [step.task for step in block.steps if step.task is not None]
-        starts = block.waits or any([step.acquires for step in block.steps])
-        if draft is None or starts or not (plain or _may_share(graph, draft.tasks, tasks, edges, policy)):
+        starts = block.waits or any(step.acquires for step in block.steps)
+        if draft is None or starts or not (plain or _may_share(graph, draft, tasks, edges, policy)):
             drafts.append(draft := Draft(block.lane, block.waits, block.known[block.lane], [], []))
         draft.steps += block.steps
-        draft.tasks += tasks
+        for task in tasks:
+            if policy == "frontier-scored":
+                domain = None if edges.is_frontier(task) else _domain_of(graph.tasks[task])
+                draft.merge_domain = domain if not draft.tasks or domain == draft.merge_domain else None
+            draft.tasks.append(task)
         # What follows a host task must be submitted after it, and a host task after what it follows.
         if block.lane == lanes.host:
             unfinished.clear()
@@ -67,26 +73,18 @@ def form_packets(
     return drafts
 
 
-def _may_share(
-    graph: ResolvedGraph, members: list[int], joining: list[int], edges: Edges, policy: PacketPolicy
-) -> bool:
-    if any(stands_alone(graph.tasks[task]) for task in (*members[-1:], *joining[:1])):
+def _may_share(graph: ResolvedGraph, draft: Draft, joining: list[int], edges: Edges, policy: PacketPolicy) -> bool:
+    """Whether tasks that did not ask to merge may join the packet. Steps without a task go wherever they can."""
+    if any(stands_alone(graph.tasks[task]) for task in (*draft.tasks[-1:], *joining[:1])):
         return False
-    if not members or not joining:
+    if not draft.tasks or not joining:
         return True
-    last, task = graph.tasks[members[-1]], graph.tasks[joining[0]]
-    if section_of(last) != section_of(task):
+    last, task = draft.tasks[-1], graph.tasks[joining[0]]
+    if section_of(graph.tasks[last]) != section_of(task):
         return False
-    if policy != "frontier-scored":
+    if draft.merge_domain is None:
         return policy == "fewest"
-    return (
-        task.cost <= _CHEAP
-        and _domain_of(task) is not None
-        and members[-1] in edges.paths.direct[joining[0]]
-        and all(
-            _domain_of(graph.tasks[other]) == _domain_of(task) and not edges.is_frontier(other) for other in members
-        )
-    )
+    return task.cost <= _CHEAP and _domain_of(task) == draft.merge_domain and last in edges.paths.direct[joining[0]]
 
 
 def _domain_of(task: Task) -> str | None:

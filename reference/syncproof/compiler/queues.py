@@ -1,10 +1,11 @@
 """Pass 3: the queues on which each task may run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from syncproof_model.documents import InvalidInput, Mode, Queue, ResolvedGraph, Task, primary_queue
 from syncproof_model.documents.errors import located
 from syncproof_model.documents.ids import look_up
+from syncproof_model.documents.resources import has_owner, starts_of
 from syncproof_model.documents.topology import index_queues
 from syncproof_model.tables.stages import named_stages, queue_can_run
 
@@ -48,7 +49,7 @@ def _legal(task: Task, modes: frozenset[Mode], queues: Sequence[Queue], index: d
     if not able:
         lacking = min(map(obstacles, queues), key=len)
         raise InvalidInput(f"no queue of the topology can run it; the closest lacks {', '.join(lacking)}")
-    return _narrowed(able, lambda position: all(_runs_every_command(queues[position], mode) for mode in modes))
+    return tuple(n for n in able if all(_runs_every_command(queues[n], mode) for mode in modes)) or able
 
 
 def _runs_every_command(queue: Queue, mode: Mode) -> bool:
@@ -67,12 +68,15 @@ def preferred_queues(
     default = primary if options.default_queue is None else index[options.default_queue]
     automatic = options.default_queue is None and not options.explicit_submit
     swapchains = {position for position, resource in enumerate(graph.resources) if resource.lifetime == "swapchain"}
+    owners = _initial_owners(graph, queues)
 
     preferred = list(legal)
     for position, task in enumerate(graph.tasks):
         hints = task.hints
         if swapchains and any(use.resource in swapchains for use in graph.uses[position]):
             wishes = [primary]
+        elif position in owners and automatic:
+            wishes = owners[position]
         elif hints and hints.timing and task.id in options.routes:
             wishes = [index[options.routes[task.id]]]
         elif not automatic or task.recovery or (hints and not hints.overlap):
@@ -83,10 +87,26 @@ def preferred_queues(
     return preferred
 
 
+def _initial_owners(graph: ResolvedGraph, queues: Sequence[Queue]) -> dict[int, list[int]]:
+    """For the first user of an import that arrives away from the primary queue: the queues that own it."""
+    home = queues[primary_position(queues)]
+    arrivals: dict[int, list[int]] = {}
+    for index, resource in enumerate(graph.resources):
+        if resource.initial and has_owner(resource):
+            start = starts_of(resource)[-1]
+            family, only = (start.release.family, start.release.queue) if start.release else (start.family, None)
+            if family != home.family or only:
+                arrivals[index] = [
+                    n for n, queue in enumerate(queues) if queue.family == family and only in (None, queue.id)
+                ]
+    owners = {}
+    for task, uses in enumerate(graph.uses if arrivals else ()):
+        for use in uses:
+            if (arrival := arrivals.pop(use.resource, None)) and use.mode.needs_contents:
+                owners[task] = arrival
+    return owners
+
+
 def primary_position(queues: Sequence[Queue]) -> int:
     """The primary queue, or the first where there is no graphics queue."""
     return queues.index(primary_queue(queues) or queues[0])
-
-
-def _narrowed(choice: Choice, wanted: Callable[[int], bool]) -> Choice:
-    return tuple(filter(wanted, choice)) or choice

@@ -1,11 +1,11 @@
 """Pass 6: choose a queue and a time for every task, by playing the frame through.
 
 Whichever queue falls idle first takes a task. It takes a *free* one, whose inputs it made itself or has already waited
-for. When those run out it *catches up*: it waits once for everything that the other queues have finished, which frees many
-tasks for the price of one wait.
+for. When those run out it *catches up*: it waits once for everything that the other queues have finished, which frees
+many tasks for the price of one wait.
 
-The schedule is only advice about order and placement. Every wait and barrier is derived from it afterwards, so no choice
-made here can make a plan wrong. Times in the constants below are in units of the mean cost of a task.
+The schedule is only advice about order and placement. Every wait and barrier is derived from it afterwards, so no
+choice made here can make a plan wrong. Times in the constants below are in units of the mean cost of a task.
 """
 
 from collections.abc import Sequence
@@ -37,6 +37,8 @@ _PEEK = 0.5
 """A catch-up also waits for a task that is this close to its end."""
 _WORTH_A_WAIT = 16
 """So many pending tasks, and so long since the last catch-up, justify one before the free tasks run out."""
+_HIGHEST_COST = 1e100
+"""Keeps every sum of costs finite."""
 _MOST_OFFERS = 4
 """A task is offered to the queue of its latest input and to this many others, in rotation."""
 
@@ -65,7 +67,7 @@ def schedule_units(
 
 
 _Offer = tuple[int, float, int]
-"""How many queues could run a unit, its priority, and the unit. The least goes first, so specialists do their own work."""
+"""How many queues could run a unit, its priority, and the unit. The least goes first: specialist work."""
 _Inputs = tuple[float, int, float]
 """When a node's latest input is finished, on which lane, and when the latest from any other lane is."""
 
@@ -98,8 +100,9 @@ class _Simulation:
         self._backlog = 0
         self._slots: list[Slot] = []
 
-        costs = {unit: graph.tasks[unit].cost for unit in ranked}
-        costs |= {unit: sum(graph.tasks[task].cost for task in chain) for unit, chain in units.chains.items()}
+        self._costs = [min(task.cost, _HIGHEST_COST) for task in graph.tasks]
+        costs = {unit: self._costs[unit] for unit in ranked}
+        costs |= {unit: sum(self._costs[task] for task in chain) for unit, chain in units.chains.items()}
         total = sum(costs.values())
         self._mean = total / len(ranked) or 1
         self._priority = self._priorities(costs)
@@ -231,7 +234,7 @@ class _Simulation:
         lane.obliged -= choices == 1
         for task in members:
             start = lane.clock
-            lane.clock += self._tasks[task].cost
+            lane.clock += self._costs[task]
             self._slots.append(Slot(task, lane.index, start, lane.clock))
             for first, end in self._shared[task]:
                 self._owners.set(first, end, (lane.family, lane.clock))

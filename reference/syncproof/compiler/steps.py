@@ -2,9 +2,9 @@
 
 A *lane* is a timeline: a queue of the topology, then the host, then for each queue the outside work done on it.
 
-A *position* orders all that happens in a frame, on every lane. The task in slot *n* of the schedule has position 2n + 1.
-Work that no task carries, such as releasing an import, has the even position before the task that called for it. Earlier
-frames have negative positions. On an outside lane, a position is a value of the timeline.
+A *position* orders all that happens in a frame, on every lane. The task in slot *n* of the schedule has position 2n +
+1. Work that no task carries, such as releasing an import, has the even position before the task that called for it.
+Earlier frames have negative positions. On an outside lane, a position is a value of the timeline.
 """
 
 import msgspec
@@ -21,7 +21,7 @@ Families = tuple[int, int]
 
 
 class Requirement(msgspec.Struct, eq=False, gc=False):
-    """Part of a resource must be made safe for `destination`. It becomes a barrier entry unless something else does that."""
+    """Part of a resource must be made safe for `destination`. It becomes a barrier entry, unless that is implied."""
 
     copy: Copy
     start: int

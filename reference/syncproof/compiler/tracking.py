@@ -79,7 +79,7 @@ class Tracker:
 
         layout = layouts[1] if layouts else first.layout
         owner = self._queues[step.lane].family if copy.has_owner else None
-        has_contents = usage.writes or any([state.has_contents for _, _, state in runs])
+        has_contents = usage.writes or any(state.has_contents for _, _, state in runs)
         access = step.lane, step.position, SETTLED if usage is ANYTHING else usage
         if usage.sharing is None:
             state = State(layout, owner, has_contents, None, (), (access,))

@@ -1,7 +1,7 @@
 """Pass 4: what the scheduler places as one piece.
 
-A unit is a task, or a chain of tasks that asked to merge. A chain is consecutive in the list, so nothing else can lie on
-a path between two of its members, and treating it as one node makes no cycle.
+A unit is a task, or a chain of tasks that asked to merge. A chain is consecutive in the list, so nothing else can lie
+on a path between two of its members, and treating it as one node makes no cycle.
 """
 
 import msgspec
@@ -70,24 +70,26 @@ def _may_merge(before: Task, task: Task) -> bool:
 def _contract(
     dependencies: Dependencies, leader_of: dict[int, int], chains: dict[int, list[int]]
 ) -> tuple[list[int], list[list[int]]]:
-    """A junction that arose within a chain may both follow and precede members, so it joins the chain's node too."""
+    """A junction may lie between two members. The chain then follows what else it follows, and it comes after."""
     order: list[int] = []
     predecessors: list[list[int]] = [[] for _ in dependencies.predecessors]
-    leader_of = dict(leader_of)
-    unfinished: int | None = None
+    chain: list[int] = []
+    within: dict[int, set[int]] = {}  # the unfinished chain and its junctions, with what they follow outside it
     for node in dependencies.order:
-        unit = node if unfinished is None else unfinished
         earlier = [leader_of.get(other, other) for other in dependencies.predecessors[node]]
-        if node >= dependencies.task_count and unfinished not in earlier:
-            unit = node
-        if unit != node:
-            leader_of[node] = unit
-        predecessors[unit] += [other for other in earlier if other != unit]
-        if node in chains:
-            unfinished = node
-        elif unit == node or node == chains[unit][-1]:
-            order.append(unit)
-            unfinished = None if node < dependencies.task_count else unfinished
+        chain = chains.get(node, chain)
+        is_member = bool(chain) and node < dependencies.task_count
+        if is_member or any(other in within for other in earlier):
+            outside = {found for other in earlier for found in within.get(other, (other,))}
+            within.setdefault(chain[0] if is_member else node, set()).update(outside)
+        else:
+            order.append(node)
+        if not is_member:
+            predecessors[node] = earlier
+        elif node == chain[-1]:
+            predecessors[chain[0]] = sorted(within[chain[0]])
+            order += within
+            chain, within = [], {}
     return order, predecessors
 
 

@@ -1,7 +1,8 @@
 """Pass 10: meet every need with as few waits as possible.
 
-Each lane carries a vector clock: the latest position of every lane that semaphores have put before it, through any number
-of other queues. A need that the clock already covers costs nothing, which is why a redundant dependency never makes a wait.
+Each lane carries a vector clock: the latest position of every lane that semaphores have put before it, through any
+number of other queues. A need that the clock already covers costs nothing, which is why a redundant dependency never
+makes a wait.
 
 A wait that must be made reaches as far ahead as it can for free: to the last thing that its lane will ever need of the
 other lane and that the schedule has finished by then.
