@@ -68,12 +68,12 @@ class Renderer:
         graph.upload(balls, scene, queue="transfer")
         graph.upload(frame, constants, queue="transfer")
         mesh = Mesh(vertices=graph.external(self.vertices), balls=balls, indices=graph.external(self.indices))
-        albedo, normal = (
-            graph.image("albedo", "R8G8B8A8_UNORM", SIZE),
-            graph.image("normal", "R16G16B16A16_SFLOAT", SIZE),
-        )
-        depth, shadow = graph.image("depth", "D32_SFLOAT", SIZE), graph.image("shadow", "D32_SFLOAT", SHADOW_SIZE)
-        occlusion, lit = graph.image("occlusion", "R32_SFLOAT", SIZE), graph.image("lit", "R16G16B16A16_SFLOAT", SIZE)
+        albedo = graph.image("albedo", "R8G8B8A8_UNORM", SIZE)
+        normal = graph.image("normal", "R16G16B16A16_SFLOAT", SIZE)
+        depth = graph.image("depth", "D32_SFLOAT", SIZE)
+        shadow = graph.image("shadow", "D32_SFLOAT", SHADOW_SIZE)
+        occlusion = graph.image("occlusion", "R32_SFLOAT", SIZE)
+        lit = graph.image("lit", "R16G16B16A16_SFLOAT", SIZE)
 
         g_buffer = graph.raster("g-buffer", mesh).color_attachment.writes(albedo, normal, discard=True)
 

@@ -43,10 +43,8 @@ def render(gpu: sp.Gpu, ground: Mesh, ring: Mesh, links: list[np.ndarray], rays:
     pipeline = gpu.ray_tracing_pipeline(SHADERS / "ray.rgen", [SHADERS / "ray.rmiss"], [hit_group], Trace)
     graph = gpu.graph("ray tracing")
 
-    vertices, triangles = (
-        graph.buffer("vertices", len(ring[0]), Vertex),
-        graph.buffer("triangles", len(ring[1]), "uvec3"),
-    )
+    vertices = graph.buffer("vertices", len(ring[0]), Vertex)
+    triangles = graph.buffer("triangles", len(ring[1]), "uvec3")
     graph.upload(vertices, ring[0], queue="transfer")
     graph.upload(triangles, ring[1], queue="transfer")
     shape = graph.acceleration_structure("ring", sp.Triangles(vertices, triangles), queue="compute")

@@ -157,6 +157,13 @@ def test_a_view_outside_its_resource_is_refused(graph, narrow, cause):
     [
         (lambda graph: graph.buffer("taken", 4), "has a resource 'taken' already"),
         (lambda graph: graph.buffer("", 4), "needs a name"),
+        (lambda graph: graph.buffer("x" * 5000, 4), "1 to 4096 printable"),
+        (lambda graph: graph.compute("\udc80"), "1 to 4096 printable"),
+        (lambda graph: graph.image("new", "G8_B8R8_2PLANE_420_UNORM", (2, 2)), "no Y'CbCr"),
+        (lambda graph: graph.context.sampler("linear"), "'linear' is not a filter"),
+        (lambda graph: graph.context.raster_pipeline(b"", topology="TRIANGLES"), "not a primitive topology"),
+        (lambda graph: graph.context.compute_pipeline("blur.comp"), "name a file with a pathlib.Path"),
+        (lambda graph: graph.context.compute_pipeline(sp.to_spirv("void main() {}", "frag")), "for that stage"),
         (lambda graph: graph.buffer("new", 0), "positive whole"),
         (lambda graph: graph.buffer("new", 2.5), "positive whole"),
         (lambda graph: graph.buffer("new", 4, "vec5"), "neither a GLSL type"),

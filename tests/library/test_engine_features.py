@@ -144,6 +144,21 @@ def test_a_frame_that_fails_anywhere_loses_nothing(gpu_for, topology, failing_fr
     assert recoveries in ([], [failing_frame]) and (recoveries or failing_task != "count")
 
 
+def test_after_the_device_is_lost_the_graph_refuses_and_the_gpu_closes(gpu, graph, monkeypatch):
+    def lose(*_):
+        raise sp.DeviceLost("planted")
+
+    graph.clear(graph.buffer("data", 4))
+    graph.execute().wait()
+    monkeypatch.setattr(gpu.scheduler._timelines.backend, "submit", lose)
+    with pytest.raises(sp.DeviceLost):
+        graph.execute()
+    with pytest.raises(sp.Refused, match="lost"):
+        graph.execute()
+    gpu.close()
+    assert not gpu.device.live_objects()
+
+
 def test_an_output_layer_is_retired_only_when_its_consumer_is_accepted(gpu, graph, monkeypatch):
     numbers, released = sp.Generations(), []
     layer = graph.buffer("layer", 1, "uint", lifetime="persistent")

@@ -244,3 +244,5 @@ def test_a_shaders_errors_have_its_name_and_true_line(gpu, tmp_path):
         gpu.compute_pipeline(tmp_path / "missing.comp")
     with pytest.raises(sp.InvalidInput, match="not SPIR-V"):
         gpu.compute_pipeline(spirv(ADD, "comp", Add)[4:])
+    with pytest.raises(sp.InvalidInput, match="cut short"):
+        gpu.compute_pipeline(spirv(ADD, "comp", Add)[:24], Add)

@@ -11,7 +11,7 @@ TRIANGLE = np.array([[-5, -5, 0], [5, -5, 0], [0, 5, 0]], np.float32)
 
 class Probe(sp.Head):
     scene = sp.Address()
-    found = sp.Pointer(sp.OVERWRITE, "float")
+    found = sp.Pointer(sp.READ | sp.OVERWRITE, "float")
 
 
 QUERY = """
@@ -65,7 +65,7 @@ def test_whoever_traces_a_scene_reads_what_it_instances(graph):
 
 
 def test_external_structures_are_swapped_and_rebuilt(gpu, graph):
-    shape = gpu.mesh("mesh", TRIANGLE)
+    shape = gpu.mesh("mesh", TRIANGLE[::-1], [[2, 1, 0]])
     scenes = [gpu.scene(f"scene {z}", [sp.Instance(shape, at(z))]) for z in (3, 4)]
     external = sp.External(scenes[0])
     result = probe(graph, graph.external(external))

@@ -71,6 +71,17 @@ def test_a_depth_attachment_that_is_only_read_is_tested_and_kept(gpu, graph, for
     assert reds(graph, image) == [0, 255] and kept.get().tolist() == [[0.25, 0.75]]
 
 
+def test_a_pipeline_without_a_fragment_shader_writes_depth(gpu, graph):
+    pipeline, depth = raster(gpu, fragment=None), graph.image("depth", "D32_SFLOAT", (1, 1))
+
+    @graph.raster("draw").depth_attachment.writes(depth, discard=True)
+    def _(task):
+        with task.recorder.rendering(depth=depth, clear_depth=1) as recorder:
+            recorder.bind(pipeline).draw(3)
+
+    assert reds(graph, depth) == [0.5]
+
+
 def test_one_pipeline_serves_any_formats(gpu, graph):
     pipeline = raster(gpu)
     images = graph.image("bytes", RGBA, (1, 1)), graph.image("floats", "R32G32_SFLOAT", (1, 1))

@@ -1,5 +1,6 @@
 """What the original libraries leave undefined is here either right by default, or an error that names the task."""
 
+import contextlib
 import threading
 
 import numpy as np
@@ -113,6 +114,38 @@ def test_a_shader_that_writes_through_a_read_pointer_does_not_compile(write):
     helper = "void set(Add_source pointer) { pointer.at[0]++; }" * write.startswith("set")
     with pytest.raises(sp.InvalidInput, match="writes through Add_source, which is readonly"):
         sp.to_spirv(f"{helper} void main() {{ {write}; }}", "comp", Add)
+
+
+class Slots(sp.Head):
+    numbers = sp.Pointer(sp.READ, "uint")
+    results = sp.Pointer(sp.WRITE, "uint")
+    source = sp.ImageId(sp.READ)
+    targets = sp.ImageIndex(sp.WRITE, mips=1)
+    vertices = sp.Pointer(sp.Access.VERTEX_SHADER | sp.READ, "uint")
+
+
+@pytest.mark.parametrize(
+    ("statement", "refusal"),
+    [
+        ("push.results.at[push.numbers.at[0]] = imageLoad(sp_uimage2D(push.source), ivec2(0)).r", None),
+        ("imageStore(sp_uimage2D(push.targets[0]), imageSize(sp_uimage2D(push.targets[0])) - 1, uvec4(1))", None),
+        ("push.results.at[0] += 1", "push.results for 'results', which needs READ"),
+        ("atomicAdd(push.results.at[0], 1)", "push.results for 'results', which needs READ"),
+        ("imageStore(sp_uimage2D(push.source), ivec2(0), uvec4(1))", "push.source for 'source', which needs WRITE"),
+        ("imageAtomicOr(sp_atomic_uimage2D(push.source), ivec2(0), 1)", "push.source for 'source', which needs WRITE"),
+        ("push.results.at[0] = imageLoad(sp_uimage2D(push.targets[0]), ivec2(0)).r", "'targets', which needs READ"),
+        ("push.results.at[0] = push.vertices.at[0]", "'vertices', which needs READ in COMPUTE_SHADER"),
+    ],
+)
+def test_a_shader_is_held_to_the_modes_and_stages_of_its_head(gpu, graph, statement, refusal):
+    buffers = {
+        name: graph.buffer(name, 1, "uint", lifetime="persistent") for name in ("numbers", "results", "vertices")
+    }
+    images = {name: graph.image(name, "R32_UINT", (1, 1)) for name in ("source", "targets")}
+    pipeline = compute(gpu, f"void main() {{ {statement}; }}", Slots)
+    graph.compute("task", Slots(**buffers, **images)).executes(lambda task: task.recorder.bind(pipeline).dispatch(1))
+    with pytest.raises(sp.TaskError, match=f"'task'.*{refusal}") if refusal else contextlib.nullcontext():
+        assert graph.execute().number == 0
 
 
 def test_a_block_that_is_only_partly_read_only_may_be_written():

@@ -22,6 +22,8 @@ from syncproof_model.documents.resources import resolve_resource
 Lifetime: TypeAlias = Literal["transient", "persistent", "double_buffered"]
 Shape: TypeAlias = int | Sequence[int]
 
+_LONGEST_NAME = 4096
+
 
 class Declarations:
     """Resources, tasks, sets and versions, each by its name."""
@@ -188,7 +190,10 @@ def image_document(
     width, height, depth, *_ = *sides, 1
     if samples not in (1, 2, 4, 8, 16, 32, 64) or (samples > 1 and mips * depth > 1):
         raise InvalidInput(f"{name!r}: `samples` is a power of two, and above 1 only for a 2D image with one mip")
-    return _valid(Resource(name, "image", None, format, (width, height, depth), mips, layers))
+    document = _valid(Resource(name, "image", None, format, (width, height, depth), mips, layers))
+    if "PLANE" in str(document.format) or "_422_" in str(document.format):
+        raise InvalidInput(f"{name!r}: the library has no Y'CbCr formats, such as {document.format}")
+    return document
 
 
 def with_lifetime(document: Resource, lifetime: Lifetime, concurrent: bool = False) -> Resource:
@@ -226,7 +231,7 @@ def _whole_numbers(numbers: Any, what: str) -> tuple[int, ...]:
 
 
 def _insert(table: dict[str, Any], name: str, item: object, what: str) -> None:
-    if not (isinstance(name, str) and name):
-        raise InvalidInput(f"a {what} needs a name, not {name!r:.60}")
+    if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= _LONGEST_NAME):
+        raise InvalidInput(f"a {what} needs a name of 1 to {_LONGEST_NAME} printable characters, not {name!r:.60}")
     if table.setdefault(name, item) is not item:
         raise InvalidInput(f"the graph has a {what} {name!r} already")

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from syncproof.vulkan.instance import Message
-from syncproof_model.documents import InvalidInput, Verdict
+from syncproof.vulkan.names import constant
+from syncproof_model.documents import InvalidInput, Unavailable, Verdict
 
 
 class TaskError(InvalidInput):
@@ -30,6 +31,16 @@ class ValidationError(RuntimeError):
     def __init__(self, messages: Sequence[Message]) -> None:
         super().__init__("the validation layer says:" + "".join(f"\n  {message}" for message in messages))
         self.messages = messages
+
+
+def enumerant(kind: str, name: str) -> int:
+    """A user's choice among Vulkan's short names, such as `enumerant("FILTER", "LINEAR")`."""
+    try:
+        return constant(kind, name)
+    except Unavailable:
+        raise InvalidInput(
+            f"{name!r} is not a {kind.lower().replace('_', ' ')}: there is no VK_{kind}_{name}"
+        ) from None
 
 
 @contextmanager

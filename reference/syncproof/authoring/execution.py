@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,10 +20,10 @@ from syncproof.authoring.storage import Demands, Storage
 from syncproof.authoring.transfers import barrier
 from syncproof.authoring.views import TaskResource
 from syncproof.compiler import Options
-from syncproof.runtime import Callbacks, Declaration, Recorder, Scheduler, SwapchainImage, Token
+from syncproof.runtime import Callbacks, Declaration, Program, Recorder, Scheduler, SwapchainImage, Token
 from syncproof.runtime.contributors import retiring
 from syncproof.vulkan.api import Handle
-from syncproof_model.documents import InvalidInput, Plan, Receipt
+from syncproof_model.documents import InvalidInput, Receipt
 
 
 @dataclass(frozen=True)
@@ -78,10 +78,7 @@ class Execution:
                 self._ring.begin(self.frames)
                 state = FrameState(self._context, self.frames, objects, self._ring, arguments)
                 with self._in_turn(objects) as earlier:
-                    followed = self._shown_to_host((*after, *earlier))
-                    bindings = self._bindings(objects) | {
-                        resource.document.id: image for resource, image in images.items()
-                    }
+                    bindings, followed = self._bindings(objects, images), self._shown_to_host((*after, *earlier))
                     submitted = scheduler.execute(
                         self.program, bindings, after=followed, context=state, retries=self._options.retries
                     )
@@ -111,7 +108,7 @@ class Execution:
     def _admit(self) -> None:
         context, options = self._context, self._options
         self._resumed = self.frames > 0
-        self.document = resumed(self._declared) if self._resumed else self._declared
+        document = resumed(self._declared) if self._resumed else self._declared
         self._create(self.transient, ("transient",))
         compiling = Options(
             alias=options.alias,
@@ -125,17 +122,17 @@ class Execution:
             explicit_submit=options.explicit_submit,
         )
         callbacks = {task.lowered.task.name: self._callbacks(task) for task in self._tasks}
-        declaration = Declaration(self.document, {task.id: callbacks[task.id] for task in self.document.tasks})
+        declaration = Declaration(document, {task.id: callbacks[task.id] for task in document.tasks})
         program = context.scheduler.admit(
             declaration, options=compiling, receipt=context.checker is not None, timestamps=options.timestamps
         )
-        self._verify("the plan", program.plan, None)
+        self._verify("the plan", program, None)
         self.transient.allocate(options.block_size, program.plan.memory or ())
         self._labels = [
             place_labels(self._name, (*program.plan.frame(number), *program.plan.recovery), options.label_colors)
             for number in ((0, 1) if options.labels else ())
         ]
-        self.program = program
+        self.program, self.receipt = program, None
 
     def _resume(self) -> None:
         """The new plan may place transient resources elsewhere, so they are made anew."""
@@ -147,9 +144,9 @@ class Execution:
         self._admit()
 
     def _prefill_blobs(self) -> None:
+        self._require_usable()
         for frame in (0, 1):
             state = FrameState(self._context, frame, self.objects(frame), self._ring, {})
-            self._require_usable()
             for task in self._tasks:
                 if task.lowered.task.head and all(resource in state.objects for resource in task.resources):
                     with in_task(task.lowered.task.name):
@@ -187,9 +184,7 @@ class Execution:
 
     def _require_usable(self) -> None:
         """The plan takes two resources to be two pieces of memory, so one object cannot stand for both."""
-        holders = (
-            {made: made.name for made in (*self.lasting.objects, *self.transient.objects)} if self._sources else {}
-        )
+        holders = {made: made.name for made in (*self.lasting.objects, *self.transient.objects)}
         for resource, source in self._sources.items():
             name = resource.document.id
             thing = source.images[0] if isinstance(source, Swapchain) else source.current
@@ -217,6 +212,7 @@ class Execution:
         """Yields what the frame must follow, and notes afterwards that it has had its objects.
 
         The plan orders a frame after the one before. That is enough only for an object which had the same role there.
+        The copies of a double-buffered resource have one role, except in a resumed graph, where they are two imports.
         """
         roles = {
             thing: (self.program.declaration, resource, self._resumed and copy)
@@ -225,13 +221,9 @@ class Execution:
             if resource.document.lifetime not in ("transient", "swapchain")
         }
         before = self.program.frames
+        newcomers = [thing for thing, role in roles.items() if thing.last_use.role != (role, before)]
         try:
-            yield {
-                t
-                for thing, role in roles.items()
-                if thing.last_use.role != (role, before)
-                for t in thing.last_use.tokens
-            }
+            yield {token for thing in newcomers for token in thing.last_use.tokens}
         finally:
             self.frames += self.program.frames - before
             if self.program.frames > before or self.program.spent:
@@ -250,23 +242,24 @@ class Execution:
 
         return (self._context.scheduler.submit_outside(device.topology.queues[0].id, record, after=tokens),)
 
-    def _bindings(self, objects: Objects) -> dict[str, object]:
+    def _bindings(self, objects: Objects, images: Mapping[TaskResource, SwapchainImage]) -> dict[str, object]:
         bindings: dict[str, object] = {resource.document.id: copies[0] for resource, copies in objects.items()}
         for resource, copies in self.lasting.copies.items():
             if len(copies) == 2 and self._resumed:
                 bindings[previous_id(resource.document.id)] = objects[resource][1]
             elif len(copies) == 2:
                 bindings[resource.document.id] = tuple(copies)
-        return bindings
+        return bindings | {resource.document.id: image for resource, image in images.items()}
 
     # Verifying
 
     def _check_receipt(self) -> None:
         """Steady frames give the same receipt, which needs judging only once."""
         if self._context.checker and (receipt := self.program.take_receipt()) != self.receipt:
-            self._verify("the receipt", self.program.plan, receipt)
+            self._verify("the receipt", self.program, receipt)
             self.receipt = receipt
 
-    def _verify(self, what: str, plan: Plan, receipt: Receipt | None) -> None:
-        if self._context.checker and not (verdict := self._context.checker(self.document, plan, receipt)).ok:
+    def _verify(self, what: str, program: Program, receipt: Receipt | None) -> None:
+        checker = self._context.checker
+        if checker and not (verdict := checker(program.declaration.graph, program.plan, receipt)).ok:
             raise VerificationError(f"{what} of the graph {self._name!r}", verdict)

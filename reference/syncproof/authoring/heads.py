@@ -7,6 +7,7 @@ import numpy as np
 
 from syncproof.authoring import glsl
 from syncproof.authoring.access import MODES, SHADERS, Access
+from syncproof.authoring.spirv import PUSH_BLOCK
 from syncproof.authoring.views import View
 from syncproof_model.documents import InvalidInput
 
@@ -174,16 +175,19 @@ class Head:
             [
                 *dict.fromkeys(definition for _, needed in members.values() for definition in needed),
                 glsl.struct_text(cls.__name__, declarations, {name: cls.dtype[name] for name in members}),
-                f"layout(push_constant, scalar, row_major) uniform sp_Push {{ {cls.__name__} push; }};\n",
+                f"layout(push_constant, scalar, row_major) uniform {PUSH_BLOCK} {{ {cls.__name__} push; }};\n",
             ]
         )
+
+    def shown(self) -> dict[str, View]:
+        """The views that the shader sees, by slot."""
+        return {name: view for name, view in self.views.items() if view and name in self._members}
 
     def fill(self, task: "TaskInterface") -> bytes:
         """The blob with every attachment in place, and the constants zero."""
         blob = np.zeros((), self.dtype)
-        for name, slot in self.slots.items():
-            if slot.dtype is not None and (view := self.views[name]) is not None:
-                blob[name] = slot.value(task, view)
+        for name, view in self.shown().items():
+            blob[name] = self.slots[name].value(task, view)
         return blob.tobytes()
 
     def with_constants(self, blob: bytes, values: Mapping[str, Any]) -> bytes:

@@ -58,10 +58,7 @@ class Prepared:
     @classmethod
     def of(cls, lowered: Lowered, index: int) -> "Prepared":
         head = lowered.task.head
-        views = (
-            [view for name, view in head.views.items() if view and head.slots[name].dtype is not None] if head else []
-        )
-        return cls(lowered, index, Grants(lowered), [view.resource for view in views])
+        return cls(lowered, index, Grants(lowered), [view.resource for view in head.shown().values()] if head else [])
 
 
 class TaskInterface:
@@ -179,8 +176,8 @@ class TaskInterface:
         self.check()
         return info_of(view, self._task.grants.require(view, wanted, action)[1], self._frame.objects)
 
-    def access_to(self, view: View, wanted: Access = _ANYHOW) -> Access:
-        return self._task.grants.require(view, wanted, "resolve")[0]
+    def access_to(self, view: View, wanted: Access = _ANYHOW, action: str = "resolve") -> Access:
+        return self._task.grants.require(view, wanted, action)[0]
 
     def is_tracked(self, thing: Object) -> bool:
         return thing in self._frame.tracked

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from syncproof.authoring.context import Context
+from syncproof.authoring.errors import enumerant
 from syncproof.authoring.glsl import Dtype
 from syncproof.authoring.views import BYTE, can_be_cube
 from syncproof.runtime import Refused, Token
@@ -20,7 +21,6 @@ from syncproof.vulkan import acceleration, resources, swapchain
 from syncproof.vulkan.api import Handle, lib, new
 from syncproof.vulkan.bindless import Table
 from syncproof.vulkan.memory import align
-from syncproof.vulkan.names import constant
 from syncproof_model.documents import InvalidInput, Resource
 
 RESTING_LAYOUT = "GENERAL"
@@ -84,17 +84,17 @@ class Sampler:
     """Filters and modes are Vulkan's short names. With `compare`, such as `LESS`, it is a shadow sampler."""
 
     def __init__(self, context: Context, filter: str, address: str, compare: str | None) -> None:
-        mode = constant("SAMPLER_ADDRESS_MODE", address)
+        mode = enumerant("SAMPLER_ADDRESS_MODE", address)
         info = new(
             "VkSamplerCreateInfo",
-            magFilter=constant("FILTER", filter),
-            minFilter=constant("FILTER", filter),
-            mipmapMode=constant("SAMPLER_MIPMAP_MODE", filter),
+            magFilter=enumerant("FILTER", filter),
+            minFilter=enumerant("FILTER", filter),
+            mipmapMode=enumerant("SAMPLER_MIPMAP_MODE", filter),
             addressModeU=mode,
             addressModeV=mode,
             addressModeW=mode,
             compareEnable=compare is not None,
-            compareOp=constant("COMPARE_OP", compare or "NEVER"),
+            compareOp=enumerant("COMPARE_OP", compare or "NEVER"),
             maxLod=1000.0,
             borderColor=lib.VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK,
         )

@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar, NamedTuple, TypeAlias
 
+from syncproof.authoring.access import Access
 from syncproof.authoring.context import Context
+from syncproof.authoring.errors import enumerant
 from syncproof.authoring.heads import Head
-from syncproof.authoring.spirv import written_read_only_block
+from syncproof.authoring.spirv import accesses_by_member, has_entry_point, written_read_only_block
 from syncproof.vulkan import pipelines, raytracing
 from syncproof.vulkan.api import Handle
 from syncproof.vulkan.shaders import compile_glsl
@@ -21,6 +23,11 @@ Defines: TypeAlias = Mapping[str, object] | None
 
 GLSL_HEADER = Path(__file__).with_name("syncproof.glsl")
 
+_STAGES = {
+    "comp": Access.COMPUTE_SHADER,
+    "vert": Access.VERTEX_SHADER | Access.PRE_RASTERIZATION_SHADERS,
+    "frag": Access.FRAGMENT_SHADER,
+}
 _VERSION = re.compile(r"^[ \t]*#[ \t]*version\b.*", re.MULTILINE)
 
 
@@ -35,6 +42,8 @@ def to_spirv(shader: Shader, stage: str, head: type[Head] | None = None, defines
             raise InvalidInput(f"cannot be read: {error}", source=name) from None
     if isinstance(shader, bytes):
         return shader
+    if not isinstance(shader, str) or (shader.isprintable() and not {*"{#"} & {*shader}):
+        raise InvalidInput(f"{shader!r:.60} is neither GLSL nor SPIR-V; name a file with a pathlib.Path")
     version = _VERSION.search(shader)
     preamble = [
         version[0] if version else "#version 460",
@@ -65,6 +74,20 @@ class Pipeline:
                 "Use ImageIndex for ImageId, or move constants into `task.allocate`."
             )
         self.head = head
+        self.reached: list[tuple[str, Access]] = []
+        """Each slot that a shader uses, with the stages and modes of which a task must declare one each."""
+
+    def _load(self, shader: Shader, stage: str, defines: Defines) -> bytes:
+        spirv = to_spirv(shader, stage, self.head, defines)
+        if not has_entry_point(spirv, stage):
+            raise InvalidInput(f"the {stage} shader is not SPIR-V with a `main` for that stage")
+        if self.head:
+            accesses, stages = accesses_by_member(spirv), _STAGES.get(stage, Access.RAY_TRACING_SHADER)
+            for position, name in enumerate(self.head.dtype.names or ()):
+                if name in self.head.slots and position in accesses:
+                    modes = [*accesses[position]] or [Access.READ_WRITE | Access.SAMPLE]
+                    self.reached += [(name, stages | mode) for mode in modes]
+        return spirv
 
 
 class ComputePipeline(Pipeline):
@@ -72,9 +95,7 @@ class ComputePipeline(Pipeline):
 
     def __init__(self, context: Context, shader: Shader, head: type[Head] | None, defines: Defines) -> None:
         super().__init__(context, head)
-        self.handle = pipelines.compute_pipeline(
-            context.device, context.layout, to_spirv(shader, "comp", head, defines)
-        )
+        self.handle = pipelines.compute_pipeline(context.device, context.layout, self._load(shader, "comp", defines))
         context.own(self, lambda: context.device.destroy(self.handle))
 
 
@@ -102,10 +123,11 @@ class RasterPipeline(Pipeline):
         state: pipelines.Raster,
     ) -> None:
         super().__init__(context, head)
+        _require_known_names(state)
         self.state, self._context, self._lock = state, context, threading.Lock()
-        self._shaders = {"VERTEX": to_spirv(vertex, "vert", head, defines)}
+        self._shaders = {"VERTEX": self._load(vertex, "vert", defines)}
         if fragment is not None:
-            self._shaders["FRAGMENT"] = to_spirv(fragment, "frag", head, defines)
+            self._shaders["FRAGMENT"] = self._load(fragment, "frag", defines)
         self._variants: dict[Formats, Handle] = {}
         context.own(self, lambda: context.device.destroy(*self._variants.values()))
 
@@ -117,6 +139,22 @@ class RasterPipeline(Pipeline):
                     context.device, context.layout, self._shaders, state
                 )
             return self._variants[formats]
+
+
+def _require_known_names(state: pipelines.Raster) -> None:
+    """Now, rather than in the first frame that binds the pipeline."""
+    blend = state.blend or pipelines.Blend()
+    for kind, name in [
+        ("PRIMITIVE_TOPOLOGY", state.topology),
+        ("CULL_MODE", state.cull),
+        ("FRONT_FACE", state.front_face),
+        ("COMPARE_OP", state.depth_compare or "ALWAYS"),
+        ("BLEND_FACTOR", blend.source),
+        ("BLEND_FACTOR", blend.destination),
+        ("BLEND_OP", blend.operation),
+        *(("FORMAT", attribute.format) for attribute in state.vertex_attributes),
+    ]:
+        enumerant(kind, name)
 
 
 class HitGroup(NamedTuple):
@@ -145,7 +183,7 @@ class RayTracingPipeline(Pipeline):
         stages = {"CLOSEST_HIT": "rchit", "ANY_HIT": "rahit", "INTERSECTION": "rint"}
         groups = [
             {
-                stage: to_spirv(shader, stages[stage], head, defines)
+                stage: self._load(shader, stages[stage], defines)
                 for stage, shader in zip(stages, group, strict=True)
                 if shader is not None
             }
@@ -154,8 +192,8 @@ class RayTracingPipeline(Pipeline):
         self.native = raytracing.RayTracingPipeline(
             context.device,
             context.layout,
-            to_spirv(raygen, "rgen", head, defines),
-            [to_spirv(miss, "rmiss", head, defines) for miss in misses],
+            self._load(raygen, "rgen", defines),
+            [self._load(miss, "rmiss", defines) for miss in misses],
             groups,
             recursion,
         )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from syncproof.authoring import glsl, transfers
 from syncproof.authoring.access import Access
+from syncproof.authoring.heads import Head
 from syncproof.authoring.objects import Buffer, Image
 from syncproof.authoring.pipelines import ComputePipeline, Pipeline, RasterPipeline, RayTracingPipeline
 from syncproof.authoring.rendering import Rendering, Target, describe_rendering
@@ -47,19 +48,14 @@ class CommandRecorder:
 
     def bind(self, pipeline: Pipeline, /, *values: Any, **constants: Any) -> Self:
         """Bind a pipeline and the bindless tables, then `push`."""
-        task, gpu = self._task, self._task.gpu
+        gpu = self._task.gpu
         gpu.require(pipeline, "the pipeline")
-        if pipeline.head and not isinstance(task.head, pipeline.head):
-            raise InvalidInput(f"its head is {type(task.head).__name__}, and the pipeline's {pipeline.head.__name__}")
+        if pipeline.head:
+            self._require_head(pipeline, pipeline.head)
         if isinstance(pipeline, RasterPipeline):
-            rendering = self._inside("bind a raster pipeline")
-            state = pipeline.state
-            if (
-                rendering.formats.depth_format
-                and state.depth_compare
-                and state.depth_write
-                and not rendering.writes_depth
-            ):
+            rendering, state = self._inside("bind a raster pipeline"), pipeline.state
+            writes_depth = rendering.formats.depth_format and state.depth_compare and state.depth_write
+            if writes_depth and not rendering.writes_depth:
                 raise InvalidInput("it only reads its depth attachment, so the pipeline needs depth_write=False")
             commands, native = self.handle, pipeline.handle_for(rendering.formats)
         else:
@@ -75,16 +71,9 @@ class CommandRecorder:
         """Set the push constants: a head's blob with its `constants`, or else `values` in the scalar layout."""
         task, head = self._task, self._bound(Pipeline, "push constants").head
         if values if head else constants:
-            raise InvalidInput(
-                "a pipeline with a head takes its constants by name, and one without takes them in order"
-            )
-        if head and task.head.dtype != head.dtype:
-            raise InvalidInput(
-                f"{type(task.head).__name__} adds members to {head.__name__}, so it needs its own pipeline"
-            )
-        data = (
-            task.blob(**constants) if head else glsl.pack(v.address if isinstance(v, Allocation) else v for v in values)
-        )
+            raise InvalidInput("a pipeline with a head takes constants by name, and one without takes them in order")
+        addressed = (value.address if isinstance(value, Allocation) else value for value in values)
+        data = task.blob(**constants) if head else glsl.pack(addressed)
         if len(data) > task.gpu.push_size:
             raise InvalidInput(f"it pushes {len(data)} bytes, and this device takes {task.gpu.push_size}")
         if data:
@@ -194,6 +183,17 @@ class CommandRecorder:
         """Order this task's own commands: all before it, with their writes, ahead of all after it."""
         commands, everything = self._outside("place a barrier", "transfer"), "ALL_COMMANDS"
         transfers.barrier(self._vk, commands, everything, "MEMORY_WRITE", everything, ["MEMORY_READ", "MEMORY_WRITE"])
+
+    def _require_head(self, pipeline: Pipeline, head: type[Head]) -> None:
+        """The task must have the pipeline's head, and must declare what the shaders are seen to do with its slots."""
+        own = self._task.head
+        if not isinstance(own, head):
+            raise InvalidInput(f"its head is {type(own).__name__}, and the pipeline's {head.__name__}")
+        if type(own) is not head and own.dtype != head.dtype:
+            raise InvalidInput(f"{type(own).__name__} adds members to {head.__name__}, so it needs its own pipeline")
+        for slot, wanted in pipeline.reached:
+            if (view := own.views[slot]) is not None:
+                self._task.access_to(view, wanted, f"let a shader use push.{slot} for")
 
     def _outside(self, action: str, *capabilities: str) -> Handle:
         """The command buffer, outside a rendering. What a queue happens to have does not count: the next may not."""

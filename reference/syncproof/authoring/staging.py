@@ -51,6 +51,7 @@ class Ring:
 
     def release(self) -> None:
         self._context.release(self._buffer)
+        self._buffer = None
 
 
 class Allocation:

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from syncproof.authoring.errors import enumerant
 from syncproof.authoring.glsl import Dtype, converted
 from syncproof.authoring.objects import Image
 from syncproof.authoring.resolved import ResourceInfo
 from syncproof.authoring.texels import is_compressed, texel_dtype, texel_shape
 from syncproof.vulkan.api import WHOLE_SIZE, Handle, Struct, array, ffi, new
 from syncproof.vulkan.formats import has_feature
-from syncproof.vulkan.names import access_mask, aspect_mask, constant, layout_value, stage_mask
+from syncproof.vulkan.names import access_mask, aspect_mask, layout_value, stage_mask
 from syncproof_model.documents import InvalidInput
 from syncproof_model.tables.registry import FORMATS
 
@@ -37,9 +38,8 @@ def blit(commands: Handle, source: ResourceInfo, target: ResourceInfo, filter: s
     _require_equal("layers", source, target, source.layers[1], target.layers[1])
     _require_equal("kinds of number", source, target, _blit_class(source), _blit_class(target))
     _require_separate_images(source, target)
-    features = [(source, "BLIT_SRC"), (target, "BLIT_DST")] + [(source, "SAMPLED_IMAGE_FILTER_LINEAR")] * (
-        filter == "LINEAR"
-    )
+    features = [(source, "BLIT_SRC"), (target, "BLIT_DST")]
+    features += [(source, "SAMPLED_IMAGE_FILTER_LINEAR")] if filter == "LINEAR" else []
     for side, feature in features:
         if not has_feature(device, side.format, feature):
             raise InvalidInput(f"{device.adapter.name} has no {feature} for {side.format}, the format of {side.name}")
@@ -47,7 +47,7 @@ def blit(commands: Handle, source: ResourceInfo, target: ResourceInfo, filter: s
         raise InvalidInput("depth and stencil are blitted with filter='NEAREST'")
     corners = [(_one_mip(side), [(0, 0, 0), side.extent]) for side in (source, target)]
     region = array("VkImageBlit", [(*corners[0], *corners[1])])
-    device.vk.vkCmdBlitImage(commands, *_in_layout(source), *_in_layout(target), 1, region, constant("FILTER", filter))
+    device.vk.vkCmdBlitImage(commands, *_in_layout(source), *_in_layout(target), 1, region, enumerant("FILTER", filter))
 
 
 def clear_buffer(commands: Handle, target: ResourceInfo, dtype: Dtype, value: Any) -> None:
