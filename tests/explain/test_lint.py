@@ -190,9 +190,7 @@ def test_a_read_of_what_nothing_wrote_names_the_exact_ranges():
     assert dataflow(buffer("a"), write=use("a", STORE, bytes=(16, 16)), read=use("a", LOAD)) == [
         "'read' reads 'a' bytes [0, 16] and 1 more of its ranges, which nothing wrote"
     ]
-    assert dataflow(buffer("a", lifetime="persistent"), read=use("a", LOAD)) == [
-        "'read' reads 'a', which nothing wrote"
-    ]
+    assert dataflow(image("a", lifetime="persistent"), read=use("a", LOAD)) == ["'read' reads 'a', which nothing wrote"]
 
 
 def test_a_write_that_is_overwritten_or_dies_with_the_frame_is_unread():
@@ -206,7 +204,7 @@ def test_a_write_that_is_overwritten_or_dies_with_the_frame_is_unread():
     ("resource", "tasks"),
     [
         (buffer("a", lifetime="imported"), {"read": use("a", LOAD)}),
-        (buffer("a", lifetime="persistent"), {"read": use("a", LOAD), "write": use("a", STORE)}),
+        (image("a", lifetime="persistent"), {"read": use("a", LOAD), "write": use("a", STORE)}),
         (buffer("a", lifetime="double_buffered"), {"read": use("a", LOAD, previous=True), "write": use("a", STORE)}),
         (buffer("a", final=Final()), {"write": use("a", STORE)}),
         (buffer("a"), {"all": use("a", STORE), "some": use("a", STORE, partial=True), "read": use("a", LOAD)}),
