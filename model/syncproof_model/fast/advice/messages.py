@@ -54,7 +54,7 @@ class Messages:
             case "ownership.not-owned":
                 return f"{needs}, but they were released and never acquired"
             case "ownership.unmatched" if finding.pending:
-                return f"{later} of {what} differs from {earlier} in its range, families or layouts"
+                return f"{later} takes {what}, but differs from {earlier} in its range, families or layouts"
             case "ownership.unmatched":
                 return f"{later} finds no pending release of {what}"
             case "ownership.handoff":
@@ -66,9 +66,10 @@ class Messages:
     def _lack_of_dependency(self, finding: Finding, what: str, earlier: str, later: str) -> str:
         assert finding.earlier and finding.later
         if finding.rule == "ownership.unordered":
-            return f"{later} of {what} is not ordered after {earlier}"
+            return f"{later} takes {what}, but is not ordered after {earlier}"
         first = "writes" if finding.earlier.role.writes else "reads"
         second = "reads" if finding.rule == "hazard.read-after-write" or not finding.later.role.writes else "writes"
+        second = "takes" if finding.later.role.actor == "present" else second
         pair = f"{earlier} {first} {what} and {later} {second} it"
         if alias := finding.earlier.alias:
             other = self._graph.resources[alias.resource].id
@@ -92,7 +93,9 @@ class Messages:
         at = f" at {place_of(access)}" if access.step.packets.startswith("$") else ""
         beside = self._beside(access, finding)
         side = "after" if role.actor == "release" else "before"
-        return f"the {role.actor}{at} {on}" + (f" ({side} {beside!r})" if beside else "")
+        named = {self.task(party) for party in (finding.earlier, finding.later) if party}
+        actor = "presentation" if role.actor == "present" else role.actor
+        return f"the {actor}{at} {on}" + f" ({side} {beside!r})" * (beside not in {None, *named})
 
     def tasks(self, finding: Finding) -> tuple[str, ...]:
         """Both parties. For a barrier write, that is the task that it serves; for a state, the use that left it."""
