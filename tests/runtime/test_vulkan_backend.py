@@ -34,8 +34,9 @@ from syncproof_model.documents import (
     Signal,
     SwapchainOperation,
     Wait,
+    resolve_graph,
 )
-from tests.runtime.frames import ALL, DISCRETE, PLAN, SIZE, Scene, idle_graph, packet, plan_of
+from tests.runtime.frames import ALL, DISCRETE, GRAPH, PLAN, SIZE, WRITE, Scene, idle_graph, packet, plan_of
 
 INDIRECT = ("DRAW_INDIRECT",)
 
@@ -92,6 +93,31 @@ def test_barriers_are_lowered_to_the_structure_of_their_resource(device):
     assert buffers == [(8, 8, 2**32 - 1), (16, 2**64 - 1, 2)]
     part = info.pImageMemoryBarriers.subresourceRange
     assert (part.aspectMask, part.baseMipLevel, part.levelCount, part.baseArrayLayer) == (4, 1, 2**32 - 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("layout", "families", "repeated_from"),
+    [
+        ("GENERAL", (None, None), [lib.VK_PIPELINE_STAGE_2_COPY_BIT]),
+        ("GENERAL", (1, 0), [lib.VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT]),
+        ("GENERAL", (0, 1), []),
+        ("UNDEFINED", (None, None), []),
+    ],
+    ids=["plain", "acquire", "release", "no transition"],
+)
+def test_a_driver_that_loses_indirect_barriers_gets_them_again(device, monkeypatch, layout, families, repeated_from):
+    calls = []
+    monkeypatch.setattr(device.adapter, "loses_indirect_barriers", True)
+    monkeypatch.setattr(device.vk, "vkCmdPipelineBarrier2", lambda _, info: calls.append(info))
+    barriers = [
+        Barrier("seed", ("COPY",), WRITE, ALL, ("MEMORY_READ",), None, None, *families),
+        Barrier("picture", old_layout="UNDEFINED", new_layout=layout),
+    ]
+    with Scheduler(backend := VulkanBackend(device)):
+        backend.begin("gfx0", 0).barriers(backend.lower(resolve_graph(GRAPH), barriers))
+    repeats = [info.pMemoryBarriers for info in calls[1:]]
+    assert [entry.srcStageMask for entry in repeats] == repeated_from
+    assert all(entry.dstAccessMask == lib.VK_ACCESS_2_INDIRECT_COMMAND_READ_BIT for entry in repeats)
 
 
 def test_a_swapchain_images_semaphores_are_waited_for_and_signalled(device):

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from syncproof.runtime import Unschedulable
+from syncproof.runtime.carry import transfers
 from syncproof.vulkan.api import QUEUE_FAMILY_IGNORED, REMAINING, WHOLE_SIZE, Struct, new
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.names import access_mask, aspect_mask, layout_value, stage_mask
 from syncproof_model.documents import Barrier, Range, ResolvedGraph, Resource
 from syncproof_model.documents.ranges import aspects_of, spans_of
+from syncproof_model.tables.accesses import access_scope
+
+_INDIRECT = "DRAW_INDIRECT", "INDIRECT_COMMAND_READ"
 
 # For each kind of resource: its structure, the array that holds it, and the field that holds its handle.
 _GLOBAL = "VkMemoryBarrier2", "pMemoryBarriers", None
@@ -35,11 +39,36 @@ class VulkanBarrierCall:
             arrays[array].append(new(ctype, **fields))
         self.info: Struct = new("VkDependencyInfo", **arrays)
         self._entries = [(getattr(self.info, array)[position], field) for array, position, field in places]
+        self.repeats = _indirect_repeats(device, barriers) if device.adapter.loses_indirect_barriers else {}
+        """A further call to record after it, by the family of the recording queue."""
 
     def bind(self, entry: int, resource: Any) -> None:
         structure, field = self._entries[entry]
         assert field, "a global barrier names no resource"
         setattr(structure, field, resource.handle)
+
+
+def _indirect_repeats(device: Device, barriers: Sequence[Barrier]) -> dict[int, Struct]:
+    """Where a call also changes a layout, some drivers lose its dependency to indirect reads. A global one restores it.
+
+    Whether a transfer is a release or an acquire, and so which of its masks count, depends on the queue's family.
+    """
+    if all(barrier.old_layout == barrier.new_layout for barrier in barriers):
+        return {}
+    indirect = [barrier for barrier in barriers if _INDIRECT in access_scope(barrier.dst_stages, barrier.dst_access)]
+    repeats = {}
+    for family in {queue.family for queue in device.topology.queues}:
+        stages, accesses = set[str](), set[str]()
+        for barrier in indirect:
+            if not transfers(barrier) or barrier.dst_family == family:
+                named = barrier.src_stages and not transfers(barrier)
+                stages.update(barrier.src_stages if named else ["ALL_COMMANDS"])
+                accesses.update(barrier.src_access if named else ["MEMORY_WRITE"])
+        if stages:
+            repeat = Barrier(None, tuple(stages), tuple(accesses), _INDIRECT[:1], _INDIRECT[1:])
+            entry = new("VkMemoryBarrier2", **_masks(repeat))
+            repeats[device.family(family)] = new("VkDependencyInfo", pMemoryBarriers=[entry])
+    return repeats
 
 
 def _masks(barrier: Barrier) -> dict[str, Any]:

@@ -54,6 +54,8 @@ class VulkanCommandList:
 
     def barriers(self, call: VulkanBarrierCall) -> None:
         self._barrier(self.handle, call.info)
+        if call.repeats and (repeat := call.repeats.get(self._queue.family)):
+            self._barrier(self.handle, repeat)
 
     def upload(self, buffer: Any, offset: int, data: bytes) -> None:
         if not 0 <= offset < offset + len(data) <= buffer.size:
