@@ -110,6 +110,7 @@ def _need(stage: str, aspects: Mask) -> Capability:
     if stage == "COPY" and aspects and "COLOR" not in aspects:
         return "graphics"  # without maintenance10, only a graphics queue copies between a buffer and depth or stencil
     stages = named_stages([stage])
+    stages -= {"ACCELERATION_STRUCTURE_COPY"} if len(stages) > 1 else set()  # no queue need have it and BLIT both
     return next(need for need in CAPABILITIES if all(queue_can_run({need, "transfer"}, s, aspects) for s in stages))
 
 

@@ -21,15 +21,15 @@ CONTRACT_FAULTS = (
     Fault(
         "no-barrier-when-the-usage-is-unchanged",
         "compiler.barriers",
-        "usage.sharing is None or usage.sharing != destination.sharing",
-        "usage is not destination",
+        "usage.sharing is not None and usage.sharing == destination.sharing",
+        "usage is destination",
     ),
     # Godot
     Fault(
         "only-the-first-slice-is-looked-at",
         "compiler.tracking",
-        "for _, _, state in runs:\n            if state.layout != layout",
-        "for _, _, state in runs[:1]:\n            if state.layout != layout",
+        "in runs:\n                if state.layout != layout",
+        "in runs[:1]:\n                if state.layout != layout",
     ),
     # Godot
     Fault(
@@ -39,7 +39,7 @@ CONTRACT_FAULTS = (
         "followed, members = followed if shared and not sharing else members, ()",
     ),
     # The validation layers
-    Fault("ownership-is-never-transferred", "compiler.tracking", "families = state.owner, family", "pass"),
+    Fault("ownership-is-never-transferred", "compiler.changes", "families = state.owner, family", "pass"),
     # The validation layers
     Fault(
         "one-barrier-serves-every-later-reader",
@@ -68,10 +68,10 @@ CONTRACT_FAULTS = (
         "bytes=region.bytes and (region.bytes[0], max(region.bytes[1] - 1, 1))",
     ),
     Fault(
-        "an-overlap-of-one-byte-is-missed",
+        "the-last-overlapped-range-is-missed",
         "compiler.tracking",
-        "for _, _, state in runs for access in state.unfinished()]",
-        "for _, _, state in runs[: max(len(runs) - 1, 1)] for access in state.unfinished()]",
+        "in runs:\n        accesses +=",
+        "in runs[:-1] or runs:\n        accesses +=",
     ),
     Fault(
         "mip-ranges-have-one-level", "compiler.entries", "mips=region.mips", "mips=region.mips and (region.mips[0], 1)"
@@ -176,15 +176,15 @@ CONTRACT_FAULTS = (
     ),
     Fault(
         "buffer-barriers-count-as-global",
-        "compiler.chains",
-        "if not self._shows_anything:\n            return False",
-        "if any(at > position and links for at, links in self._calls[:-1]):\n            return True",
+        "compiler.barriers",
+        "self._chains.add(link_of(source, destination, False))\n        for (copy,",
+        "self._chains.add(link_of(source, destination, True))\n        for (copy,",
     ),
     Fault(
         "a-barrier-is-hoisted-above-its-source",
         "compiler.barriers",
-        "max([at for at, _ in local]) >= call.position",
-        "min([at for at, _ in local]) >= call.position",
+        "newest >= call.position",
+        "min(at for _, at, _ in requirement.sources or [(0, covered, 0)]) >= call.position",
     ),
     Fault(
         "domains-get-no-barrier",
