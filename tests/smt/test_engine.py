@@ -12,6 +12,7 @@ from syncproof_model.documents import (
     Graph,
     Placement,
     Receipt,
+    Repeat,
     Signal,
     Submission,
     Task,
@@ -123,6 +124,27 @@ def test_a_join_is_judged_by_the_signal_that_meets_its_wait(awaited, rules):
     joining = Submission(2, True, Counts(1, 1, 0, 0, 0), (Wait("gfx1", awaited),))
     receipt = Receipt((Submission(0, True, plain), Submission(1, True, plain), joining))
     assert [violation.rule for violation in smt.check(Graph((), ()), plan(*packets), receipt).violations] == rules
+
+
+def test_a_wait_that_looks_beyond_the_unrolled_frames_needs_its_signal_too():
+    looping = plan(packet("gfx0", waits=[Wait("gfx0", 2, frames_ago=50)], signal=1), repeat=Repeat(1))
+    assert {v.rule for v in smt.check(Graph((), ()), looping).violations} == {"timeline.never-signalled"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "rules"),
+    [
+        (use("b", COPY_IN), use("b", LOAD), ["receipt.dependency"]),
+        (use("b", COPY_IN, bytes=(0, 4)), use("b", LOAD, bytes=(4, 4)), []),
+        (use("b", STORE, concurrent=True), use("b", STORE, concurrent=True), []),
+        (use("b", LOAD), use("b", LOAD), []),
+    ],
+)
+def test_a_packet_may_be_accepted_without_an_earlier_one_unless_they_conflict(first, second, rules):
+    tasks = graph([buffer("b")], first=first, second=second)
+    both = plan(packet("gfx0", "first", barrier(None, ALL, ALL)), packet("gfx0", "second"))
+    receipt = Receipt((Submission(1, True, Counts(0, 0, 0, 0, 0)),))
+    assert [violation.rule for violation in smt.check(tasks, both, receipt).violations] == rules
 
 
 def lines_for(graph, plan):

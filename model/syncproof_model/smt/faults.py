@@ -43,13 +43,18 @@ def violation(
     queues: Iterable[str] = (),
     frame: int = 0,
     place: Place | None = None,
+    parties: Iterable[str] = (),
 ) -> Violation:
-    """Without `events`, every execution breaks the rule, and the message is its own witness."""
+    """Without `events`, every execution breaks the rule, and the message is its own witness.
+
+    The name is made of the resource and the `parties`; failing those, the tasks; failing those, the place.
+    """
     tasks = tuple(dict.fromkeys(tasks))
+    parties = tuple(parties) or tasks or ([str(place)] if place else [])
     return Violation(
         rule,
         message,
-        name=":".join([rule, *([resource] if resource else []), *tasks]),
+        name=":".join([rule, *([resource] if resource else []), *parties]),
         anchor=RULES[rule].anchor,
         tasks=tasks,
         resource=resource,

@@ -71,6 +71,7 @@ class Narrator:
             events=events,
             packets=packets,
             tasks=[self.graph.tasks[access.task].id for access in accesses if access.task is not None],
+            parties=[a.action if a.task is None else self.graph.tasks[a.task].id for a in accesses],
             resource=resource.id,
             ranges=regions_of(resource, [cell.span]),
             queues=[access.event.queue for access in accesses if access.event.queue],
