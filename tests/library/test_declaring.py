@@ -1,6 +1,7 @@
 """From declarations to the graph document: kinds of task, verbs, stages, views, and what is refused on the spot."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -22,7 +23,7 @@ def test_importing_the_package_loads_nothing_heavy():
 
 def test_naming_the_library_loads_no_driver(tmp_path):
     code = "import syncproof; syncproof.Gpu; assert 'libvulkan' not in open('/proc/self/maps').read()"
-    subprocess.run([sys.executable, "-c", code], check=True, env={"SYNCPROOF_CACHE": str(tmp_path)})
+    subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | {"SYNCPROOF_CACHE": str(tmp_path)})
     assert not list(tmp_path.iterdir())
 
 

@@ -275,8 +275,9 @@ def test_workers_record_in_parallel_with_the_same_result(gpu_for):
     assert [graph.read(total) for total in totals] == [10, 10]
 
 
-def test_table_entries_are_given_back_and_can_run_out(gpu_for, monkeypatch):
+def test_table_entries_are_given_back_and_can_run_out(gpu_for, device, monkeypatch):
     monkeypatch.setitem(bindless.CAPACITY, "SAMPLED_IMAGE", 3)
+    monkeypatch.setattr(device, "features", device.features - {"nullDescriptor"})  # index 0 is kept back all the same
     gpu = gpu_for()
     images = [gpu.image(f"image {number}", RGBA, (1, 1)) for number in range(3)]
     assert [images[0].sampled(), images[1].sampled(), images[0].sampled()] == [1, 2, 1]

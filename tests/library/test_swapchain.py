@@ -9,6 +9,7 @@ import pytest
 
 import syncproof as sp
 from syncproof.vulkan.api import lib
+from syncproof_model.documents import Queue, Topology
 from syncproof_model.documents.plan import barriers_in
 from tests.library.support import TOPOLOGIES, compute, raster
 
@@ -125,6 +126,11 @@ def test_a_failed_acquire_is_raised_and_the_next_frame_runs(gpu, monkeypatch, re
 def test_what_the_surface_lacks_is_said(gpu, options, cause):
     with pytest.raises(sp.Unavailable, match=cause):
         gpu.swapchain(**options)
+
+
+def test_a_device_without_graphics_cannot_present(gpu_for):
+    with pytest.raises(sp.Unavailable, match="No graphics queue"):
+        gpu_for(Topology((Queue("comp0", 0, ("compute",)),))).swapchain((2, 2))
 
 
 def test_a_driver_without_the_surface_extension_says_so(gpu, monkeypatch):
