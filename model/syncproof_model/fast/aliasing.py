@@ -4,7 +4,7 @@ A write evicts every other tenant of its footprint. Their unfinished accesses jo
 where the ordinary hazard rules find them.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from msgspec import Struct
@@ -14,7 +14,7 @@ from ..documents import Placement, ResolvedGraph
 from ..documents.ranges import Span, Spans
 from .cells import Cell, Tracked
 from .custody import cancel_release
-from .events import Access, Alias
+from .events import Access, Alias, Role
 from .findings import Findings
 from .hazards import Hazards
 from .intervals import Line, Piece
@@ -125,7 +125,7 @@ class Aliases:
                 continue
             other = tenancy.tracked
             cells = other.cover(self._cells_under(other, plot))
-            accesses = list(_unfinished(other, cells))
+            accesses = _unfinished(other, cells)
             unfinished += accesses
             if access.role.writes:
                 for cell in cells:
@@ -136,10 +136,14 @@ class Aliases:
 
     def _inherit(self, tracked: Tracked, spans: Spans, inherited: list[Access], access: Access) -> None:
         writes = tuple(old for old in inherited if old.role.writes)
+        reads = tuple(old for old in inherited if not old.role.writes)
+        if tracked.resource.format and access.barrier:
+            # Each subresource starts with a transition, and what follows a read finds the write it saw flushed.
+            writes = tuple(write for write in writes if not (write.alias and write.alias.was_read))
         for cell in tracked.cover(spans):
             if access.role.writes:
                 cell.writes, cell.shown = writes + cell.writes, 0
-                cell.reads = tuple(old for old in inherited if not old.role.writes) + cell.reads
+                cell.reads = reads + cell.reads
             else:
                 for write in writes:
                     self._hazards.require_visible(tracked, cell, write, access)
@@ -157,10 +161,19 @@ class Aliases:
         return tracked.whole if tracked.resource.format else ((plot.start - offset, plot.end - offset),)
 
 
-def _unfinished(tracked: Tracked, cells: list[Cell]) -> Iterable[Access]:
+def _unfinished(tracked: Tracked, cells: list[Cell]) -> list[Access]:
+    """Every write, since each cell has barriers of its own, and the latest read of each role."""
+    writes: list[Access] = []
+    reads: dict[Role, Access] = {}
     for cell in cells:
-        origin = Alias(tracked.index, (cell, tracked))
-        yield from (replace(old, alias=origin) for old in cell.writes + cell.reads if not old.alias)
+        for read in cell.reads:
+            if not read.alias and reads.setdefault(read.role, read).time < read.time:
+                reads[read.role] = read
+        last_read = max((read.time for read in cell.reads if not read.alias), default=0)
+        for write in cell.writes:
+            if not write.alias:
+                writes.append(replace(write, alias=Alias(tracked.index, (cell, tracked), last_read > write.time)))
+    return writes + [replace(read, alias=Alias(tracked.index, ())) for read in reads.values()]
 
 
 def _evict(cell: Cell, culprit: Access) -> None:

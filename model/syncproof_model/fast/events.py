@@ -103,6 +103,7 @@ class Alias(Struct, gc=False):
     resource: int
     holders: tuple[Logged, ...]
     """Barriers that name the other resource count too."""
+    was_read: bool = False
 
 
 def are_twins(earlier: Access, later: Access) -> bool:

@@ -1,7 +1,7 @@
 """The `hazard` rules: each access against the unsuperseded accesses of its cells."""
 
 from .cells import Cell, Tracked
-from .events import Access, are_twins
+from .events import Access, Role, are_twins
 from .findings import Findings
 from .ordering import Ordering
 
@@ -9,6 +9,7 @@ from .ordering import Ordering
 class Hazards:
     def __init__(self, ordering: Ordering, findings: Findings, host: int) -> None:
         self._ordering, self._findings, self._host = ordering, findings, host
+        self._seen: set[tuple[Access, Role]] = set()
 
     def check(self, tracked: Tracked, cell: Cell, access: Access) -> None:
         role = access.role
@@ -28,6 +29,13 @@ class Hazards:
                 self._require_order(tracked, cell, read, access)
 
     def require_visible(self, tracked: Tracked, cell: Cell, write: Access, access: Access) -> None:
+        if len(tracked.line.pieces) > 1 and not (cell.log or write.alias or access.barrier):
+            # Only barriers on the whole resource count here, so the answer holds for the write's other such cells too.
+            if (write, access.role) in self._seen:
+                return
+            if self._ordering.is_visible(write, access, (tracked.log,)):
+                self._seen.add((write, access.role))
+                return
         logs = (cell.log, tracked.log)
         all_logs = (*logs, *(holder.log for holder in write.alias.holders)) if write.alias else logs
         if not self._ordering.is_visible(write, access, all_logs):

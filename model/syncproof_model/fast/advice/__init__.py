@@ -15,6 +15,8 @@ _ROUNDS = 6
 _TRIAL_BUDGET = 30_000
 """Commands and barrier entries that may be checked again in all. Beyond it, fixes are proposed untried."""
 
+_COST_OF_A_FINDING = 5
+
 
 def explain(
     graph: ResolvedGraph, plan: Plan, in_plan: Sequence[Finding], in_receipt: Sequence[Finding]
@@ -35,7 +37,7 @@ def explain_run(graph: ResolvedGraph, plan: Plan, findings: Sequence[Finding]) -
 
 def _repair_in_turn(draft: Draft, causes: list[Cause]) -> None:
     """Repair each cause and check again. A later cause that goes away too was a consequence, and is merged."""
-    budget = max(_ROUNDS, _TRIAL_BUDGET // draft.size)
+    budget = max(_ROUNDS, _TRIAL_BUDGET // (draft.size + _COST_OF_A_FINDING * sum(len(c.keys) for c in causes)))
     owner = {key: cause for cause in causes for key in cause.keys}
     remaining = {key: finding for cause in causes for key, finding in zip(cause.keys, cause.findings, strict=True)}
     for cause in causes:

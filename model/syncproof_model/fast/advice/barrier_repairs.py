@@ -17,8 +17,8 @@ _LOOK_BACK = 32
 """How many entries before an access are candidates for the nearest."""
 
 
-def repair_on_queue(draft: Draft, finding: Finding, gap: Place) -> list[Edit]:
-    """`gap` is where a new barrier call would go."""
+def repair_on_queue(draft: Draft, finding: Finding, gap: Place, *, everywhere: bool) -> list[Edit]:
+    """`gap` is where a new barrier call would go. With `everywhere`, a new entry is a global one."""
     earlier, later = finding.earlier, finding.later
     assert earlier and later and finding.resource is not None
     if earlier.time == later.time or later.role.actor == "acquire":
@@ -44,7 +44,7 @@ def repair_on_queue(draft: Draft, finding: Finding, gap: Place) -> list[Edit]:
     if nearest or reusable:
         spot = Spot(nearest) if nearest else reusable[0]
         return draft.set_entry(spot, _mended(draft.entry(spot), resource, finding))
-    entries = entries_over(draft, finding, finding.spans) if earlier.role.writes else [Barrier()]
+    entries = entries_over(draft, finding, finding.spans) if earlier.role.writes and not everywhere else [Barrier()]
     return [edit for entry in entries for edit in draft.insert(gap, _mended(entry, resource, finding))]
 
 

@@ -14,6 +14,9 @@ from .draft import Draft
 from .state_repairs import repair_acquire, repair_discard, repair_layout, repair_ownership
 from .wait_repairs import repair_across_queues, signal_for, wait_for_completion, wait_for_step, widen_present
 
+_MOST_ENTRIES = 8
+"""For more findings than this, one global barrier is better advice than an entry for each."""
+
 
 def repair(draft: Draft, findings: Sequence[Finding]) -> list[Edit]:
     """Edits `draft`, and returns the edits. State comes before dependencies, since a transition is a barrier too."""
@@ -21,7 +24,7 @@ def repair(draft: Draft, findings: Sequence[Finding]) -> list[Edit]:
         if not finding.lacks_dependency and not finding.text and (edits := _repair_state(draft, finding, findings)):
             return edits
     lacking = [finding for finding in findings if finding.lacks_dependency]
-    edits = [edit for finding in lacking for edit in _repair_dependency(draft, finding, lacking[0])]
+    edits = [edit for finding in lacking for edit in _repair_dependency(draft, finding, lacking)]
     return edits or [edit for finding in findings if finding.text for edit in _repair_stated(draft, finding)]
 
 
@@ -40,9 +43,9 @@ def _repair_state(draft: Draft, finding: Finding, peers: Sequence[Finding]) -> l
     return []
 
 
-def _repair_dependency(draft: Draft, finding: Finding, first: Finding) -> list[Edit]:
+def _repair_dependency(draft: Draft, finding: Finding, peers: Sequence[Finding]) -> list[Edit]:
     """A barrier or wait goes before the first symptom of the cause, where that lies between this pair too."""
-    earlier, later = finding.earlier, finding.later
+    earlier, later, first = finding.earlier, finding.later, peers[0]
     assert earlier and later and later.step and first.later and first.later.step and finding.resource is not None
     resource = draft.graph.resources[finding.resource].id
     shares = first.later.role.queue == later.role.queue and earlier.time < first.later.time <= later.time
@@ -56,7 +59,7 @@ def _repair_dependency(draft: Draft, finding: Finding, first: Finding) -> list[E
     if later.role.actor == "present" and (edits := widen_present(draft, later.step, resource)):
         return edits
     if earlier.role.queue == later.role.queue:
-        return repair_on_queue(draft, finding, draft.before(anchor))
+        return repair_on_queue(draft, finding, draft.before(anchor), everywhere=len(peers) > _MOST_ENTRIES)
     if draft.queue_ids[later.role.queue] == HOST_QUEUE and finding.ordered and earlier.step:
         to_host = holding_back(waiting_for(Barrier(), earlier), later, memory=True)
         if edits := draft.insert(draft.after(earlier), to_host):
