@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.workloads import SHAPES, make
+from syncproof.runtime import DeviceLost, Scheduler
 from syncproof_conformance.replay import NotRunnable, shaders
 from syncproof_conformance.replay.execution import LONGEST_BATCH
 from syncproof_model.documents import (
@@ -248,3 +249,25 @@ def test_host_waits_among_frames_in_flight_do_not_confuse_the_layer(replayer):
         task("b", use(STORE), queue="gfx1"),
     )
     assert assert_runs(replayer, loop, compiled(loop, "same-family", in_flight=2), frames=5).false_alarms == 0
+
+
+def test_a_lost_device_fails_the_run_and_is_replaced(replayer, monkeypatch):
+    def lose(*_, **__):
+        raise DeviceLost("the device was lost")
+
+    simple = graph([buffer()], task("t", use(WRITE)))
+    with monkeypatch.context() as patch:
+        patch.setattr(Scheduler, "execute", lose)
+        assert replayer.run(simple, compiled(simple)).problems == ["the run broke down: the device was lost"]
+    assert_runs(replayer, simple, compiled(simple))
+
+
+def test_the_repeated_indirect_barrier_stays_off_queues_that_cannot_draw(replayer, monkeypatch):
+    cleared = graph([image()], task("write", use(WRITE), queue="copy0"))
+    everything = {"dst_stages": ("ALL_COMMANDS",), "dst_access": ("MEMORY_READ", "MEMORY_WRITE")}
+    transition = Barrier(resource="r", old_layout="UNDEFINED", new_layout="GENERAL", **everything)
+    plan = Plan(
+        TOPOLOGIES["discrete"].queues, (Packet("copy0", commands=(Command(barriers=(transition,)), Command("write"))),)
+    )
+    monkeypatch.setattr(replayer._kit(TOPOLOGIES["discrete"]).device.adapter, "loses_indirect_barriers", True)
+    assert_runs(replayer, cleared, plan)

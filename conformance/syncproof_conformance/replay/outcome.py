@@ -31,6 +31,8 @@ class Outcome(Document, frozen=True):
     wrong_data: tuple[WrongData, ...] = ()
     messages: tuple[str, ...] = ()
     """The validation layer's."""
+    breakdown: str = ""
+    """Why the device did not finish: it was lost, timed out, or rejected a submission."""
     false_alarms: int = 0
     """Further messages, of the kinds that the layer is known to get wrong."""
     stand_ins: tuple[str, ...] = ()
@@ -45,6 +47,7 @@ class Outcome(Document, frozen=True):
     @property
     def problems(self) -> list[str]:
         return [
+            *([f"the run broke down: {self.breakdown}"] if self.breakdown else []),
             *(f"wrong data: {wrong}" for wrong in self.wrong_data),
             *(f"validation layer: {message}" for message in self.messages),
             *(f"{violation.rule}: {violation.message}" for violation in self.violations),

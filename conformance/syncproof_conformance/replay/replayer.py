@@ -66,18 +66,18 @@ class Replayer:
             raise InvalidInput(f"the plan has no `repeat`, so it describes one frame and not {frames}")
         violations = check(graph, plan).violations
         kit = self._kit(Topology(plan.queues))
-        device = kit.device
+        device, outcome = kit.device, Outcome(kit.device.adapter.name, violations)
         if any(violation.group in _NOT_SUBMITTED for violation in violations):
-            return Outcome(device.adapter.name, violations)
-        with blamed_on("The plan"):
-            _require_support(device, graph, plan)
+            return outcome
         schedules = [_witnessed(device, plan, witness)] if witness else list(_hostile(device, graph, plan, seed))
         job = Job(document, graph, plan, frames, plan_is_right=not violations, timestamps=timestamps)
-        outcome = Outcome(device.adapter.name, violations)
-        for schedule in schedules if thorough else [schedules[seed % len(schedules)]]:
-            outcome = self._execute(kit, job, schedule, outcome)
-            if outcome.wrong_data or device.closed:
-                break
+        with contextlib.suppress(*[NotRunnable] if violations else []):  # a wrong plan fails whether it runs or not
+            with blamed_on("The plan"):
+                _require_support(device, graph, plan)
+            for schedule in schedules if thorough else [schedules[seed % len(schedules)]]:
+                outcome = self._execute(kit, job, schedule, outcome)
+                if outcome.wrong_data or outcome.breakdown:
+                    break
         return outcome
 
     def topology(self) -> Topology:
@@ -99,10 +99,10 @@ class Replayer:
         try:
             with self._guarded(kit), Execution(kit, job, schedule, self._numbers) as execution:
                 receipt, timings = execution.run()
-        except (InvalidInput, SchedulerError, VulkanError) as error:  # the documents are valid: it is the device
-            if job.plan_is_right:
-                raise NotRunnable(f"The plan cannot be run on {so_far.device}: {error}.") from error
-            return so_far
+        except InvalidInput as error:  # the documents are valid, so the scheduler has found them beyond this device
+            raise NotRunnable(f"The plan cannot be run on {so_far.device}: {error}.") from error
+        except (SchedulerError, VulkanError) as error:
+            return replace(so_far, executions=so_far.executions + 1, breakdown=str(error) or repr(error))
         said = kit.device.take_messages()
         heard = [message for message in said if not is_false_alarm(message, job.graph, job.plan, job.plan_is_right)]
         return replace(

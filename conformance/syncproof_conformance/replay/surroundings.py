@@ -84,7 +84,7 @@ class Surroundings:
         pieces = [] if start.layout == UNDEFINED else [span for span, _ in self._pieces(target, start.spans)]
         for span in pieces if start.layout else ():
             self._transition(commands, target, span, UNDEFINED, GENERAL)
-        if start.has_contents:
+        if start.has_contents and self._graph.resources[target.resource].lifetime == "imported":
             steps = [self._step(target, span, writes=True) for span in pieces]
             self._director.prepare(bench, commands, "the import", steps, queue)
         if start.layout and start.layout != GENERAL:

@@ -11,6 +11,7 @@ from syncproof.vulkan.names import access_mask, aspect_mask, layout_value, stage
 from syncproof_model.documents import Barrier, Range, ResolvedGraph, Resource
 from syncproof_model.documents.ranges import aspects_of, spans_of
 from syncproof_model.tables.accesses import access_scope
+from syncproof_model.tables.stages import queue_has_stage
 
 _INDIRECT = "DRAW_INDIRECT", "INDIRECT_COMMAND_READ"
 
@@ -57,7 +58,7 @@ def _indirect_repeats(device: Device, barriers: Sequence[Barrier]) -> dict[int, 
         return {}
     indirect = [barrier for barrier in barriers if _INDIRECT in access_scope(barrier.dst_stages, barrier.dst_access)]
     repeats = {}
-    for family in {queue.family for queue in device.topology.queues}:
+    for family in {queue.family for queue in device.topology.queues if queue_has_stage(queue.caps, _INDIRECT[0])}:
         stages, accesses = set[str](), set[str]()
         for barrier in indirect:
             if not transfers(barrier) or barrier.dst_family == family:
