@@ -1,7 +1,7 @@
 """The reference compiler: from a graph and a topology to a plan. `docs/compiler.md` walks through the passes."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from syncproof_model.documents import Graph, Plan, Repeat, ResolvedGraph, Topology, resolve_graph
@@ -9,7 +9,7 @@ from syncproof_model.documents import Graph, Plan, Repeat, ResolvedGraph, Topolo
 from .aliasing import allocate, find_footprints
 from .analysis import Analysis, Dependency, Reason, analyse
 from .assembly import recovery_packets, write_packets
-from .blocks import form_blocks, require_separate_sections
+from .blocks import form_blocks
 from .claims import find_claims
 from .compilation import Compilation, EndState, Score
 from .dependencies import find_dependencies
@@ -17,11 +17,10 @@ from .frames import Frames
 from .metrics import Metrics, measure
 from .options import DeviceMemory, Options, Requirement, require_valid
 from .ordering import rank_units
-from .packets import Draft, Edges, form_packets
+from .packets import form_packets
 from .queues import legal_queues, preferred_queues
-from .reduction import Paths
+from .reduction import Edges, Paths
 from .schedule import schedule_units
-from .steps import Step
 from .units import form_units
 from .waits import place_waits
 
@@ -82,19 +81,11 @@ def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options:
     allocations = allocate(graph, slots, footprints, options) if options.alias else []
 
     frames = Frames(graph, queues, claims, slots, allocations, options)
-    first = frames.first()
-    tracked = [first] if options.in_flight is None else [first, frames.later(first.states)]
-    paths, lane_of = Paths(dependencies), {slot.task: slot.lane for slot in slots}
-    edges = Edges(paths, lane_of)
-
-    def packetize(steps: Sequence[Step]) -> list[Draft]:
-        if options.explicit_submit:
-            require_separate_sections(graph, slots, steps, frames.lanes)
-        blocks = form_blocks(graph, steps, units, frames.lanes, edges.is_frontier, options)
-        place_waits(blocks, frames.lanes, options.in_flight or 1, reach_ahead=options.packets == "fewest")
-        return form_packets(graph, blocks, frames.lanes, edges, options.packets)
-
-    drafts = [packetize(frame.steps) for frame in tracked]
+    tracked = frames.track()
+    edges = Edges(Paths(dependencies), {slot.task: slot.lane for slot in slots})
+    blocks = [form_blocks(graph, slots, frame.steps, units, frames.lanes, edges, options) for frame in tracked]
+    place_waits(blocks, frames.lanes, options)
+    drafts = [form_packets(graph, frame, frames.lanes, edges, options.packets) for frame in blocks]
     packets, *later = write_packets(graph, queues, frames.lanes, drafts, options.image_barriers)
     plan = Plan(
         queues,
@@ -103,4 +94,4 @@ def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options:
         repeat=Repeat(options.in_flight, None if later[0] == packets else later[0]) if options.in_flight else None,
         recovery=recovery_packets(graph, queues, units.choices),
     )
-    return Compilation(graph, plan, options, legal, paths, claims, first.states)
+    return Compilation(graph, plan, options, legal, edges.paths, claims, tracked[0].states)

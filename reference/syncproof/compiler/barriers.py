@@ -6,14 +6,15 @@ one only when there is none, gives the fewest calls for the order of the tasks.
 An entry is left out when semaphores already order its sources, or when other entries do its job.
 """
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import msgspec
+from msgspec.structs import replace
 
 from syncproof_model.documents import Barrier, Command, ResolvedGraph
 from syncproof_model.documents.ranges import Span
 from syncproof_model.tables.accesses import is_write
-from syncproof_model.tables.stages import ALL_COMMANDS, named_stages
+from syncproof_model.tables.stages import ALL_COMMANDS, HOST, named_stages
 
 from .chains import Chains, link_of
 from .claims import Copy
@@ -23,7 +24,18 @@ from .steps import Layouts, Requirement
 from .usage import NOTHING, Usage, as_source, combine
 
 _Sources = list[tuple[int, Usage]]
-_ALL_EARLIER = Usage(ALL_COMMANDS)
+_ON_HOST = (HOST,)
+
+
+class _Wanted(msgspec.Struct, gc=False):
+    """A requirement, with those of its sources that only a barrier can order."""
+
+    requirement: Requirement
+    sources: _Sources
+    source: Usage
+    """All of them, as the source side of an entry."""
+    newest: int
+    """The entry must come after this position."""
 
 
 class _Call(msgspec.Struct):
@@ -31,10 +43,10 @@ class _Call(msgspec.Struct):
     """It comes before the step at this position, and after all earlier ones."""
     slot: int
     """Its place among the packet's commands."""
-    fixed: list[tuple[Requirement, Usage]] = []
-    """Transitions, transfers and barriers towards the host, with their source sides. Nothing can stand for them."""
-    memory: list[tuple[Requirement, Usage, _Sources]] = []
-    execution: list[tuple[_Sources, Usage]] = []
+    fixed: list[_Wanted] = []
+    """Transitions, transfers and barriers towards the host. Nothing else can stand for them."""
+    memory: list[_Wanted] = []
+    execution: list[_Wanted] = []
 
 
 class BarrierWriter:
@@ -49,51 +61,68 @@ class BarrierWriter:
     def commands(self, draft: Draft) -> tuple[Command, ...]:
         self._commands = []
         for step in draft.steps:
-            for requirement in step.before:
-                self._place(requirement, step.position, draft.covered)
+            if step.before:
+                self._place(step.before, step.position, draft.covered)
             if step.task is not None:
                 self._commands.append(Command(self._graph.tasks[step.task].id))
-        for step in draft.steps:
-            for requirement in step.after:
-                self._place(requirement, draft.steps[-1].position + 1, draft.covered, trailing=True)
+        trailing = [requirement for step in draft.steps for requirement in step.after]
+        self._place(trailing, draft.steps[-1].position + 1, draft.covered)
         self._close()
         return tuple(filter(None, self._commands))
 
-    def _place(self, requirement: Requirement, position: int, covered: int, trailing: bool = False) -> None:
-        lane, destination = self._lane, requirement.destination
-        changes = requirement.layouts or requirement.families
-        if trailing and not changes:  # no semaphore shows anything to the host
-            covered = min([at for _, at, _ in requirement.sources]) - 1
+    def _place(self, requirements: list[Requirement], position: int, covered: int) -> None:
+        wanted = [found for requirement in requirements if (found := self._wanted(requirement, covered))]
+        if not wanted:
+            return
+        if unflushed := [
+            item
+            for item in wanted
+            if item.source.through_alias and not item.source.flushed and item.requirement.layouts
+        ]:
+            self._flush_aliases(unflushed, position)
+        call = self._call_for(wanted, position)
+        for item in wanted:
+            if _is_fixed(item.requirement):
+                call.fixed.append(item)
+            else:
+                (call.memory if item.source.writes else call.execution).append(item)
+
+    def _wanted(self, requirement: Requirement, covered: int) -> _Wanted | None:
+        destination, fixed = requirement.destination, _is_fixed(requirement)
         sources, usages, newest = [], [], covered
-        for other, at, usage in requirement.sources:
-            if other == lane and at > covered:
+        for lane, at, usage in requirement.sources:
+            if lane == self._lane and (at > covered or destination.stages == _ON_HOST):
                 newest = at if at > newest else newest
-                is_twin = usage.sharing is not None and usage.sharing == destination.sharing
-                if usage.stages and (changes or not is_twin):
+                if usage.stages and (fixed or usage.sharing is None or usage.sharing != destination.sharing):
                     sources.append((at, usage))
                     usages.append(usage)
-        if not (sources or changes or trailing):
-            return
-        source = as_source(tuple(usages))
-        call = self._call
-        if call is None or newest >= call.position:
-            call = self._open(position)
+        if sources:
+            return _Wanted(requirement, sources, as_source(tuple(usages)), newest)
+        if fixed:
+            return _Wanted(requirement, sources, _chained_to(destination) if requirement.sources else NOTHING, newest)
+        return None
 
-        if changes or trailing:
-            if requirement.layouts and not source.flushed:
-                # A transition may not flush what was written through an alias, on the stricter reading.
-                if self._chains.shows(sources, destination):
-                    source = combine(source, _chained_to(destination))
-                else:
-                    call.memory.append((requirement, source, sources))
-                    call, source = self._open(position), _chained_to(destination)
-            elif requirement.sources and not sources:
-                source = _chained_to(destination) if changes and destination.stages else _ALL_EARLIER
-            call.fixed.append((requirement, source))
-        elif source.writes:
-            call.memory.append((requirement, source, sources))
-        else:
-            call.execution.append((sources, destination))
+    def _flush_aliases(self, transitions: list[_Wanted], position: int) -> None:
+        """On the stricter reading, a barrier on one resource does not flush what was written through another.
+
+        So a global entry does that, in a call before the transition's.
+        """
+        flushes = []
+        for item in transitions:
+            chained = _chained_to(item.requirement.destination)
+            if self._chains.shows(item.sources, item.requirement.destination):
+                item.source = combine(item.source, chained)
+            else:
+                flushes.append(replace(item))
+                item.source = chained
+        if flushes:
+            self._call_for(flushes, position).memory += flushes
+            self._open(position)
+
+    def _call_for(self, wanted: list[_Wanted], position: int) -> _Call:
+        if self._call is None or max([item.newest for item in wanted]) >= self._call.position:
+            return self._open(position)
+        return self._call
 
     def _open(self, position: int) -> _Call:
         self._close()
@@ -109,60 +138,54 @@ class BarrierWriter:
             return
         transfers: list[Barrier] = []
         ranges: dict[tuple[Copy, Usage, Usage, Layouts | None], list[Span]] = {}
-        for requirement, source in call.fixed:
-            copy, destination = requirement.copy, requirement.destination
-            cells = requirement.box or (copy.cells(requirement.start, requirement.end),)
-            if requirement.families:  # the two halves must name the same range, so they are never joined with others
-                transfers += entries_for(copy, cells, source, destination, requirement.layouts, requirement.families)
-            else:
-                ranges.setdefault((copy, source, destination, requirement.layouts), []).extend(cells)
-                self._chains.add(link_of(source, destination, False))
 
-        entries = self._global_entry(call)
-        for requirement, source, sources in call.memory:
-            copy, destination = requirement.copy, requirement.destination
-            if not self._is_global(copy, source) and not self._is_shown(call, sources, destination):
-                ranges.setdefault((copy, source, destination, None), []).append(
-                    copy.cells(requirement.start, requirement.end)
+        def add(item: _Wanted) -> None:
+            need = item.requirement
+            cells = need.box or (need.copy.cells(need.start, need.end),)
+            if need.families:  # the two halves must name the same range, so they are never joined with others
+                transfers.extend(
+                    entries_for(need.copy, cells, item.source, need.destination, need.layouts, need.families)
                 )
-                self._chains.add(link_of(source, destination, False))
+            else:
+                ranges.setdefault((need.copy, item.source, need.destination, need.layouts), []).extend(cells)
+                self._chains.add(link_of(item.source, need.destination, False))
+
+        for item in call.fixed:
+            add(item)
+        entries = self._global_entry(call)
+        for item in call.memory:
+            if not self._is_global(item) and not self._is_shown(call, item):
+                add(item)
         for (copy, source, destination, layouts), spans in ranges.items():
             entries += entries_for(copy, spans, source, destination, layouts, None)
         entries += transfers + self._execution_entry(call)
         if entries:
             self._commands[call.slot] = Command(None, tuple(entries))
 
-    def _is_global(self, copy: Copy, source: Usage) -> bool:
-        kind = copy.resource.kind
-        return source.through_alias or kind == "domain" or (kind == "image" and not self._image_barriers)
+    def _is_global(self, item: _Wanted) -> bool:
+        kind = item.requirement.copy.resource.kind
+        return item.source.through_alias or kind == "domain" or (kind == "image" and not self._image_barriers)
 
-    def _is_shown(self, call: _Call, sources: _Sources, destination: Usage) -> bool:
-        """Whether global entries show the writes among `sources`. If so, its reads are left to be ordered."""
-        if not self._chains.shows(sources, destination):
-            return False
-        call.execution.append((sources, destination))
-        return True
+    def _is_shown(self, call: _Call, item: _Wanted) -> bool:
+        """Whether global entries show the writes among its sources. If so, the reads are left to be ordered."""
+        if shown := self._chains.shows(item.sources, item.requirement.destination):
+            call.execution.append(item)
+        return shown
 
     def _global_entry(self, call: _Call) -> list[Barrier]:
-        wanted = [
-            (source, requirement.destination)
-            for requirement, source, sources in call.memory
-            if self._is_global(requirement.copy, source) and not self._is_shown(call, sources, requirement.destination)
-        ]
+        wanted = [item for item in call.memory if self._is_global(item) and not self._is_shown(call, item)]
         if not wanted:
             return []
-        source, destination = as_source(tuple(dict.fromkeys(source for source, _ in wanted))), NOTHING
-        for _, other in wanted:
-            destination = combine(destination, other)
-        return self._add_global(source, destination)
+        source = as_source(tuple(dict.fromkeys(item.source for item in wanted)))
+        return self._add_global(source, reduce(combine, dict.fromkeys(item.requirement.destination for item in wanted)))
 
     def _execution_entry(self, call: _Call) -> list[Barrier]:
         unordered = {
             (stage, later)
-            for sources, destination in call.execution
-            for at, usage in sources
+            for item in call.execution
+            for at, usage in item.sources
             for stage in usage.stages
-            for later in _stages_to_hold(usage.writes, destination)
+            for later in _stages_to_hold(usage.writes, item.requirement.destination)
             if not self._chains.orders(stage, at, later)
         }
         if not unordered:
@@ -175,10 +198,14 @@ class BarrierWriter:
         return [Barrier(None, source.stages, source.access, destination.stages, destination.access)]
 
 
+def _is_fixed(requirement: Requirement) -> bool:
+    return bool(requirement.layouts or requirement.families) or requirement.destination.stages == _ON_HOST
+
+
 @lru_cache(maxsize=4096)
 def _chained_to(destination: Usage) -> Usage:
     """A source side that chains to an earlier wait or barrier for `destination`, and waits for no other stage."""
-    return Usage(destination.stages)
+    return Usage(ALL_COMMANDS if destination.stages in ((), _ON_HOST) else destination.stages)
 
 
 @lru_cache(maxsize=4096)

@@ -4,13 +4,14 @@ Most blocks are a single step. A granted merge request makes a longer one, and s
 mode. A block waits at its start for all that its steps need, and other queues can wait only for its end.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
 from syncproof_model.documents import InvalidInput, ResolvedGraph
 
 from .options import Options
+from .reduction import Edges
 from .schedule import Slot
 from .steps import Lanes, Step
 from .units import Units, section_of, stands_alone
@@ -29,14 +30,17 @@ class Block(msgspec.Struct, eq=False, gc=False):
 
 def form_blocks(
     graph: ResolvedGraph,
+    slots: Sequence[Slot],
     steps: Sequence[Step],
     units: Units,
     lanes: Lanes,
-    is_frontier: Callable[[int], bool],
+    edges: Edges,
     options: Options,
 ) -> list[Block]:
     """In an order in which every need lies in an earlier block."""
-    if not units.chains and not options.explicit_submit:
+    if options.explicit_submit:
+        _require_separate_sections(graph, slots, steps, lanes)
+    elif not units.chains:
         return [Block(step.lane, [step], step.needs) for step in steps]
     asked = {task for chain in units.chains.values() for task in chain[1:]}
 
@@ -47,7 +51,7 @@ def form_blocks(
         if task not in asked or last != task - 1:
             return False
         crosses = bool(own.hints and own.hints.cross_frontier) and before.id in own.after
-        return options.packets == "explicit" or crosses or not (is_frontier(last) or block in at_frontier)
+        return options.packets == "explicit" or crosses or not (edges.is_frontier(last) or block in at_frontier)
 
     blocks: list[Block] = []
     unfinished: dict[int, Block] = {}
@@ -59,7 +63,7 @@ def form_blocks(
             block.steps.append(step)
             for lane, position in step.needs.items():
                 block.needs[lane] = max(position, block.needs.get(lane, position))
-            if not options.explicit_submit and is_frontier(last):
+            if not options.explicit_submit and edges.is_frontier(last):
                 at_frontier.add(block)
         else:
             blocks.append(block := Block(step.lane, [step], dict(step.needs)))
@@ -71,7 +75,9 @@ def form_blocks(
     return sorted(blocks, key=lambda block: block.steps[-1].position)
 
 
-def require_separate_sections(graph: ResolvedGraph, slots: Sequence[Slot], steps: Sequence[Step], lanes: Lanes) -> None:
+def _require_separate_sections(
+    graph: ResolvedGraph, slots: Sequence[Slot], steps: Sequence[Step], lanes: Lanes
+) -> None:
     """In explicit-submit mode, no queue may need a task that another queue runs in the same section."""
     task_at = {(step.lane, step.position): step.task for step in steps if step.lane != lanes.host}
     for step in steps:

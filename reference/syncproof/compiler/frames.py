@@ -43,10 +43,12 @@ class Frames:
         """The host fills these without taking them, so even a transient one has an owner that matters."""
         self._swapchains = [copy for copy in claims.copies if copy.resource.lifetime == "swapchain"]
 
-    def first(self) -> Tracker:
-        return self._track(self._boundaries.first_states(self._claims, self._hand_overs.atom_count), None)
+    def track(self) -> list[Tracker]:
+        """The first frame and, if the plan repeats, the later one."""
+        first = self._track(self._boundaries.first_states(self._claims, self._hand_overs.atom_count), None)
+        return [first] if self._options.in_flight is None else [first, self._later(first.states)]
 
-    def later(self, first_end: Runs[State]) -> Tracker:
+    def _later(self, first_end: Runs[State]) -> Tracker:
         """An access matters for one frame, or for two where copies take turns, so as many rehearsals find all."""
         resting = self._resting_goals(first_end)
         start = self._carried(first_end)

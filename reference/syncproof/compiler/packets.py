@@ -3,7 +3,7 @@
 A wait starts a packet and a signal that is waited for ends one. The policy decides what else does.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
@@ -11,7 +11,7 @@ from syncproof_model.documents import ResolvedGraph, Task
 
 from .blocks import Block
 from .options import PacketPolicy
-from .reduction import Paths
+from .reduction import Edges
 from .steps import Lanes, Step
 from .units import section_of, stands_alone
 
@@ -30,17 +30,6 @@ class Draft(msgspec.Struct, eq=False):
     tasks: list[int]
     merge_domain: str | None = None
     """The one that all its tasks have, as long as none of them has a consumer on another queue."""
-
-
-class Edges(msgspec.Struct, frozen=True):
-    """What the policies ask of the reduced dependency graph."""
-
-    paths: Paths
-    lane_of: Mapping[int, int]
-
-    def is_frontier(self, task: int) -> bool:
-        """Whether a task has a direct consumer on another queue."""
-        return any(self.lane_of[other] != self.lane_of[task] for other in self.paths.consumers[task])
 
 
 def form_packets(

@@ -1,6 +1,9 @@
 """Paths in the dependency graph: who precedes whom, and which edges no longer path implies."""
 
+from collections.abc import Mapping
 from functools import cached_property
+
+import msgspec
 
 from syncproof_model.documents.versions import members
 
@@ -66,3 +69,14 @@ class Paths:
         ):
             found |= frontier
         return sorted(node for node in found if node < graph.task_count)
+
+
+class Edges(msgspec.Struct, frozen=True):
+    """The reduced graph once the tasks have queues."""
+
+    paths: Paths
+    lane_of: Mapping[int, int]
+
+    def is_frontier(self, task: int) -> bool:
+        """Whether a task has a direct consumer on another queue."""
+        return any(self.lane_of[other] != self.lane_of[task] for other in self.paths.consumers[task])

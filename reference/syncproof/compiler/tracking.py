@@ -13,6 +13,8 @@ An access on another lane becomes a *need*, from which waits are made. One on th
 from collections.abc import Sequence
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from syncproof_model.documents import InvalidInput, Queue
 
 from .changes import NO_CHANGE, Change, change_for, layouts_to_keep
@@ -193,12 +195,15 @@ class Tracker:
 
     def _show_to_host(self, step: Step, requirement: Requirement) -> None:
         """A semaphore does not show writes to the host: each writer's queue needs a barrier before it signals."""
-        writes = [access for access in requirement.sources if access[0] != self._host and access[2].writes]
-        for lane, position, usage in latest(writes):
+        writes: dict[int, list[Access]] = {}
+        for access in requirement.sources:
+            if access[0] != self._host and access[2].writes:
+                writes.setdefault(access[0], []).append(access)
+        for lane, accesses in writes.items():
+            position = max(at for _, at, _ in accesses)
             writer = self._at.get((lane, position)) or self.helper(lane if lane < self._host else 0, step)
             writer.follow(lane, position)
-            copy, start, end = requirement.copy, requirement.start, requirement.end
-            writer.after.append(Requirement(copy, start, end, [(lane, position, usage)], requirement.destination))
+            writer.after.append(replace(requirement, sources=accesses))
             step.follow(writer.lane, writer.position)
 
 
