@@ -1,0 +1,155 @@
+"""Properties of every plan: right, without needless synchronization, deterministic, and within the targets."""
+
+import random
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from benchmarks import plans
+from benchmarks.workloads import make
+from syncproof.compiler import Options, analyse, compile_graph
+from syncproof_fuzz.features import CONTRACT, EVERYTHING
+from syncproof_fuzz.generate import seeded_problem
+from syncproof_model.documents import TOPOLOGIES, Barrier, Graph, Queue, Topology, encode, from_builtins, resolve_graph
+from syncproof_model.documents.ranges import common_spans
+from syncproof_model.fast import broken_rules
+from tests.compiler.graphs import buffer, entries, graph, planned, queue_of, task, use
+from tests.compiler.removals import needless, removals
+
+CONTRACT_FIELDS = {
+    *("format", "queues", "id", "family", "caps", "packets", "queue", "waits", "signal", "value", "commands"),
+    *("task", "barriers", "resource", "bytes", "mips", "layers", "aspects", "src_stages", "src_access"),
+    *("dst_stages", "dst_access", "old_layout", "new_layout", "src_family", "dst_family"),
+}
+
+
+def workload(shape, size):
+    return resolve_graph(from_builtins(make(shape, size), Graph))
+
+
+@pytest.mark.parametrize("batch", range(6))
+def test_every_option_and_extension_gives_a_right_plan(batch):
+    for seed in range(batch * 400, (batch + 1) * 400):
+        problem = seeded_problem(seed, EVERYTHING, most_tasks=(3, 6, 16, 30)[seed % 4])
+        plan = compile_graph(problem.graph, problem.topology, msgspec.convert(problem.options, Options))
+        assert broken_rules(problem.graph, plan) == [], seed
+
+
+def is_documented_exception(document, entry):
+    """Both need one task to use a range in several ways, or one use to span several layouts."""
+    if not isinstance(entry, Barrier) or entry.src_family != entry.dst_family:
+        return False
+    index = document.resource_index.get(entry.resource)
+    own_uses = [[use for use in uses if use.resource == index] for uses in document.uses]
+    twin_and_more = any(len(uses) > 1 and any(use.mode.concurrent for use in uses) for uses in own_uses)
+    return bool(entry.new_layout) or twin_and_more
+
+
+def test_removing_any_entry_or_wait_makes_the_model_object():
+    total, exceptions = 0, 0
+    for seed in range(500):
+        problem = seeded_problem(seed, CONTRACT, most_tasks=(4, 6, 10, 16)[seed % 4])
+        document = resolve_graph(problem.graph)
+        plan = compile_graph(document, problem.topology)
+        total += len(list(removals(plan)))
+        for entry in needless(document, plan):
+            assert is_documented_exception(document, entry), (seed, entry)
+            exceptions += 1
+    assert total > 3000
+    assert exceptions <= total / 500
+
+
+@pytest.mark.parametrize("topology", TOPOLOGIES)
+@pytest.mark.parametrize("shape", plans.SHAPES)
+def test_the_workloads_have_no_needless_synchronization(shape, topology):
+    document = workload(shape, 70)
+    assert needless(document, planned(document, topology)) == []
+
+
+@pytest.mark.parametrize("shape", plans.SHAPES)
+def test_plans_meet_the_quality_targets(shape):
+    for name, value in plans.figures(shape, seed=0).items():
+        assert value <= plans.TARGETS[name][shape], name
+
+
+@pytest.mark.parametrize("options", [{}, {"alias": True}, {"alias": True, "in_flight": 2}], ids=str)
+@pytest.mark.parametrize("shape", plans.SHAPES)
+def test_large_plans_are_right(shape, options):
+    assert len(queue_of(planned(workload(shape, 500), **options))) >= 450
+
+
+def test_a_contract_graph_gets_a_plan_of_contract_fields():
+    def fields(value):
+        children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        return set(value if isinstance(value, dict) else ()).union(*map(fields, children))
+
+    for seed in range(200):
+        problem = seeded_problem(seed, CONTRACT)
+        assert fields(msgspec.json.decode(encode(compile_graph(problem.graph, problem.topology)))) <= CONTRACT_FIELDS
+
+
+def test_a_redundant_edge_changes_nothing():
+    document = from_builtins(make("random", 150), Graph)
+    paths = analyse(document).paths
+    tasks = [
+        replace(own, after=tuple(document.tasks[far].id for near in paths.direct[index] for far in paths.direct[near]))
+        for index, own in enumerate(document.tasks)
+    ]
+    assert sum(len(own.after) for own in tasks) > 150
+    assert planned(replace(document, tasks=tuple(tasks))) == planned(document)
+
+
+def wide_and_narrow(seed, **hints):
+    """Uses of one buffer that is cut into hundreds of atoms: small writes among wide reads and wide twins."""
+    rng = random.Random(seed)
+    tasks = []
+    for number in range(260):
+        first = rng.randrange(600)
+        how, more = rng.choice([("read", {})] * 5 + [("update", {"concurrent": True})])
+        part = rng.choice([[0, 2400], [0, 2400], [first * 4, None]])
+        if number < 150 or rng.random() < 0.2:
+            how, more, part = "write", {}, [first * 4, 4]
+        wishes = {"merge": rng.random() < 0.8} if hints else {}
+        tasks.append(task(f"t{number}", use(how, "pool", bytes=part, **more), hints=wishes))
+    return graph([buffer("pool", 2400)], *tasks)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_junctions_give_exactly_the_order_of_the_hazards(seed):
+    document = resolve_graph(wide_and_narrow(seed))
+    paths, ancestors, reduced = analyse(document).paths, [], []
+    for (later,) in document.uses:
+        conflicts = {
+            index
+            for index, (earlier,) in enumerate(document.uses[: len(ancestors)])
+            if common_spans(earlier.spans, later.spans)
+            and (earlier.mode.writes or later.mode.writes)
+            and not (earlier.mode.concurrent and later.mode.concurrent)
+        }
+        implied = set().union(*(ancestors[index] for index in conflicts))
+        ancestors.append(conflicts | implied)
+        reduced.append(sorted(conflicts - implied))
+    assert paths.direct == reduced
+
+
+@pytest.mark.parametrize("options", [{}, {"alias": True}, {"in_flight": 2}], ids=str)
+@pytest.mark.parametrize("merge", [False, True])
+def test_wide_uses_over_many_pieces_are_right(merge, options):
+    assert entries(planned(wide_and_narrow(1, **({"merge": True} if merge else {})), **options))
+
+
+def test_many_writers_then_many_readers_take_few_edges_and_entries():
+    count = 2000
+    writers = [task(f"w{n}", use("write", "pool", bytes=[n * 4, 4])) for n in range(count)]
+    readers = [task(f"r{n}", use("read", "pool")) for n in range(count)]
+    document = graph([buffer("pool", count * 4)], *writers, *readers)
+    assert len(entries(planned(document, "single"))) == 1
+    assert len(analyse(document).predecessors("r7")) == count
+
+
+def test_work_spreads_over_many_queues():
+    topology = Topology(tuple(Queue(f"q{n}", 0, ("compute",)) for n in range(24)))
+    readers = [task(f"r{n}", use("read", "data")) for n in range(240)]
+    plan = planned(graph([buffer("data")], task("fill", use("write", "data")), *readers), topology)
+    assert len(set(queue_of(plan).values())) >= 20
