@@ -175,7 +175,7 @@ class Queue:
         self.model = model
         self.frontiers = self._any_frontiers()
 
-    def run(self, operation: Operation, label: str = "", *, follows: Term = True, submitted: Term = True) -> str:
+    def run(self, operation: Operation, label: str = "", *, follows: Term = True, submitted: Term = True) -> Term:
         """Add a command, and return whether it has happened. One that is not `submitted` holds nothing back."""
         happened = self.model.flag(label)
         self.model.solver.require(implies(happened, both(definitions.may_happen(operation, self.frontiers), follows)))
