@@ -121,3 +121,14 @@ def test_only_all_commands_follow_last_frames_release():
 def test_what_the_topology_cannot_do_is_refused(document, topology, message):
     with pytest.raises(InvalidInput, match=message):
         planned(document, topology)
+
+
+@pytest.mark.parametrize("in_flight", [None, 2])
+@pytest.mark.parametrize("filled", [False, True])
+def test_readers_of_undefined_data_are_ordered_where_the_owner_matters(filled, in_flight):
+    readers = [task(queue, use("read", "data"), queue=queue) for queue in ("comp0", "gfx0")]
+    later = [task("fill", host("write", "data")), task("use", use("read", "data"), queue="gfx0")] if filled else []
+    plan = planned(
+        graph([buffer("data", final=None if filled else {"family": 0})], *readers, *later), in_flight=in_flight
+    )
+    assert (1, 0) in {(entry.src_family, entry.dst_family) for entry in transfers(plan)}

@@ -73,6 +73,10 @@ class Claims(msgspec.Struct, frozen=True):
     def all_copies(self) -> list[Copy]:
         return [*self.copies, *self.previous.values()]
 
+    def twin(self, copy: Copy) -> Copy:
+        """The copy whose place this one takes in the next frame: itself, unless it is double-buffered."""
+        return self.copies[copy.index] if copy.previous else self.previous.get(copy.index, copy)
+
 
 def find_claims(graph: ResolvedGraph, policy: LayoutPolicy) -> Claims:
     uses_of: list[dict[int, ResolvedUse]] = [{} for _ in graph.resources]

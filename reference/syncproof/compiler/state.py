@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from syncproof_model.tables.layouts import UNDEFINED
 
 from .claims import Copy
+from .runs import Runs
 from .steps import Access, Requirement
 from .usage import READING, Usage
 
@@ -66,3 +67,14 @@ def either(states: Sequence[State]) -> State:
 
 def safe_usage(shown: Requirement | Usage) -> Usage:
     return shown.destination if isinstance(shown, Requirement) else shown
+
+
+def side_by_side(states: Runs[State], copy: Copy, twin: Copy) -> list[tuple[int, int, State, State]]:
+    """Ranges of `copy`, with their own state and that of the same cells of `twin`."""
+    shift = twin.first - copy.first
+    return [
+        (first - shift, last - shift, own, other)
+        for plane in copy.planes()
+        for start, end, own in states.within(*plane)
+        for first, last, other in states.within(start + shift, end + shift)
+    ]
