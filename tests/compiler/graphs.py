@@ -1,12 +1,10 @@
 """Short ways to write graphs and to look at their plans."""
 
-from benchmarks.workloads import use
+from benchmarks.workloads import use as use
 from syncproof.compiler import Options, compile_graph
 from syncproof_model.documents import TOPOLOGIES, Graph, from_builtins
 from syncproof_model.documents.plan import barriers_in
 from syncproof_model.fast import check
-
-__all__ = ["use"]
 
 
 def buffer(name, size=1024, **more):

@@ -71,8 +71,11 @@ def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options:
     graph, queues = resolve_graph(graph), topology.queues
     require_valid(options, queues)
 
+    # What must precede what.
     claims = find_claims(graph, options.layouts)
     dependencies = find_dependencies(graph, claims)
+
+    # Where, when and in which memory. Any outcome of these passes leads to a right plan.
     legal = legal_queues(graph, queues)
     units = form_units(graph, dependencies, preferred_queues(graph, queues, legal, options))
     footprints = find_footprints(graph, options.memory) if options.alias else {}
@@ -80,6 +83,7 @@ def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options:
     slots = schedule_units(graph, queues, claims, units, ranked, options)
     allocations = allocate(graph, slots, footprints, options) if options.alias else []
 
+    # The synchronization that this schedule needs.
     frames = Frames(graph, queues, claims, slots, allocations, options)
     tracked = frames.track()
     edges = Edges(Paths(dependencies), {slot.task: slot.lane for slot in slots})

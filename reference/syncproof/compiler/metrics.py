@@ -2,11 +2,22 @@
 
 from bisect import bisect_left
 from collections import deque
+from collections.abc import Sequence
 
 import msgspec
 
-from syncproof_model.documents import HOST_QUEUE, Graph, InvalidInput, Plan, ResolvedGraph, resolve_graph
+from syncproof_model.documents import (
+    HOST_QUEUE,
+    Graph,
+    InvalidInput,
+    Plan,
+    ResolvedGraph,
+    ResolvedUse,
+    Task,
+    resolve_graph,
+)
 from syncproof_model.documents.plan import barriers_in
+from syncproof_model.tables.stages import queue_can_run
 
 from .aliasing import estimated_size
 
@@ -37,7 +48,7 @@ def measure(graph: Graph | ResolvedGraph, plan: Plan) -> Metrics:
         for entry in barriers_in([packet])
         if entry.src_family == entry.dst_family or entry.src_family == family_of[packet.queue]
     ]
-    heavy = sum(task.cost for task in graph.tasks if {"graphics", "compute"} & set(task.needs) and not task.recovery)
+    heavy = sum(task.cost for task, uses in zip(graph.tasks, graph.uses, strict=True) if _is_heavy(task, uses))
     engines = sum(bool({"graphics", "compute"} & set(queue.caps)) for queue in plan.queues)
     memory, unaliased = _transient_memory(graph, plan)
     return Metrics(
@@ -82,6 +93,12 @@ def packet_times(graph: Graph | ResolvedGraph, plan: Plan) -> list[tuple[float, 
     if len(times) < len(earlier):
         raise InvalidInput("the plan never finishes, so it has no makespan; `syncproof check` says why")
     return [times[index] for index in range(len(earlier))]
+
+
+def _is_heavy(task: Task, uses: Sequence[ResolvedUse]) -> bool:
+    """Whether it is graphics or compute work of a frame."""
+    copies = all(queue_can_run(["transfer"], use.mode.stage, use.mode.aspects) for use in uses)
+    return not task.recovery and not (copies and set(task.needs) <= {"transfer"})
 
 
 def _packets_awaited(plan: Plan) -> list[list[int]]:
