@@ -138,6 +138,8 @@ class Batch:
 
 
 class SimulatedBackend:
+    greatest_difference = 2**31 - 1  # the least that Vulkan allows
+
     def __init__(self, topology: Topology, fault: Fault = lambda _: None) -> None:
         self.topology, self.fault = topology, fault
         self.timelines = {queue.id: Timeline(SimulatedSemaphore(), SimulatedSemaphore()) for queue in topology.queues}

@@ -8,6 +8,7 @@ from syncproof_model.documents import Plan, ResolvedGraph
 
 _LABEL = re.compile(r"syncproof-task-(\d+)")
 _STRUCTURE_STAGE = re.compile(r"VK_PIPELINE_STAGE_2_(ACCELERATION_STRUCTURE|RAY_TRACING)_")
+_LAYERS_AS_DEPTH = re.compile(r"(\(width = \d+, height = \d+), depth = 1\) must match .* extent \1, depth = (\d+)\)")
 _PARTY = re.compile(rf"^(prior_)?debug_region = .*{_LABEL.pattern}$", re.MULTILINE)
 
 
@@ -30,6 +31,9 @@ def is_false_alarm(message: Message, graph: ResolvedGraph, plan: Plan, plan_is_r
         # Without ray queries, the layer forbids a structure read beside any other shader stage. The specification
         # now asks only that some stage of the mask can make it.
         return bool(_STRUCTURE_STAGE.search(message.text.partition("The Vulkan spec states")[0]))
+    if whole_mip := _LAYERS_AS_DEPTH.search(message.text):
+        # On a queue that copies only whole mips, the layer takes a 2D image's layers for its depth, which must be 1.
+        return any(resource.layers == int(whole_mip[2]) for resource in graph.resources)
     if not message.id.startswith("SYNC-HAZARD"):
         return False
     between_packets = "message_type = SubmitTimeError" in message.text

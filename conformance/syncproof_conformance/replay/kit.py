@@ -36,7 +36,11 @@ _PIPELINES = {
     "mesh": ((), "TRIANGLE_LIST", []),
     "task": ((Variant("mesh", "none"),), "TRIANGLE_LIST", []),
 }
-_FEATURES = {"bytes": ["storageBuffer8BitAccess"], "drawn": ["shaderDrawParameters", "drawIndirectFirstInstance"]}
+_FEATURES = {
+    "bytes": ["storageBuffer8BitAccess"],
+    "drawn": ["shaderDrawParameters", "drawIndirectFirstInstance"],
+    "index": ["fullDrawIndexUint32"],
+}
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,9 @@ class Kit:
             case "rgen":
                 commands.call(self._pipelines[variant, None].trace, items)
             case "frag":
-                with rendering(commands, min(items, ITEMS_IN_A_ROW), -(-items // ITEMS_IN_A_ROW)):
+                rows = -(-items // ITEMS_IN_A_ROW)
+                self.device.require_within(rows, "rows of fragments", self.device.limits.maxFramebufferHeight)
+                with rendering(commands, min(items, ITEMS_IN_A_ROW), rows):
                     commands.vkCmdDraw(3, 1, 0, 0)
             case "mesh" | "task":
                 with rendering(commands):

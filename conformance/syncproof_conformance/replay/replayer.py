@@ -17,7 +17,7 @@ from syncproof_conformance.replay.execution import Execution, Job, Schedule
 from syncproof_conformance.replay.kit import Kit
 from syncproof_conformance.replay.outcome import Outcome
 from syncproof_conformance.replay.subjects import planned_layouts
-from syncproof_conformance.testdevice import TestDevice, following, starving
+from syncproof_conformance.testdevice import TestDevice, Traits, following, starving
 from syncproof_model.documents import (
     HOST_QUEUE,
     Graph,
@@ -38,10 +38,13 @@ _NOT_SUBMITTED = {"timeline", "plan", "queue", "barrier"}
 
 
 class Replayer:
-    """Keeps devices and their pipelines between runs. `device` is `lavapipe`, for the test device, or names a GPU."""
+    """Keeps devices and their pipelines between runs. `device` is `lavapipe`, for the test device, or names a GPU.
 
-    def __init__(self, device: str | None = None) -> None:
-        self._choice = device or LAVAPIPE
+    `traits` are the test device's.
+    """
+
+    def __init__(self, device: str | None = None, traits: Traits | None = None) -> None:
+        self._choice, self._traits = device or LAVAPIPE, traits
         self._kits: OrderedDict[Topology, Kit] = OrderedDict()
         self._numbers = itertools.count(1)  # never repeats, so what an earlier run left in memory cannot pass for right
 
@@ -63,7 +66,8 @@ class Replayer:
         graph = resolve_graph(document)
         plan = resolve_plan(graph, plan)
         if frames > 1 and not plan.repeat:
-            raise InvalidInput(f"the plan has no `repeat`, so it describes one frame and not {frames}")
+            advice = 'add "repeat": {"in_flight": 1} to run it again after each frame has finished'
+            raise InvalidInput(f"the plan has no `repeat`, so it describes one frame and not {frames}; {advice}")
         violations = check(graph, plan).violations
         kit = self._kit(Topology(plan.queues))
         device, outcome = kit.device, Outcome(kit.device.adapter.name, violations)
@@ -134,7 +138,9 @@ class Replayer:
             if len(self._kits) == _OPEN_DEVICES:
                 self._kits.popitem(last=False)[1].device.close()
             self._kits[topology] = Kit(
-                TestDevice(topology) if self._choice == LAVAPIPE else Device(topology, self._choice)
+                TestDevice(topology, traits=self._traits)
+                if self._choice == LAVAPIPE
+                else Device(topology, self._choice)
             )
         self._kits.move_to_end(topology)
         return self._kits[topology]

@@ -9,9 +9,10 @@ from syncproof.vulkan.device import Device
 from syncproof.vulkan.instance import Lavapipe
 from syncproof_conformance.testdevice.driver import ManyQueueDriver
 from syncproof_conformance.testdevice.orders import Order, following, shuffled, starving
+from syncproof_conformance.testdevice.physical import Traits
 from syncproof_model.documents import Topology
 
-__all__ = ["Order", "TestDevice", "following", "shuffled", "starving"]
+__all__ = ["Order", "TestDevice", "Traits", "following", "shuffled", "starving"]
 
 
 class TestDevice(Device):
@@ -19,8 +20,10 @@ class TestDevice(Device):
 
     __test__ = False  # not a class of tests, whatever pytest makes of its name
 
-    def __init__(self, topology: Topology, seed: int = 0, *, validate: bool = True) -> None:
-        self._driver = ManyQueueDriver(Lavapipe(), topology, shuffled(seed))
+    def __init__(
+        self, topology: Topology, seed: int = 0, *, validate: bool = True, traits: Traits | None = None
+    ) -> None:
+        self._driver = ManyQueueDriver(Lavapipe(), topology, traits or Traits(), shuffled(seed))
         super().__init__(topology, self._driver, validate=validate)
         self._driver.name_queues({queue.handle: name for name, queue in self.queues.items()})
 

@@ -22,9 +22,9 @@ from syncproof.vulkan.api import (
     text,
 )
 from syncproof.vulkan.instance import Driver
-from syncproof.vulkan.names import flags
 from syncproof_conformance.testdevice.aspects import AspectCopier
 from syncproof_conformance.testdevice.orders import Order
+from syncproof_conformance.testdevice.physical import PhysicalDevice, Traits
 from syncproof_conformance.testdevice.queues import Batch, Operation, Queues
 from syncproof_model.documents import Topology
 
@@ -32,12 +32,11 @@ _LOADER_MAGIC = 0x01CDC0DE  # the first word of a dispatchable handle, until the
 _STUCK_SECONDS = 1.0  # after this long, a wait without a time-out that would hang a GPU reports the device lost
 
 
-class ManyQueueDriver:
-    def __init__(self, real: Driver, topology: Topology, order: Order) -> None:
+class ManyQueueDriver(PhysicalDevice):
+    def __init__(self, real: Driver, topology: Topology, traits: Traits, order: Order) -> None:
+        super().__init__(topology, traits)
         self.queues = Queues(order, self._forward)
-        numbers = sorted({queue.family for queue in topology.queues})
-        self._families = [[queue for queue in topology.queues if queue.family == number] for number in numbers]
-        self._real: dict[str, Any] = {"vkGetInstanceProcAddr": real.entry}
+        self._real["vkGetInstanceProcAddr"] = real.entry
         self._callbacks: dict[str, Any] = {}
         self._handles: dict[tuple[int, int], Any] = {}
         self._names: Mapping[Handle, str] = {}
@@ -70,30 +69,6 @@ class ManyQueueDriver:
             error = {"enum": lib.VK_ERROR_UNKNOWN, "void": None}.get(ctype.result.kind, NULL)
             self._callbacks[command] = ffi.callback(ctype, getattr(self, command), error, _as_result)
         return self._callbacks[command]
-
-    # What the physical device looks like
-
-    def vkGetPhysicalDeviceQueueFamilyProperties(self, _physical: Handle, count: Any, out: Struct) -> None:
-        self._describe_families(count, out, lambda item: item)
-
-    def vkGetPhysicalDeviceQueueFamilyProperties2(self, _physical: Handle, count: Any, out: Struct) -> None:
-        self._describe_families(count, out, lambda item: item.queueFamilyProperties)
-
-    def _describe_families(self, count: Any, out: Struct, properties_of: Callable[[Struct], Struct]) -> None:
-        count[0] = len(self._families) if out == NULL else min(count[0], len(self._families))
-        for index in range(count[0] if out != NULL else 0):
-            family = properties_of(out[index])
-            family.queueFlags = flags("QUEUE", {"TRANSFER", *(cap.upper() for cap in self._caps(index))})
-            family.queueCount, family.timestampValidBits = len(self._families[index]), 64
-            family.minImageTransferGranularity = (1, 1, 1)
-
-    def _caps(self, family: int) -> set[str]:
-        return {cap for queue in self._families[family] for cap in queue.caps}
-
-    def vkGetPhysicalDeviceSurfaceSupportKHR(self, physical: Handle, family: int, surface: Handle, out: Any) -> Any:
-        result = self._real["vkGetPhysicalDeviceSurfaceSupportKHR"](physical, 0, surface, out)
-        out[0] &= "graphics" in self._caps(family)
-        return result
 
     # The device and its objects
 
@@ -261,11 +236,18 @@ class ManyQueueDriver:
 
     def vkGetQueryPoolResults(self, device: Handle, pool: Handle, *arguments: Any) -> Any:
         """Which submission writes a query is not known here, so waiting for one runs all that can run."""
-        if arguments[-1] & lib.VK_QUERY_RESULT_WAIT_BIT:
+        _first, count, _size, data, stride, how = arguments
+        if how & lib.VK_QUERY_RESULT_WAIT_BIT:
             self.queues.run_until(self.queues.is_empty, 0)
         else:
             self.queues.poll(pool)
-        return self._real["vkGetQueryPoolResults"](device, pool, *arguments)
+        result = self._real["vkGetQueryPoolResults"](device, pool, *arguments)
+        if (
+            self._traits.timestamp_bits and how & lib.VK_QUERY_RESULT_64_BIT
+        ):  # only a timestamp gets large enough to wrap
+            for query in range(count):
+                ffi.cast("uint64_t *", data)[query * stride // 8] %= 1 << self._traits.timestamp_bits
+        return result
 
 
 def _items(pointer: Struct, length: int) -> list[Any]:

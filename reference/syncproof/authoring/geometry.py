@@ -107,12 +107,16 @@ def _buffers(part: Triangles | Boxes) -> list[View | None]:
 
 def _describe_part(part: Triangles | Boxes, address: Callable[[View], int]) -> acceleration.Geometry:
     if isinstance(part, Boxes):
+        if part.corners.region.bytes and part.corners.region.bytes[0] % 8:
+            raise InvalidInput(f"{part.corners} must start at a multiple of 8 bytes to hold boxes")
         return acceleration.boxes(address(part.corners), _groups(part.corners, "float32", 6), opaque=part.opaque)
     shape, dtype = declared_form(part.vertices)
     stride = int(np.prod(shape[1:])) * dtype.itemsize
     first = dtype[0].base if dtype.names else dtype.base
     if part.vertices.kind != "buffer" or first != np.float32 or stride < 12:
         raise InvalidInput(f"each element of {part.vertices} must start with three floats, as a 'vec3' does")
+    if stride % 4:
+        raise InvalidInput(f"each element of {part.vertices} must take a multiple of 4 bytes, not {stride}")
     if part.indices is None and shape[0] % 3:
         raise InvalidInput(f"{part.vertices} has {shape[0]} vertices, which is no whole number of triangles")
     return acceleration.triangles(

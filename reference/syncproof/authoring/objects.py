@@ -85,6 +85,8 @@ class Sampler:
 
     def __init__(self, context: Context, filter: str, address: str, compare: str | None) -> None:
         mode = enumerant("SAMPLER_ADDRESS_MODE", address)
+        if address == "MIRROR_CLAMP_TO_EDGE":
+            context.device.require(f"The address mode {address}", "samplerMirrorClampToEdge")
         info = new(
             "VkSamplerCreateInfo",
             magFilter=enumerant("FILTER", filter),

@@ -151,6 +151,7 @@ class CommandRecorder:
     def draw_indirect(self, arguments: Source, count: int = 1, *, indices: View | Buffer | None = None) -> None:
         """`count` tightly packed VkDrawIndirectCommand or, with `indices`, VkDrawIndexedIndirectCommand."""
         commands, stride = self._drawing(), 16 if indices is None else 20
+        self._task.device.require_within(count, "indirect draws", self._task.device.limits.maxDrawIndirectCount)
         info = self._indirect(arguments, stride * count)
         if indices is not None:
             self._bind_indices(indices)

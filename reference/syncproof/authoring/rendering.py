@@ -47,6 +47,8 @@ def describe_rendering(task: "TaskInterface", colors: Sequence[Target], depth: T
     if depth.resolve:
         raise InvalidInput("only colour can be resolved")
     ((width, height, _), layers, samples) = shapes.pop()
+    task.device.require_within(len(colors), "colour attachments", task.device.limits.maxColorAttachments)
+    task.device.require_within(layers, "layers in a rendering", task.device.limits.maxFramebufferLayers)
 
     aspects = depth_info.aspects if depth_info else ()
     writes_depth = bool(

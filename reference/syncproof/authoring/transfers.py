@@ -38,6 +38,10 @@ def blit(commands: Handle, source: ResourceInfo, target: ResourceInfo, filter: s
     _require_equal("layers", source, target, source.layers[1], target.layers[1])
     _require_equal("kinds of number", source, target, _blit_class(source), _blit_class(target))
     _require_separate_images(source, target)
+    if max(source.image.extent[2], target.image.extent[2]) > 1 and (source.layers[0] or target.layers[0]):
+        raise InvalidInput(
+            f"only an image's first layer is blitted to or from a 3D image: {source.name}, {target.name}"
+        )
     features = [(source, "BLIT_SRC"), (target, "BLIT_DST")]
     features += [(source, "SAMPLED_IMAGE_FILTER_LINEAR")] if filter == "LINEAR" else []
     for side, feature in features:
@@ -123,7 +127,8 @@ def _texel_region(buffer: ResourceInfo, image: ResourceInfo) -> Struct:
 
 def _image_regions(source: ResourceInfo, target: ResourceInfo) -> Struct:
     def channels(side: ResourceInfo) -> object:
-        return [(letter, bits) for letter, bits, _ in FORMATS[side.format].components], FORMATS[side.format].block_bytes
+        facts = FORMATS[side.format]
+        return [(letter, bits) for letter, bits, _ in facts.components], facts.block_bytes, facts.block_extent
 
     if channels(source) != channels(target):
         raise InvalidInput(f"{source.name} is {source.format} and {target.name} is {target.format}: blit converts")

@@ -70,6 +70,10 @@ class Backend(Protocol):
     @property
     def timelines(self) -> Mapping[str, Timeline]: ...
 
+    @property
+    def greatest_difference(self) -> int:
+        """How far apart the values of one semaphore may be: its current one, and those of pending waits and signals."""
+
     def lower(self, graph: ResolvedGraph, barriers: Sequence[Barrier]) -> BarrierCall: ...
 
     def begin(self, queue: str, timestamps: int) -> CommandList:

@@ -25,8 +25,6 @@ from syncproof.runtime.timelines import Action, Timelines, Token
 from syncproof.runtime.waits import Frame
 from syncproof_model.documents import InvalidInput, Plan, Unavailable
 
-_LONGEST_JUMP = 2**31 - 1  # the least `maxTimelineSemaphoreValueDifference` that Vulkan allows
-
 
 class Scheduler:
     """Runs one frame at a time on a back end, which it owns. Close it, or use it in a `with`.
@@ -155,9 +153,7 @@ class Scheduler:
             timelines = self._timelines
             if queue not in timelines.accepted:
                 raise InvalidInput(f"the device has no queue {queue!r}")
-            value = timelines.accepted[queue] + 1 if value is None else value
-            if not 0 < value - timelines.accepted[queue] <= _LONGEST_JUMP:
-                raise InvalidInput(f"{queue} is at {timelines.accepted[queue]}, and can rise by 1 to {_LONGEST_JUMP}")
+            value = timelines.value_for(queue, value)
             timelines.reclaim()
             waits = [*waits, *timelines.waits_for(timelines.values_of(after))]
             return timelines.submit_alone(queue, record, value, waits, list(signals))

@@ -11,7 +11,7 @@ import msgspec
 
 from syncproof.runtime.backend import Backend, Semaphore
 from syncproof.runtime.errors import DeviceLost, Refused, Rejected, Stale, Suspended, TimedOut
-from syncproof_model.documents import HOST_QUEUE
+from syncproof_model.documents import HOST_QUEUE, InvalidInput
 from syncproof_model.documents.base import MOST_FRAMES_IN_FLIGHT
 
 Action = Callable[[], object]
@@ -73,6 +73,17 @@ class Timelines:
                     raise Refused(f"no submission was accepted as {token}")
                 values[token.queue] = max(token.value, values.get(token.queue, 0))
         return values
+
+    def value_for(self, queue: str, wanted: int | None) -> int:
+        """The queue's next value, or one that skips ahead.
+
+        A semaphore may still be at 0, so skips use up only half of the difference that the device allows, all together.
+        The other half is left to the submissions after them.
+        """
+        following, furthest = self.accepted[queue] + 1, self.backend.greatest_difference // 2
+        if wanted is not None and not following <= wanted <= max(following, furthest):
+            raise InvalidInput(f"{queue} is at {following - 1}, and must rise; it can skip ahead as far as {furthest}")
+        return wanted or following
 
     def waits_for(self, values: Mapping[str, int]) -> list[Semaphore]:
         """What the host has seen finish needs no wait: it precedes every later submission."""

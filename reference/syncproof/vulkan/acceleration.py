@@ -69,6 +69,12 @@ def instance_record(
 def build_sizes(device: Device, geometries: Sequence[Geometry]) -> tuple[int, int]:
     """The bytes that the structure needs, and those that its build needs as scratch."""
     device.require("An acceleration structure", "accelerationStructure")
+    limits, count = _limits(device), sum(geometry.count for geometry in geometries)
+    if geometries[0].top_level:
+        device.require_within(count, "instances", limits.maxInstanceCount)
+    else:
+        device.require_within(len(geometries), "geometries", limits.maxGeometryCount)
+        device.require_within(count, "triangles or boxes", limits.maxPrimitiveCount)
     sizes = output(
         "VkAccelerationStructureBuildSizesInfoKHR",
         device.vk.vkGetAccelerationStructureBuildSizesKHR,
@@ -81,8 +87,7 @@ def build_sizes(device: Device, geometries: Sequence[Geometry]) -> tuple[int, in
 
 
 def scratch_alignment(device: Device) -> int:
-    properties = device.adapter.properties("VkPhysicalDeviceAccelerationStructurePropertiesKHR")
-    return int(properties.minAccelerationStructureScratchOffsetAlignment)
+    return int(_limits(device).minAccelerationStructureScratchOffsetAlignment)
 
 
 def create_structure(device: Device, buffer: Buffer, top_level: bool) -> Handle:
@@ -105,6 +110,10 @@ def record_build(
     ranges = array("VkAccelerationStructureBuildRangeInfoKHR", [(geometry.count,) for geometry in geometries])
     pointers = ffi.new("VkAccelerationStructureBuildRangeInfoKHR *[]", [ranges])
     device.vk.vkCmdBuildAccelerationStructuresKHR(command_buffer, 1, info, pointers)
+
+
+def _limits(device: Device) -> Struct:
+    return device.adapter.properties("VkPhysicalDeviceAccelerationStructurePropertiesKHR")
 
 
 def _geometry(member: str, data: Struct, count: int, opaque: bool) -> Geometry:

@@ -82,10 +82,17 @@ class Adapter:
 
     def format_features(self, format: str) -> int:
         """The VkFormatFeatureFlags2 of an optimally tiled image."""
+        return int(self.format_properties(format).optimalTilingFeatures)
+
+    def format_properties(self, format: str) -> Struct:
+        """Its VkFormatProperties3."""
         features = new("VkFormatProperties3")
         asked = new("VkFormatProperties2", pNext=features)
         self.instance.vk.vkGetPhysicalDeviceFormatProperties2(self.handle, format_value(format), asked)
-        return int(features.optimalTilingFeatures)
+        return features
+
+    def heap_size(self, memory_type: int) -> int:
+        return int(self.memory.memoryHeaps[self.memory.memoryTypes[memory_type].heapIndex].size)
 
     @functools.cached_property
     def extensions(self) -> frozenset[str]:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from syncproof.runtime import DeviceLost, Rejected, Semaphore
 from syncproof.runtime.backend import Timeline
-from syncproof.vulkan.api import NULL, Handle, Struct, ffi, lib, new
+from syncproof.vulkan.api import NULL, Handle, Struct, VulkanError, ffi, lib, new
 from syncproof.vulkan.backend_barriers import VulkanBarrierCall
+from syncproof.vulkan.backend_clock import Clock
 from syncproof.vulkan.backend_commands import VulkanCommandList, failure
 from syncproof.vulkan.backend_progress import Progress
-from syncproof.vulkan.device import Device
+from syncproof.vulkan.device import Device, DeviceQueue
 from syncproof.vulkan.names import stage_mask
 from syncproof_model.documents import Barrier, Queue, ResolvedGraph
 from syncproof_model.tables.names import Mask
@@ -20,11 +21,14 @@ _HARMLESS = lib.VK_ERROR_OUT_OF_HOST_MEMORY, lib.VK_ERROR_OUT_OF_DEVICE_MEMORY
 
 
 class VulkanBackend:
-    """Submits to `device`'s queues, which nothing else may use at the same moment. It does not own the device."""
+    """Submits to `device`'s queues, under their locks. It does not own the device."""
 
     def __init__(self, device: Device) -> None:
         self.device, self.topology = device, device.topology
         self.timelines = {name: Timeline(self._timeline(), self._timeline()) for name in device.queues}
+        limits = device.adapter.properties("VkPhysicalDeviceVulkan12Properties")
+        self.greatest_difference: int = limits.maxTimelineSemaphoreValueDifference
+        self._clock = Clock((queue.timestamp_bits for queue in device.queues.values()), device.limits.timestampPeriod)
         self._masks = {
             queue.id: (_StageMasks(device, queue, second_scope), _StageMasks(device, queue, first_scope))
             for queue in self.topology.queues
@@ -42,7 +46,7 @@ class VulkanBackend:
         try:
             commands = self._idle[queue].pop()
         except IndexError:
-            commands = VulkanCommandList(self.device, self.device.queues[queue], self._idle[queue])
+            commands = VulkanCommandList(self.device, self.device.queues[queue], self._clock, self._idle[queue])
             self._lists.append(commands)
         commands.begin(timestamps)
         return commands
@@ -50,7 +54,7 @@ class VulkanBackend:
     def prepare(self, queue: str, waits: Sequence[Semaphore], signals: Sequence[Semaphore]) -> "_Batch":
         waiting, signalling = self._masks[queue]
         return _Batch(
-            self.device.queues[queue].handle,
+            self.device.queues[queue],
             self._progress.pending[queue],
             _operations(waits, waiting),
             _operations(signals, signalling),
@@ -61,7 +65,9 @@ class VulkanBackend:
         batch.info.pCommandBufferInfos = commands.submit_info
         for position, value in enumerate(values):
             batch.valued[position].value = value
-        if result := self._submit(batch.queue, 1, batch.info, NULL):
+        with batch.queue.lock:
+            result = self._submit(batch.queue.handle, 1, batch.info, NULL)
+        if result:
             error = failure("vkQueueSubmit2", result)
             raise Rejected(str(error)) if result in _HARMLESS else error
         batch.pending.append(values[0])
@@ -76,8 +82,10 @@ class VulkanBackend:
 
     def drain(self) -> None:
         self._require_open()
-        if result := self.device.vk.unchecked("vkDeviceWaitIdle")(self.device.handle):
-            raise failure("vkDeviceWaitIdle", result)
+        try:
+            self.device.wait_idle()
+        except VulkanError as error:
+            raise failure(error.command, error.result) from None
 
     def close(self) -> None:
         for commands in self._lists:
@@ -95,7 +103,7 @@ class VulkanBackend:
 
 
 class _Batch:
-    def __init__(self, queue: Handle, pending: deque[int], waits: Struct, signals: Struct) -> None:
+    def __init__(self, queue: DeviceQueue, pending: deque[int], waits: Struct, signals: Struct) -> None:
         self.queue, self.pending, self._arrays = queue, pending, (waits, signals)
         fields = lib.VK_STRUCTURE_TYPE_SUBMIT_INFO_2, NULL, 0, len(waits), waits, 1, NULL, len(signals), signals
         self.info = ffi.new("VkSubmitInfo2 *", fields)

@@ -6,12 +6,13 @@ from typing import Any
 from syncproof.runtime import DeviceLost
 from syncproof.vulkan.api import Handle, VulkanError, ffi, lib, new, output
 from syncproof.vulkan.backend_barriers import VulkanBarrierCall
+from syncproof.vulkan.backend_clock import Clock
 from syncproof.vulkan.device import Device, DeviceQueue
 from syncproof.vulkan.memory import Memory
 from syncproof.vulkan.resources import Buffer
 from syncproof_model.documents import InvalidInput
 
-_STAGING_BLOCK = 1 << 18  # small uploads share an allocation, of which a device may allow only 4,096
+_STAGING_BLOCK = 1 << 18  # small uploads share a buffer
 _ONE_TIME = new("VkCommandBufferBeginInfo", flags=lib.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
 
 
@@ -23,14 +24,14 @@ def failure(command: str, result: int) -> Exception:
 class VulkanCommandList:
     """`release` puts it into `idle`, from which the back end takes it for another packet."""
 
-    def __init__(self, device: Device, queue: DeviceQueue, idle: list["VulkanCommandList"]) -> None:
-        self._device, self._queue, self._idle = device, queue, idle
+    def __init__(self, device: Device, queue: DeviceQueue, clock: Clock, idle: list["VulkanCommandList"]) -> None:
+        self._device, self._queue, self._clock, self._idle = device, queue, clock, idle
         self._begin, self._end = map(device.vk.unchecked, ("vkBeginCommandBuffer", "vkEndCommandBuffer"))
         self._barrier = device.vk.vkCmdPipelineBarrier2
         self._recording = False
         self._staging: list[tuple[Buffer, Memory]] = []
         self._queries: Handle = None
-        self._staged = self._query_room = self._written = 0
+        self._staged = self._query_room = self._written = self._ended = 0
         reusable = lib.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
         self._pool = device.create(
             "CommandPool", new("VkCommandPoolCreateInfo", flags=reusable, queueFamilyIndex=queue.family)
@@ -79,19 +80,16 @@ class VulkanCommandList:
     def end(self) -> None:
         if result := self._end(self.handle):
             raise failure("vkEndCommandBuffer", result)
-        self._recording = False
+        self._recording, self._ended = False, self._clock.now() if self._written else 0
 
     def read_timestamps(self) -> Sequence[int]:
-        """A counter may wrap after its valid bits, so each value is measured from the first."""
         if not self._written or self._device.closed:
             return ()
         ticks, device = ffi.new("uint64_t[]", self._written), self._device
         arguments = self._queries, 0, self._written, ffi.sizeof(ticks), ticks, 8, lib.VK_QUERY_RESULT_64_BIT
         if device.vk.unchecked("vkGetQueryPoolResults")(device.handle, *arguments) != lib.VK_SUCCESS:
             return ()
-        period, wrap = device.limits.timestampPeriod, 1 << self._queue.timestamp_bits
-        origin = round(ticks[0] * period)
-        return [origin + round((tick - ticks[0]) % wrap * period) for tick in ticks]
+        return self._clock.nanoseconds(ticks, self._ended)
 
     def release(self) -> None:
         if self._staging:

@@ -19,6 +19,8 @@ CAPACITY: dict[Table, int] = {"SAMPLED_IMAGE": 16384, "STORAGE_IMAGE": 16384, "S
 
 _FEATURES = (
     "runtimeDescriptorArray",
+    "shaderSampledImageArrayNonUniformIndexing",
+    "shaderStorageImageArrayNonUniformIndexing",
     "descriptorBindingPartiallyBound",
     "descriptorBindingSampledImageUpdateAfterBind",
     "descriptorBindingStorageImageUpdateAfterBind",

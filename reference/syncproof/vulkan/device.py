@@ -2,10 +2,12 @@
 
 import collections
 import contextlib
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
 from typing import Self
 
 from syncproof.vulkan.adapter import Adapter, adapters
+from syncproof.vulkan.allocator import Allocator
 from syncproof.vulkan.api import NULL, Functions, Handle, Struct, VulkanError, address, ffi, lib, new, output
 from syncproof.vulkan.instance import Driver, Instance, Lavapipe, Message
 from syncproof_model.documents import Topology, Unavailable
@@ -33,6 +35,8 @@ class DeviceQueue:
     family: int
     index: int
     timestamp_bits: int
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    """Vulkan lets one thread at a time use a queue. Hold this to submit or present."""
 
 
 class Device:
@@ -53,6 +57,7 @@ class Device:
             "VkPhysicalDeviceVulkan11Properties"
         ).maxMemoryAllocationSize
         self._objects: dict[tuple[str, int], Handle] = {}
+        self.allocator = Allocator(self)
         self.closed = False
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(self.instance.close)
@@ -76,6 +81,11 @@ class Device:
         """Raise `Unavailable` unless these features or extensions, in Vulkan's spelling, are enabled."""
         if missing := [name for name in features if name not in self.features]:
             raise Unavailable(f"{purpose} needs {', '.join(missing)}, which {self.adapter.name} does not have.")
+
+    def require_within(self, count: int, what: str, limit: int) -> None:
+        """Raise `Unavailable` if this many of something exceed one of the device's limits."""
+        if count > limit:
+            raise Unavailable(f"{count} {what} are too many: {self.adapter.name} allows {limit}.")
 
     def supports_stage(self, stage: str) -> bool:
         """Whether a stage mask may name `stage` on this device."""
@@ -121,7 +131,11 @@ class Device:
         return self.instance.take_messages()
 
     def wait_idle(self) -> None:
-        self.vk.vkDeviceWaitIdle(self.handle)
+        """This counts as a use of every queue."""
+        with contextlib.ExitStack() as locks:
+            for queue in self.queues.values():
+                locks.enter_context(queue.lock)
+            self.vk.vkDeviceWaitIdle(self.handle)
 
     def close(self) -> None:
         """Wait for the device, then destroy what is left on it, the device and its instance."""

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from syncproof.vulkan.api import NULL, WHOLE_SIZE, Handle, VulkanError, ffi, lib, new, output
+from syncproof.vulkan.allocator import Block, Kind
+from syncproof.vulkan.api import Handle
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.names import flags
 from syncproof.vulkan.resources import Buffer, Image
 from syncproof_model.documents import Unavailable
 
 BLOCK_SIZE = 64 << 20
+_LEAST_ALIGNMENT = 16  # a device may ask for less than what is read through a buffer's address needs
 
 Bindable: TypeAlias = Buffer | Image
 Location: TypeAlias = Literal["device", "host"]
@@ -52,7 +54,8 @@ class Memory:
     ) -> None:
         self.device, self.resources, self.size = device, list(resources), 0
         self.offsets: dict[Bindable, tuple[Handle, int, int]] = {}  # allocation, offset and real size
-        self._location, self._allocations = location, list[Handle]()
+        self._location, self._blocks = location, list[Block]()
+        block_size = min(block_size, device.max_allocation_size)
         spans = spans or {}
         groups: dict[tuple[int | None, int], list[_Need]] = defaultdict(list)
         try:
@@ -68,14 +71,15 @@ class Memory:
     def free(self) -> None:
         for resource in self.resources:
             resource.destroy()
-        self.device.destroy(*self._allocations)
+        while self._blocks:
+            self.device.allocator.give_back(self._blocks.pop())
 
     def _need(self, resource: Bindable) -> _Need:
         """An image is padded to whole pages of `bufferImageGranularity`, so it never shares one with a buffer."""
         required = resource.requirements()
         page = self.device.limits.bufferImageGranularity if isinstance(resource, Image) else 1
-        memory_type = self._memory_type(required.memoryTypeBits)
-        return _Need(resource, align(required.size, page), max(required.alignment, page), memory_type)
+        alignment = max(required.alignment, page, _LEAST_ALIGNMENT)
+        return _Need(resource, align(required.size, page), alignment, self._memory_type(required.memoryTypeBits))
 
     def _memory_type(self, allowed: int) -> int:
         on_host = self._location == "host"
@@ -87,28 +91,18 @@ class Memory:
         return min(fitting, key=lambda index: not properties[index] & liked)
 
     def _allocate(self, block: list[tuple[_Need, int]]) -> None:
-        device, size = self.device, max(offset + need.size for need, offset in block)
-        memory_type = block[0][0].memory_type
-        addressed = any("SHADER_DEVICE_ADDRESS" in need.resource.usage for need, _ in block)
-        extra = new("VkMemoryAllocateFlagsInfo", flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT) if addressed else None
-        info = new("VkMemoryAllocateInfo", pNext=extra, allocationSize=size, memoryTypeIndex=memory_type)
-        too_much = Unavailable(f"{device.adapter.name} has no room for {size} more bytes of {self._location} memory.")
-        heap = device.adapter.memory.memoryHeaps[device.adapter.memory.memoryTypes[memory_type].heapIndex]
-        if size > device.max_allocation_size or self.size + size > heap.size:
-            raise too_much
-        try:
-            allocation = device.adopt(output("VkDeviceMemory", device.vk.vkAllocateMemory, device.handle, info, NULL))
-        except VulkanError as error:
-            raise too_much from error
-        self._allocations.append(allocation)
+        device, needs = self.device, [need for need, _ in block]
+        size, memory_type = max(offset + need.size for need, offset in block), needs[0].memory_type
+        if self.size + size > device.adapter.heap_size(memory_type):
+            raise Unavailable(f"{device.adapter.name} has no room for {size} more bytes of {self._location} memory.")
+        addressed = any("SHADER_DEVICE_ADDRESS" in need.resource.usage for need in needs)
+        kind = Kind(memory_type, self._location == "host", addressed)
+        taken = device.allocator.take(kind, size, max(need.alignment for need in needs))
+        self._blocks.append(taken)
         self.size += size
-        mapping = None
-        if self._location == "host":
-            pointer = output("void *", device.vk.vkMapMemory, device.handle, allocation, 0, WHOLE_SIZE, 0)
-            mapping = ffi.cast("char *", pointer)
         for need, offset in block:
-            need.resource.bind(allocation, offset, mapping)
-            self.offsets[need.resource] = allocation, offset, need.size
+            need.resource.bind(taken.slab.handle, taken.offset + offset, taken.slab.mapping)
+            self.offsets[need.resource] = taken.slab.handle, taken.offset + offset, need.size
 
 
 def align(value: int, alignment: int) -> int:

@@ -10,8 +10,9 @@ from typing import Any
 
 from syncproof.vulkan.api import NULL, Handle, Struct, ffi, lib, new, output
 from syncproof.vulkan.device import Device
+from syncproof.vulkan.formats import has_feature
 from syncproof.vulkan.names import constant, flags, format_value
-from syncproof_model.documents import InvalidInput
+from syncproof_model.documents import InvalidInput, Unavailable
 
 _SPIRV_MAGIC = bytes.fromhex("03022307")
 
@@ -80,6 +81,8 @@ def compute_pipeline(device: Device, layout: Handle, spirv: bytes) -> Handle:
 
 def graphics_pipeline(device: Device, layout: Handle, shaders: Mapping[str, bytes], raster: Raster) -> Handle:
     """`shaders` maps a stage (`VERTEX`, `FRAGMENT`, `MESH` and so on) to its SPIR-V."""
+    _require_vertex_input(device, raster)
+    _require_blending(device, raster)
     with shader_stages(device, list(shaders.items())) as stages:
         dynamic = [constant("DYNAMIC_STATE", name) for name in ("VIEWPORT", "SCISSOR", *raster.dynamic)]
         info = new(
@@ -120,6 +123,29 @@ def shader_stages(device: Device, shaders: Sequence[tuple[str, bytes]]) -> Itera
 
 def _create(device: Device, command: Callable[..., Any], info: Struct) -> Handle:
     return device.adopt(output("VkPipeline", command, device.handle, NULL, 1, info, NULL))
+
+
+def _require_vertex_input(device: Device, raster: Raster) -> None:
+    limits, attributes = device.limits, raster.vertex_attributes
+    if raster.topology.endswith("ADJACENCY"):
+        device.require(f"The topology {raster.topology}", "geometryShader")
+    device.require_within(len(attributes), "vertex attributes", limits.maxVertexInputAttributes)
+    device.require_within(raster.vertex_stride, "bytes in a vertex", limits.maxVertexInputBindingStride)
+    for attribute in attributes:
+        device.require_within(attribute.offset, "bytes before a vertex attribute", limits.maxVertexInputAttributeOffset)
+        features = device.adapter.format_properties(attribute.format).bufferFeatures
+        if not features & constant("FORMAT_FEATURE_2", "VERTEX_BUFFER"):
+            raise Unavailable(f"{device.adapter.name} cannot read vertices of {attribute.format}.")
+
+
+def _require_blending(device: Device, raster: Raster) -> None:
+    if raster.blend is None:
+        return
+    if "SRC1" in raster.blend.source or "SRC1" in raster.blend.destination:
+        device.require("Blending with a second source", "dualSrcBlend")
+    for format in raster.color_formats:
+        if format != "UNDEFINED" and not has_feature(device, format, "COLOR_ATTACHMENT_BLEND"):
+            raise Unavailable(f"{device.adapter.name} cannot blend into {format}.")
 
 
 def _attachments(raster: Raster) -> Struct:

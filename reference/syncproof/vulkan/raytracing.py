@@ -1,5 +1,6 @@
 """Ray-tracing pipelines, each with its shader binding table."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from syncproof.vulkan.api import NULL, Handle, Struct, ffi, lib, new, output
@@ -7,7 +8,7 @@ from syncproof.vulkan.device import Device
 from syncproof.vulkan.memory import Memory, align
 from syncproof.vulkan.pipelines import shader_stages
 from syncproof.vulkan.resources import Buffer
-from syncproof_model.documents import Unavailable
+from syncproof_model.documents import InvalidInput, Unavailable
 
 _UNUSED = 2**32 - 1  # VK_SHADER_UNUSED_KHR
 _HIT_FIELDS = {"CLOSEST_HIT": "closestHitShader", "ANY_HIT": "anyHitShader", "INTERSECTION": "intersectionShader"}
@@ -39,7 +40,13 @@ class RayTracingPipeline:
 
     def trace(self, command_buffer: Handle, width: int, height: int = 1, depth: int = 1) -> None:
         """Record a trace. The pipeline must be bound."""
-        self._device.vk.vkCmdTraceRaysKHR(command_buffer, *self._regions, width, height, depth)
+        sides, limits, total = (width, height, depth), self._device.limits, self._limits.maxRayDispatchInvocationCount
+        longest = tuple(
+            map(math.prod, zip(limits.maxComputeWorkGroupCount, limits.maxComputeWorkGroupSize, strict=True))
+        )
+        if math.prod(sides) > total or not all(0 <= side <= most for side, most in zip(sides, longest, strict=True)):
+            raise InvalidInput(f"it traces {sides} rays, and this device takes from 0 to {longest}, and {total} in all")
+        self._device.vk.vkCmdTraceRaysKHR(command_buffer, *self._regions, *sides)
 
     def destroy(self) -> None:
         self._memory.free()

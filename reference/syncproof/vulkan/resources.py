@@ -1,4 +1,4 @@
-"""Buffers, images and views. They are created without memory; `memory.allocate` binds any number of them at once."""
+"""Buffers, images and views. They are created without memory; a `Memory` binds any number of them at once."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -198,17 +198,14 @@ class Image:
             most = output("VkImageFormatProperties", command, *asked)
         except VulkanError:
             return False
-        limits = (
-            most.maxExtent.width,
-            most.maxExtent.height,
-            most.maxExtent.depth,
-            most.maxMipLevels,
-            most.maxArrayLayers,
+        limits = [most.maxExtent.width, most.maxExtent.height, most.maxExtent.depth]
+        if any(usage.endswith("ATTACHMENT") for usage in self.usage):
+            framebuffer = self.device.limits.maxFramebufferWidth, self.device.limits.maxFramebufferHeight
+            limits[:2] = map(min, limits, framebuffer)
+        pairs = zip(
+            (*self.extent, self.mips, self.layers), (*limits, most.maxMipLevels, most.maxArrayLayers), strict=True
         )
-        within = all(
-            wanted <= limit for wanted, limit in zip((*self.extent, self.mips, self.layers), limits, strict=True)
-        )
-        return within and bool(most.sampleCounts & self.samples)
+        return all(wanted <= limit for wanted, limit in pairs) and bool(most.sampleCounts & self.samples)
 
 
 def _sharing(device: Device, concurrent: bool) -> dict[str, Any]:

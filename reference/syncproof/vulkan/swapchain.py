@@ -1,11 +1,12 @@
 """A swapchain with its surface and its binary semaphores. It presents on the primary graphics queue."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from syncproof.runtime.bindings import SwapchainImage
-from syncproof.vulkan.api import NULL, Handle, VulkanError, ffi, lib, listed, new, output
-from syncproof.vulkan.device import Device
+from syncproof.vulkan.api import NULL, Handle, Struct, VulkanError, ffi, lib, listed, new, output
+from syncproof.vulkan.device import Device, DeviceQueue
 from syncproof.vulkan.formats import supported_usage
 from syncproof.vulkan.instance import Instance
 from syncproof.vulkan.names import constant, format_name, format_value
@@ -17,6 +18,7 @@ Surface: TypeAlias = Callable[[Instance], Handle]
 
 _ANY_EXTENT = 2**32 - 1
 _ACQUIRE_NANOSECONDS = 30 * 10**9
+_ACQUIRE_ATTEMPTS = 16  # a window that is being resized can outdate several new swapchains in a row
 
 
 def headless(instance: Instance) -> Handle:
@@ -69,26 +71,18 @@ class Swapchain:
         return self.images[0].extent[:2]
 
     def resize(self, size: tuple[int, int]) -> None:
+        _extent(self._capabilities(), size)  # a size that is refused is not kept
         self._size = size
         self.recreate()
 
     def acquire(self) -> SwapchainImage:
         """The next image. If the window has changed, the swapchain is made anew first."""
-        if self._outdated:
-            self.recreate()
-        semaphore = next((handle for handle, free in self._acquire_semaphores.items() if free), None)
-        semaphore = semaphore or self._semaphore()
-        self._acquire_semaphores[semaphore] = False
-        self._finish_acquire()
-        index = ffi.new("uint32_t *")
-        arguments = self.device.handle, self.handle, _ACQUIRE_NANOSECONDS, semaphore, self._fence, index
-        result = self._noting_change("vkAcquireNextImageKHR", *arguments)
-        if result == lib.VK_ERROR_OUT_OF_DATE_KHR:
-            return self.acquire()
-        if result == lib.VK_TIMEOUT:
-            raise TimeoutError("the window gave back no swapchain image")
-        self._acquiring = True
-        return SwapchainImage(self.images[index[0]], semaphore, self._rendered[index[0]])
+        for _ in range(_ACQUIRE_ATTEMPTS):
+            if self._outdated:
+                self.recreate()
+            if acquired := self._try_acquire():
+                return acquired
+        raise VulkanError("vkAcquireNextImageKHR", lib.VK_ERROR_OUT_OF_DATE_KHR)
 
     def present(self, acquired: SwapchainImage) -> None:
         """Show an image, once the submitted work has signalled its `rendered`."""
@@ -98,7 +92,8 @@ class Swapchain:
             pSwapchains=[self.handle],
             pImageIndices=[self.images.index(acquired.image)],
         )
-        self._noting_change("vkQueuePresentKHR", self._queue, info)
+        with self._queue.lock:
+            self._noting_change("vkQueuePresentKHR", self._queue.handle, info)
 
     def abandon(self) -> None:
         """Give up an acquired image, whatever became of its semaphores. The next `acquire` starts afresh."""
@@ -111,9 +106,7 @@ class Swapchain:
 
     def recreate(self) -> None:
         """Replace the images and all semaphores. An image that was acquired and not presented is given up."""
-        device = self.device
-        ask = device.instance.vk.vkGetPhysicalDeviceSurfaceCapabilitiesKHR
-        able = output("VkSurfaceCapabilitiesKHR", ask, device.adapter.handle, self._surface)
+        device, able = self.device, self._capabilities()
         extent = _extent(able, self._size)
         usage = {
             n for n in supported_usage(device, self.format) if constant("IMAGE_USAGE", n) & able.supportedUsageFlags
@@ -132,8 +125,11 @@ class Swapchain:
             presentMode=self._present_mode,
             oldSwapchain=self.handle,
         )
-        replacement = device.create("SwapchainKHR", info)
-        self._destroy_chain()
+        self._finish_work()
+        try:
+            replacement = device.create("SwapchainKHR", info)
+        finally:
+            self._destroy_chain()  # the call retires the old swapchain even if it fails
         self.handle, self._outdated = replacement, False
         handles = listed("VkImage", device.vk.vkGetSwapchainImagesKHR, device.handle, self.handle)
         self.images = [self._wrap(handle, (*extent, 1), usage) for handle in handles]
@@ -141,10 +137,31 @@ class Swapchain:
 
     def destroy(self) -> None:
         if self._surface is not None and not self.device.closed:
+            self._finish_work()
             self._destroy_chain()
             self.device.destroy(self._fence)
             self.device.instance.vk.vkDestroySurfaceKHR(self.device.instance.handle, self._surface, NULL)
         self._surface = None
+
+    def _capabilities(self) -> Struct:
+        ask = self.device.instance.vk.vkGetPhysicalDeviceSurfaceCapabilitiesKHR
+        return output("VkSurfaceCapabilitiesKHR", ask, self.device.adapter.handle, self._surface)
+
+    def _try_acquire(self) -> SwapchainImage | None:
+        """None if the swapchain is out of date."""
+        self._finish_acquire()
+        semaphore = next((handle for handle, free in self._acquire_semaphores.items() if free), None)
+        semaphore = semaphore or self._semaphore()
+        self._acquire_semaphores[semaphore] = True  # an acquire that fails leaves it as it was
+        index = ffi.new("uint32_t *")
+        arguments = self.device.handle, self.handle, _ACQUIRE_NANOSECONDS, semaphore, self._fence, index
+        result = self._noting_change("vkAcquireNextImageKHR", *arguments)
+        if result == lib.VK_ERROR_OUT_OF_DATE_KHR:
+            return None
+        if result in (lib.VK_TIMEOUT, lib.VK_NOT_READY):
+            raise TimeoutError("the window gave back no swapchain image")
+        self._acquiring, self._acquire_semaphores[semaphore] = True, False
+        return SwapchainImage(self.images[index[0]], semaphore, self._rendered[index[0]])
 
     def _wrap(self, handle: Handle, extent: tuple[int, int, int], usage: set[str]) -> Image:
         return Image(self.device, self.format, extent, usage, name="swapchain", handle=handle)
@@ -163,20 +180,25 @@ class Swapchain:
     def _finish_acquire(self) -> None:
         """Only the fence tells that an acquire which no work waited for is done with its semaphore."""
         if self._acquiring:
-            device, self._acquiring = self.device, False
-            device.vk.unchecked("vkWaitForFences")(device.handle, 1, [self._fence], True, _ACQUIRE_NANOSECONDS)
+            device, wait = self.device, self.device.vk.unchecked("vkWaitForFences")
+            if wait(device.handle, 1, [self._fence], True, _ACQUIRE_NANOSECONDS) == lib.VK_TIMEOUT:
+                raise TimeoutError("the window has not let go of the image that was acquired last")
+            self._acquiring = False
             device.vk.vkResetFences(device.handle, 1, [self._fence])
 
-    def _destroy_chain(self) -> None:
+    def _finish_work(self) -> None:
         """A present signals nothing that the host could wait for, so only an idle device is known to be done."""
-        self.device.vk.unchecked("vkDeviceWaitIdle")(self.device.handle)  # a lost device counts as idle
+        with contextlib.suppress(VulkanError):  # a lost device counts as idle
+            self.device.wait_idle()
         self._finish_acquire()
+
+    def _destroy_chain(self) -> None:
         for image in self.images:
             image.destroy()
         self.device.destroy(self.handle, *self._rendered, *self._acquire_semaphores)
-        self._acquire_semaphores = {}
+        self.handle, self._acquire_semaphores, self._outdated = NULL, {}, True
 
-    def _presenting_queue(self) -> Handle:
+    def _presenting_queue(self) -> DeviceQueue:
         device, primary = self.device, primary_queue(self.device.topology.queues)
         ask = device.instance.vk.vkGetPhysicalDeviceSurfaceSupportKHR
         device.require("Presenting", "VK_KHR_swapchain")
@@ -184,7 +206,7 @@ class Swapchain:
             primary and output("VkBool32", ask, device.adapter.handle, device.family(primary.family), self._surface)
         ):
             raise Unavailable(f"No graphics queue of {device.adapter.name} can present to this surface.")
-        return device.queues[primary.id].handle
+        return device.queues[primary.id]
 
     def _require_support(self, present_mode: str) -> int:
         """The colour space that goes with the format."""
@@ -198,7 +220,7 @@ class Swapchain:
         return spaces[self.format]
 
 
-def _extent(able: Any, wanted: tuple[int, int]) -> tuple[int, int]:
+def _extent(able: Struct, wanted: tuple[int, int]) -> tuple[int, int]:
     least, most = able.minImageExtent, able.maxImageExtent
     width, height = wanted
     if able.currentExtent.width != _ANY_EXTENT:

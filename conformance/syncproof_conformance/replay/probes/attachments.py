@@ -9,7 +9,8 @@ import struct
 from collections.abc import Iterator
 
 from syncproof.vulkan.api import Struct, lib, new
-from syncproof.vulkan.names import aspect_mask, constant, flags, layout_value
+from syncproof.vulkan.formats import has_feature
+from syncproof.vulkan.names import aspect_mask, constant, layout_value
 from syncproof.vulkan.pipelines import Blend, Raster
 from syncproof_conformance.replay.bench import Probe, Slice
 from syncproof_conformance.replay.compare import Mismatch
@@ -31,8 +32,12 @@ def add_commands(probe: Probe, layers: Layers) -> None:
     width, height, depth = layers.extent()
     is_volume = layers.image.extent[2] > 1
     if not probe.step.read:
-        with _render_pass(probe, layers, *((0, depth) if is_volume else (layers.first, layers.count))):
-            return
+        planes = range(depth) if is_volume else range(layers.first, layers.first + layers.count)
+        most = probe.bench.device.limits.maxFramebufferLayers
+        for first in planes[::most]:
+            with _render_pass(probe, layers, first, min(most, planes.stop - first)):
+                pass  # its load operation is the write
+        return
     expected: dict[int, list[tuple[Rect, list[Write]]]] = {}
     for layer, band, allowed in bands(probe, layers):
         rect = ((0, 1), (width, height - 1)) if band else ((0, 0), (width, 1))
@@ -68,9 +73,7 @@ def _render_pass(probe: Probe, layers: Layers, first: int, count: int) -> Iterat
 def _read_and_write(probe: Probe, layers: Layers, layer: int, rect: Rect, known: Write | None) -> None:
     write = probe.write
     probe.commands.vkCmdSetScissor(0, 1, [rect])
-    blends = probe.bench.device.adapter.format_features(layers.image.format) & flags(
-        "FORMAT_FEATURE_2", ["COLOR_ATTACHMENT_BLEND"]
-    )
+    blends = has_feature(probe.bench.device, layers.image.format, "COLOR_ATTACHMENT_BLEND")
     # The layer takes any stencil test in a writable layout for a write. So there a mere read only loads.
     misread = (
         layers.aspect == "STENCIL"
