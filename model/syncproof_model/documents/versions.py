@@ -49,9 +49,9 @@ def version_order(graph: Graph, uses: Uses, resource_index: dict[str, int], task
     ancestors, descendants = _reachable(graph, required)
     for value in values:
         if value.producer is not None:
-            later = writers.of(value) & ~ancestors[value.producer]
+            later = writers.of(value) & ~(ancestors[value.producer] | 1 << value.producer)
             for consumer in value.consumers:
-                for writer in members(later & ~descendants[consumer]):
+                for writer in members(later & ~(descendants[consumer] | 1 << consumer)):
                     required[writer].add(consumer)
     _sorted(graph, required)
     return _stable_order(required, _declared_hazards(uses, {value.resource for value in values}))
@@ -139,16 +139,16 @@ def _sorted(graph: Graph, edges: Edges) -> list[int]:
 
 
 def _reachable(graph: Graph, edges: Edges) -> tuple[list[int], list[int]]:
-    """For each task, its ancestors and its descendants. Both include the task."""
+    """For each task, its ancestors and its descendants."""
     order = _sorted(graph, edges)
-    ancestors = [1 << task for task in range(len(edges))]
+    ancestors = [0] * len(edges)
     descendants = list(ancestors)
     for task in order:
         for earlier in edges[task]:
-            ancestors[task] |= ancestors[earlier]
+            ancestors[task] |= ancestors[earlier] | 1 << earlier
     for task in reversed(order):
         for earlier in edges[task]:
-            descendants[earlier] |= descendants[task]
+            descendants[earlier] |= descendants[task] | 1 << task
     return ancestors, descendants
 
 

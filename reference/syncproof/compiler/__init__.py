@@ -86,7 +86,7 @@ def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options:
     # The synchronization that this schedule needs.
     frames = Frames(graph, queues, claims, slots, allocations, options)
     tracked = frames.track()
-    edges = Edges(Paths(dependencies), {slot.task: slot.lane for slot in slots})
+    edges = Edges(Paths(dependencies), slots)
     blocks = [form_blocks(graph, slots, frame.steps, units, frames.lanes, edges, options) for frame in tracked]
     place_waits(blocks, frames.lanes, options)
     drafts = [form_packets(graph, frame, frames.lanes, edges, options.packets) for frame in blocks]

@@ -73,7 +73,7 @@ def _may_share(graph: ResolvedGraph, draft: Draft, joining: list[int], edges: Ed
         return False
     if draft.merge_domain is None:
         return policy == "fewest"
-    return task.cost <= _CHEAP and _domain_of(task) == draft.merge_domain and last in edges.paths.direct[joining[0]]
+    return task.cost <= _CHEAP and _domain_of(task) == draft.merge_domain and edges.continues(joining[0])
 
 
 def _domain_of(task: Task) -> str | None:

@@ -1,13 +1,12 @@
 """Paths in the dependency graph: who precedes whom, and which edges no longer path implies."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-
-import msgspec
 
 from syncproof_model.documents.versions import members
 
 from .dependencies import Dependencies
+from .schedule import Slot
 
 
 class Paths:
@@ -19,12 +18,18 @@ class Paths:
     @cached_property
     def direct(self) -> list[list[int]]:
         """For each task, its predecessors in the transitive reduction, in list order."""
+        direct: list[list[int]] = [[] for _ in range(self._dependencies.task_count)]
+        for task, earlier in self.direct_sets():
+            direct[task] = members(earlier)
+        return direct
+
+    def direct_sets(self) -> Iterator[tuple[int, int]]:
+        """The same, one task at a time and as sets, which stay small when the edges are many."""
         graph = self._dependencies
         waiting = [0] * len(graph.predecessors)
         for node in graph.order:
             for other in graph.predecessors[node]:
                 waiting[other] += 1
-        direct: list[list[int]] = [[] for _ in range(graph.task_count)]
         passed_on: dict[int, tuple[int, int]] = {}  # the nearest tasks at or before a node, and all before those
         for node in graph.order:
             nearest = beyond = 0
@@ -35,11 +40,10 @@ class Paths:
                 if not waiting[other]:
                     del passed_on[other]
             if node < graph.task_count:
-                direct[node] = members(nearest & ~beyond)
+                yield node, nearest & ~beyond
                 nearest, beyond = 1 << node, nearest | beyond
             if waiting[node]:
                 passed_on[node] = nearest, beyond
-        return direct
 
     @cached_property
     def consumers(self) -> list[list[int]]:
@@ -71,12 +75,33 @@ class Paths:
         return sorted(node for node in found if node < graph.task_count)
 
 
-class Edges(msgspec.Struct, frozen=True):
-    """The reduced graph once the tasks have queues."""
+class Edges:
+    """What the packet policies ask of the reduced graph, once the tasks have queues. Computed on first use."""
 
-    paths: Paths
-    lane_of: Mapping[int, int]
+    def __init__(self, paths: Paths, slots: Sequence[Slot]) -> None:
+        self.paths, self._slots = paths, slots
 
     def is_frontier(self, task: int) -> bool:
         """Whether a task has a direct consumer on another queue."""
-        return any(self.lane_of[other] != self.lane_of[task] for other in self.paths.consumers[task])
+        return task in self._answers[0]
+
+    def continues(self, task: int) -> bool:
+        """Whether a task is a direct consumer of the one before it on its queue."""
+        return task in self._answers[1]
+
+    @cached_property
+    def _answers(self) -> tuple[set[int], set[int]]:
+        on_lane: dict[int, int] = {}
+        last: dict[int, int] = {}
+        placed = {}
+        for slot in self._slots:
+            placed[slot.task] = slot.lane, last.get(slot.lane)
+            on_lane[slot.lane] = on_lane.get(slot.lane, 0) | 1 << slot.task
+            last[slot.lane] = slot.task
+        frontiers, continuing = 0, set()
+        for task, earlier in self.paths.direct_sets():
+            lane, before = placed[task]
+            frontiers |= earlier & ~on_lane[lane]
+            if before is not None and earlier >> before & 1:
+                continuing.add(task)
+        return set(members(frontiers)), continuing
