@@ -119,7 +119,7 @@ class Probe:
 
     @property
     def stage(self) -> str:
-        return next(iter(filter(None, (self.step.read, self.step.write))))[0]
+        return self.step.first_kind[0]
 
     def check(self, look: Callable[[], Mismatch | None]) -> None:
         """`look` is called once the batch has run."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from syncproof.vulkan.api import QUEUE_FAMILY_IGNORED, REMAINING, Handle, Struct, new
 from syncproof.vulkan.device import Device
-from syncproof.vulkan.names import access_mask, aspect_mask, layout_value, stage_mask
+from syncproof.vulkan.names import aspect_mask, barrier_masks, layout_value
 from syncproof.vulkan.resources import Buffer, Image
 from syncproof_model.documents import Region
 from syncproof_model.tables.accesses import Kind, is_write
@@ -86,9 +86,9 @@ def _bounded(given: tuple[int, int | None] | None, total: int) -> tuple[int, int
 def _scopes(source: Iterable[Kind], destination: Iterable[Kind]) -> dict[str, int]:
     """Only a write has anything to make available."""
     source, destination = list(source), list(destination)
-    return {
-        "srcStageMask": stage_mask(stage for stage, _ in source),
-        "srcAccessMask": access_mask(access for _, access in source if is_write(access)),
-        "dstStageMask": stage_mask(stage for stage, _ in destination),
-        "dstAccessMask": access_mask(access for _, access in destination),
-    }
+    return barrier_masks(
+        (stage for stage, _ in source),
+        (access for _, access in source if is_write(access)),
+        (stage for stage, _ in destination),
+        (access for _, access in destination),
+    )

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from syncproof.vulkan.api import NULL, Handle, ffi, lib, new, output
+from syncproof.vulkan.api import NULL, Handle, ffi, lib, new
+from syncproof.vulkan.backend_commands import pool_with_buffer
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.names import constant
 from syncproof.vulkan.pipelines import Raster, compute_pipeline, graphics_pipeline, pipeline_layout, set_layout
@@ -67,7 +68,7 @@ class Kit:
         """The bottom-level acceleration structure, once a graph has needed it."""
         self._layouts: dict[str | None, Handle] = {}
         self._pipelines: dict[tuple[Variant, Raster | None], Any] = {}
-        self._recorders = {name: self._recorder(queue.family) for name, queue in device.queues.items()}
+        self._recorders = {name: pool_with_buffer(device, queue.family) for name, queue in device.queues.items()}
 
     def submit(
         self, work: Mapping[str, Commands], waits: list[Handle] | None = None, signals: list[Handle] | None = None
@@ -78,12 +79,12 @@ class Kit:
         """
         device = self.device
         for position, (name, commands) in enumerate(work.items()):
-            fence = Commands(device)
-            fence.memory_barrier(EVERYTHING, (*EVERYTHING, ("HOST", "HOST_READ")))
+            full_barrier = Commands(device)
+            full_barrier.memory_barrier(EVERYTHING, (*EVERYTHING, ("HOST", "HOST_READ")))
             pool, buffer = self._recorders[name]
             device.vk.vkResetCommandPool(device.handle, pool, 0)
             device.vk.vkBeginCommandBuffer(buffer, new("VkCommandBufferBeginInfo"))
-            for part in (fence, commands, fence):
+            for part in (full_barrier, commands, full_barrier):
                 part.record(buffer)
             device.vk.vkEndCommandBuffer(buffer)
             info = new(
@@ -92,7 +93,8 @@ class Kit:
                 pCommandBufferInfos=[new("VkCommandBufferSubmitInfo", commandBuffer=buffer)],
                 pSignalSemaphoreInfos=_semaphores(None if position else signals),
             )
-            device.vk.vkQueueSubmit2(device.queues[name].handle, 1, info, NULL)
+            with device.queues[name].lock:
+                device.vk.vkQueueSubmit2(device.queues[name].handle, 1, info, NULL)
             device.wait_idle()
 
     def run(self, commands: Commands, variant: Variant, parameters: Parameters, **descriptor: Any) -> None:
@@ -166,12 +168,6 @@ class Kit:
         device.require(purpose, *features)
         shaders = {_SHADER_NAMES[shader.stage]: spirv(shader) for shader in (*others, variant)}
         return graphics_pipeline(device, layout, shaders, raster or Raster(topology=primitive))
-
-    def _recorder(self, family: int) -> tuple[Handle, Handle]:
-        device = self.device
-        pool = device.create("CommandPool", new("VkCommandPoolCreateInfo", queueFamilyIndex=family))
-        info = new("VkCommandBufferAllocateInfo", commandPool=pool, commandBufferCount=1)
-        return pool, output("VkCommandBuffer", device.vk.vkAllocateCommandBuffers, device.handle, info)
 
 
 @contextlib.contextmanager

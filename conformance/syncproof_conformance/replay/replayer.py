@@ -75,7 +75,7 @@ class Replayer:
             return outcome
         schedules = [_witnessed(device, plan, witness)] if witness else list(_hostile(device, graph, plan, seed))
         job = Job(document, graph, plan, frames, plan_is_right=not violations, timestamps=timestamps)
-        with contextlib.suppress(*[NotRunnable] if violations else []):  # a wrong plan fails whether it runs or not
+        with contextlib.suppress(NotRunnable) if violations else contextlib.nullcontext():  # a wrong plan fails anyway
             with blamed_on("The plan"):
                 _require_support(device, graph, plan)
             for schedule in schedules if thorough else [schedules[seed % len(schedules)]]:

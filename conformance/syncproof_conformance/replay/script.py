@@ -103,6 +103,11 @@ class Step:
         return kinds | {(test, access) for stage, access in kinds if stage in DEPTH_STAGES for test in DEPTH_STAGES}
 
     @property
+    def first_kind(self) -> Kind:
+        """Its read, or if it has none its write."""
+        return next(filter(None, (self.read, self.write)))
+
+    @property
     def stands_in(self) -> bool:
         return self.kinds.isdisjoint(self.declared)
 
@@ -152,7 +157,7 @@ class Scripter:
         """Whether the image can take part in a blit, a resolve or a clear. A graph's images have one sample each."""
         assert image.format and image.extent
         facts, has = FORMATS[image.format], self._device.adapter.format_features(image.format)
-        match step.read or step.write:
+        match step.first_kind:
             case "BLIT", _:
                 needed = flags("FORMAT_FEATURE_2", ["BLIT_SRC", "BLIT_DST"])
                 return has & needed == needed and len(facts.aspects) == 1  # lavapipe would blit both aspects
@@ -180,7 +185,7 @@ class Scripter:
     def _aligned(self, step: Step, queue: Queue | None) -> Iterator[Step]:
         """A step on a buffer, with copies standing in for the bytes that its command cannot reach."""
         (start, end), limits = step.span, self._device.limits
-        stage, access = kind = next(iter(filter(None, (step.read, step.write))))
+        stage, access = kind = step.first_kind
         if stage in ("COPY", "HOST") or (kind in _BUFFER_KINDS and "STORAGE" in access):
             yield step
             return

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from syncproof.runtime.carry import transfers
 from syncproof_conformance.replay.segments import Segments
 from syncproof_model.documents import Barrier, Packet, Queue, ResolvedGraph, Resource
 from syncproof_model.documents.ranges import Span, cell_count, regions_of, spans_of
@@ -63,10 +64,9 @@ class Tracker:
         if entry.resource is None:
             return
         index = self._graph.resource_index[entry.resource]
-        transfers = None not in (entry.src_family, entry.dst_family) and entry.src_family != entry.dst_family
         layout = entry.new_layout if entry.new_layout != entry.old_layout else None
-        if transfers or layout:
-            holder = entry if transfers and queue.family == entry.src_family else queue.family
+        if transfers(entry) or layout:
+            holder = entry if transfers(entry) and queue.family == entry.src_family else queue.family
             spans = spans_of(self._graph.resources[index], entry)
             self._set(self.target(index, frame, entry.previous), spans, layout, holder)
 

@@ -12,7 +12,7 @@ from syncproof.authoring.resolved import ResourceInfo
 from syncproof.authoring.texels import is_compressed, texel_dtype, texel_shape
 from syncproof.vulkan.api import WHOLE_SIZE, Handle, Struct, array, ffi, new
 from syncproof.vulkan.formats import has_feature
-from syncproof.vulkan.names import access_mask, aspect_mask, layout_value, stage_mask
+from syncproof.vulkan.names import aspect_mask, barrier_masks, layout_value
 from syncproof_model.documents import InvalidInput
 from syncproof_model.tables.registry import FORMATS
 
@@ -97,13 +97,7 @@ def clear_value(target: ResourceInfo, value: Any) -> dict[str, Any]:
 
 def barrier(vk: Any, commands: Handle, stage: str, access: str, to_stage: str, to_access: list[str]) -> None:
     """One global memory barrier."""
-    entry = new(
-        "VkMemoryBarrier2",
-        srcStageMask=stage_mask([stage]),
-        srcAccessMask=access_mask([access]),
-        dstStageMask=stage_mask([to_stage]),
-        dstAccessMask=access_mask(to_access),
-    )
+    entry = new("VkMemoryBarrier2", **barrier_masks([stage], [access], [to_stage], to_access))
     vk.vkCmdPipelineBarrier2(commands, new("VkDependencyInfo", pMemoryBarriers=[entry]))
 
 

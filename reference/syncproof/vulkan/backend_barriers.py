@@ -7,7 +7,7 @@ from syncproof.runtime import Unschedulable
 from syncproof.runtime.carry import transfers
 from syncproof.vulkan.api import QUEUE_FAMILY_IGNORED, REMAINING, WHOLE_SIZE, Struct, new
 from syncproof.vulkan.device import Device
-from syncproof.vulkan.names import access_mask, aspect_mask, layout_value, stage_mask
+from syncproof.vulkan.names import aspect_mask, barrier_masks, layout_value
 from syncproof_model.documents import Barrier, Range, ResolvedGraph, Resource
 from syncproof_model.documents.ranges import aspects_of, spans_of
 from syncproof_model.tables.accesses import access_scope
@@ -73,12 +73,7 @@ def _indirect_repeats(device: Device, barriers: Sequence[Barrier]) -> dict[int, 
 
 
 def _masks(barrier: Barrier) -> dict[str, Any]:
-    return {
-        "srcStageMask": stage_mask(barrier.src_stages),
-        "srcAccessMask": access_mask(barrier.src_access),
-        "dstStageMask": stage_mask(barrier.dst_stages),
-        "dstAccessMask": access_mask(barrier.dst_access),
-    }
+    return barrier_masks(barrier.src_stages, barrier.src_access, barrier.dst_stages, barrier.dst_access)
 
 
 def _families(device: Device, barrier: Barrier) -> dict[str, Any]:

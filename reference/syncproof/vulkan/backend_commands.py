@@ -21,6 +21,18 @@ def failure(command: str, result: int) -> Exception:
     return DeviceLost(str(error)) if result == lib.VK_ERROR_DEVICE_LOST else error
 
 
+def pool_with_buffer(device: Device, family: int) -> tuple[Handle, Handle]:
+    """A command pool, which the device counts, and its one command buffer, which beginning resets."""
+    reusable = lib.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
+    pool = device.create("CommandPool", new("VkCommandPoolCreateInfo", flags=reusable, queueFamilyIndex=family))
+    info = new("VkCommandBufferAllocateInfo", commandPool=pool, commandBufferCount=1)
+    try:
+        return pool, output("VkCommandBuffer", device.vk.vkAllocateCommandBuffers, device.handle, info)
+    except VulkanError:
+        device.destroy(pool)
+        raise
+
+
 class VulkanCommandList:
     """`release` puts it into `idle`, from which the back end takes it for another packet."""
 
@@ -32,16 +44,7 @@ class VulkanCommandList:
         self._staging: list[tuple[Buffer, Memory]] = []
         self._queries: Handle = None
         self._staged = self._query_room = self._written = self._ended = 0
-        reusable = lib.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
-        self._pool = device.create(
-            "CommandPool", new("VkCommandPoolCreateInfo", flags=reusable, queueFamilyIndex=queue.family)
-        )
-        info = new("VkCommandBufferAllocateInfo", commandPool=self._pool, commandBufferCount=1)
-        try:
-            self.handle: Handle = output("VkCommandBuffer", device.vk.vkAllocateCommandBuffers, device.handle, info)
-        except VulkanError:
-            device.destroy(self._pool)
-            raise
+        self._pool, self.handle = pool_with_buffer(device, queue.family)
         self.submit_info = new("VkCommandBufferSubmitInfo", commandBuffer=self.handle)
 
     def begin(self, timestamps: int) -> None:

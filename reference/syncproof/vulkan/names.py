@@ -19,6 +19,18 @@ def access_mask(accesses: Iterable[str]) -> int:
     return flags("ACCESS_2", accesses)
 
 
+def barrier_masks(
+    src_stages: Iterable[str], src_access: Iterable[str], dst_stages: Iterable[str], dst_access: Iterable[str]
+) -> dict[str, int]:
+    """The four fields that every kind of barrier structure starts with."""
+    return {
+        "srcStageMask": stage_mask(src_stages),
+        "srcAccessMask": access_mask(src_access),
+        "dstStageMask": stage_mask(dst_stages),
+        "dstAccessMask": access_mask(dst_access),
+    }
+
+
 def aspect_mask(aspects: Iterable[str]) -> int:
     """`["DEPTH", "STENCIL"]` as VkImageAspectFlags."""
     return flags("IMAGE_ASPECT", aspects)

@@ -64,7 +64,7 @@ def _on_host(probe: Probe, buffer: Buffer) -> None:
 def _in_shader(probe: Probe, buffer: Buffer) -> None:
     """Through descriptors that cover the range and no more. Unaligned bytes of storage go by their address."""
     (start, end), stage = probe.step.span, SHADER_STAGES[probe.stage][0]
-    kind = {"UNIFORM_READ": "uniform", "SHADER_SAMPLED_READ": "texels"}.get(next(iter(probe.step.kinds))[1], "storage")
+    kind = {"UNIFORM_READ": "uniform", "SHADER_SAMPLED_READ": "texels"}.get(probe.step.first_kind[1], "storage")
     alignment = max(4, probe.bench.device.limits.minStorageBufferOffsetAlignment) if kind == "storage" else 4
     first = min(align(start, alignment), end)
     last = max(first, end // 4 * 4)

@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from syncproof.vulkan.api import NULL, Struct, lib, new
+from syncproof.vulkan.formats import has_feature
 from syncproof.vulkan.memory import Memory
-from syncproof.vulkan.names import aspect_mask, flags, layout_value
+from syncproof.vulkan.names import aspect_mask, layout_value
 from syncproof.vulkan.resources import Image
 from syncproof_conformance.replay.bench import Probe, Slice
 from syncproof_conformance.replay.commands import Commands, subresources
@@ -188,13 +189,9 @@ def _with_scratch(probe: Probe, layers: Layers) -> None:
 def _in_shader(probe: Probe, layers: Layers) -> None:
     image, texels, (width, height, depth) = layers.image, layers.codec, layers.extent()
     sampled = probe.step.read is not None and probe.step.read[1] == "SHADER_SAMPLED_READ"
-    needs = (
-        []
-        if sampled
-        else [f"STORAGE_{way}_WITHOUT_FORMAT" for way in ("READ", "WRITE") if way[0].lower() in probe.access]
-    )
-    needed = flags("FORMAT_FEATURE_2", needs)
-    if texels.opaque or probe.bench.device.adapter.format_features(image.format) & needed != needed:
+    ways = [] if sampled else [way for way, kind in (("READ", probe.step.read), ("WRITE", probe.step.write)) if kind]
+    typeless = all(has_feature(image.device, image.format, f"STORAGE_{way}_WITHOUT_FORMAT") for way in ways)
+    if texels.opaque or not typeless:
         raise NotRunnable(f"no shader here can use {image.name!r}, whose format is {image.format}")
     summaries = probe.bench.take(layers.count * 64 if probe.step.read else 0)
     parameters = Parameters(
