@@ -16,7 +16,7 @@ from syncproof_model.documents.ranges import Span, aspect_at, spans_of
 from syncproof_model.documents.resources import has_owner, starts_of
 from syncproof_model.tables.layouts import UNDEFINED, for_aspect
 
-from .layouts import choose_layouts, layout_of_piece, shared_layout
+from .layouts import choose_layouts, has_alternatives, layout_of_piece, shared_layout
 from .options import LayoutPolicy
 from .usage import Usage, combine, usage_of
 
@@ -69,6 +69,8 @@ class Claims(msgspec.Struct, frozen=True):
     previous: dict[int, Copy]
     """The other copy of each double-buffered resource, by the resource's position."""
     atom_count: int
+    flexible: set[int]
+    """The images that may turn out to be in a layout which serves a claim as well as the planned one."""
 
     def all_copies(self) -> list[Copy]:
         return [*self.copies, *self.previous.values()]
@@ -79,6 +81,7 @@ class Claims(msgspec.Struct, frozen=True):
 
 
 def find_claims(graph: ResolvedGraph, policy: LayoutPolicy) -> Claims:
+    """Tasks that declare the same use share one object for it, so each distinct use is converted once."""
     uses_of: list[dict[int, ResolvedUse]] = [{} for _ in graph.resources]
     for uses in graph.uses:
         for use in uses:
@@ -87,6 +90,7 @@ def find_claims(graph: ResolvedGraph, policy: LayoutPolicy) -> Claims:
     copies: list[Copy] = []
     previous: dict[int, Copy] = {}
     claims_of: dict[int, list[Claim]] = {}
+    flexible: set[int] = set()
     atom_count = 0
     for index, resource in enumerate(graph.resources):
         distinct = list(uses_of[index].values())
@@ -97,7 +101,11 @@ def find_claims(graph: ResolvedGraph, policy: LayoutPolicy) -> Claims:
             previous[index] = Copy(resource, index, True, has_owner(resource), atom_count, cuts)
             atom_count += len(cuts) - 1
         atom_at = {cell: atom for atom, cell in enumerate(cuts)}
-        layouts = choose_layouts(frozenset([use.mode for use in distinct]), policy) if resource.format else {}
+        layouts = {}
+        if resource.format:
+            layouts = choose_layouts(modes := frozenset([use.mode for use in distinct]), policy)
+            if resource.initial or resource.final or has_alternatives(modes):
+                flexible.add(index)
         for use in distinct:
             copy = previous[index] if use.previous else copies[index]
             usage = usage_of(use.mode, layouts.get(use.mode))
@@ -111,8 +119,12 @@ def find_claims(graph: ResolvedGraph, policy: LayoutPolicy) -> Claims:
         for use in uses:
             claims += claims_of[id(use)]
             used.add(use.resource)
-        of_task.append(claims if len(used) == len(uses) else _without_overlaps(uses, claims_of))
-    return Claims(of_task, copies, previous, atom_count)
+        if len(used) < len(uses):
+            planned = {(claim[0], claim[3].layout) for claim in claims}
+            claims = _without_overlaps(uses, claims_of)
+            flexible.update(copy.index for copy, _, _, usage in claims if (copy, usage.layout) not in planned)
+        of_task.append(claims)
+    return Claims(of_task, copies, previous, atom_count, flexible if policy == "fewest" else set())
 
 
 def _cuts(resource: Resource, uses: Sequence[ResolvedUse]) -> list[int]:

@@ -1,8 +1,9 @@
 """The barrier entries that cover some cells of a resource."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
-from syncproof_model.documents import Barrier, Region
+from syncproof_model.documents import Barrier, Region, Resource
 from syncproof_model.documents.ranges import Span, regions_of
 
 from .claims import Copy
@@ -51,4 +52,12 @@ def _regions(copy: Copy, spans: Sequence[Span]) -> Sequence[Region]:
             return _WHOLE
         if copy.resource.format is None:
             return (Region(bytes=(start, end - start)),)
-    return regions_of(copy.resource, spans)
+    resource = copy.resource
+    if resource.format is None:
+        return regions_of(resource, spans)
+    return _image_regions(resource.format, resource.mips, resource.layers, tuple(spans))
+
+
+@lru_cache(maxsize=4096)
+def _image_regions(format: str, mips: int, layers: int, spans: tuple[Span, ...]) -> Sequence[Region]:
+    return regions_of(Resource("any", "image", format=format, mips=mips, layers=layers), spans)

@@ -58,7 +58,7 @@ class Frames:
     def _track(self, states: Runs[State], resting: list[Goal] | None) -> Tracker:
         """One frame. Only the first has no `resting` goals."""
         graph, hand_overs = self._graph, self._hand_overs
-        tracker = Tracker(self._queues, states, keep_layouts=self._options.layouts == "fewest")
+        tracker = Tracker(self._queues, states, self._claims.flexible)
         unacquired = self._arrivals.unacquired(first_frame=resting is None)
         done: dict[int, Step] = {}
         for number, slot in enumerate(self._slots):

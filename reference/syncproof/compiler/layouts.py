@@ -36,6 +36,18 @@ def choose_layouts(modes: frozenset[Mode], policy: LayoutPolicy) -> dict[Mode, s
     return {mode: mode.layout or layout for mode, layout in chosen.items()}
 
 
+@lru_cache(maxsize=4096)
+def has_alternatives(modes: frozenset[Mode]) -> bool:
+    """Whether, under the policy `fewest`, a use of the image could also do with the layout of another."""
+    chosen = choose_layouts(modes, "fewest")
+    return any(
+        layout != chosen[mode] and allows_all(layout, aspect, usage_of(mode, None))
+        for mode in modes
+        for aspect in mode.aspects
+        for layout in chosen.values()
+    )
+
+
 def shared_layout(modes: Collection[Mode]) -> str:
     """The best layout that all of `modes` can have together."""
     if named := [mode.layout for mode in modes if mode.layout]:

@@ -23,6 +23,8 @@ class Runs(Generic[T]):
         if not self._is_start[end]:
             self._split(end)
         ends, values = self._ends, self._values
+        if ends[start] == end:
+            return [(start, end, values[start])]
         runs = []
         while start < end:
             runs.append((start, ends[start], values[start]))

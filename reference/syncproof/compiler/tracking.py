@@ -10,7 +10,7 @@ An access on another lane becomes a *need*, from which waits are made. One on th
 *requirement*, from which barriers are made. Nothing is left out here for being implied; the later passes see to that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -33,12 +33,12 @@ _MOST_RUNS = 64
 class Tracker:
     """Tracks one frame. It changes `states` as it goes."""
 
-    def __init__(self, queues: Sequence[Queue], states: Runs[State], keep_layouts: bool) -> None:
+    def __init__(self, queues: Sequence[Queue], states: Runs[State], flexible: Container[int]) -> None:
         self.states = states
         self.steps: list[Step] = []
         self._queues = queues
         self._host = len(queues)
-        self._keep_layouts = keep_layouts
+        self._flexible = flexible
         self._at: dict[tuple[int, int], Step] = {}
 
     def add(self, step: Step) -> Step:
@@ -54,13 +54,13 @@ class Tracker:
     def use(self, step: Step, claims: Sequence[Claim]) -> None:
         """Record the claims of a task."""
         own_family = self._queues[step.lane].family if step.lane != self._host else None
-        kept: dict[tuple[Copy, str | None], str] | None = None if self._keep_layouts else {}
+        kept: dict[tuple[Copy, str | None], str] | None = None
         for copy, start, end, usage in claims:
             runs = self.states.within(start, end)
             layout, family = usage.layout, own_family if copy.has_owner else None
             for _, _, state in runs:
                 if state.layout != layout or (state.owner != family and state.has_contents and usage.needs_contents):
-                    if layout and kept is None:
+                    if kept is None and copy.index in self._flexible:
                         kept = layouts_to_keep(self.states, claims)
                     self._use_after_changes(step, copy, runs, usage, (kept or {}).get((copy, layout), layout), family)
                     break
