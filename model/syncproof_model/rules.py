@@ -31,6 +31,12 @@ _CATALOGUE = (
         "A write must be made available, and then visible, to a later write of the same memory.",
     ),
     Rule(
+        "hazard.write-past-read",
+        _SCOPES,
+        "A write must be made visible to a later write even when a read of it is ordered between the two.",
+        strict_reading=True,
+    ),
+    Rule(
         "hazard.semaphore-scope",
         _SCOPES,
         "A semaphore flushes and shows only accesses in its own stages, so a barrier that extends it to another stage "

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from scripts import generate_rule_table, generate_tables
 from syncproof_conformance.cases import load_cases
 from syncproof_model import fast, smt
-from syncproof_model.documents import decode, encode
+from syncproof_model.documents import Initial, decode, encode
 from syncproof_model.documents.edits import apply_edits
 from syncproof_model.rules import RULES
 
@@ -73,3 +74,21 @@ def test_the_page_of_rules_is_current():
 def test_the_tables_are_those_of_the_registry():
     table = ROOT / "model/syncproof_model/tables/registry.json"
     assert table.read_text(encoding="utf-8") == generate_tables.render(generate_tables.generate()) + "\n"
+
+
+@pytest.mark.parametrize("engine", [fast, smt], ids=["fast", "z3"])
+def test_a_read_excuses_only_the_bytes_that_it_reads(engine):
+    case = next(case for case in WRONG if case.rules == ("hazard.write-past-read",))
+    write, read, overwrite = case.graph.tasks
+    half = replace(read, uses=(replace(read.uses[0], bytes=(0, 512)),))
+    verdict = engine.check(replace(case.graph, tasks=(write, half, overwrite)), case.plan)
+    assert {found.rule for found in verdict.violations} == {"hazard.write-past-read", "hazard.write-after-write"}
+
+
+def test_a_transfer_that_needs_a_new_packet_is_advised_in_words():
+    case = next(case for case in CASES if case.name == "fill then copy with a memory barrier")
+    elsewhere = [replace(resource, lifetime="imported", initial=Initial(family=1)) for resource in case.graph.resources]
+    reading = replace(case.graph.tasks[0], uses=(replace(case.graph.tasks[0].uses[0], partial=True),))
+    graph = replace(case.graph, resources=tuple(elsewhere), tasks=(reading, *case.graph.tasks[1:]))
+    fix = fast.check(graph, case.plan).violations[0].fix
+    assert (fix.edits, fix.text.startswith("Release it in the family that owns it")) == ((), True)

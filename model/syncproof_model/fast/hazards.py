@@ -104,9 +104,20 @@ class Hazards:
             reads = not second.role.writes or (second.role.mode is not None and bool(second.role.mode.reads))
             if not first.role.writes:
                 rule = "hazard.write-after-read"
+            elif reads:
+                rule = "hazard.read-after-write"
+            elif ordered and self._follows_a_read_of(cell, earlier, later):
+                rule = "hazard.write-past-read"
             else:
-                rule = "hazard.read-after-write" if reads else "hazard.write-after-write"
+                rule = "hazard.write-after-write"
         self._findings.in_cell(rule, tracked, cell, later, earlier, ordered=ordered)
+
+    def _follows_a_read_of(self, cell: Cell, write: Access, later: Access) -> bool:
+        """A read that misses `write` has a finding of its own, so it is enough that one lies between the two."""
+        return later.role.actor == "use" and any(
+            not read.role.writes and read.time > write.time and self._ordering.executes_before(read, later)
+            for read in cell.reads + cell.under
+        )
 
 
 def _commit_beside_others(cell: Cell, access: Access) -> None:

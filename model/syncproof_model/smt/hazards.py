@@ -11,7 +11,7 @@ from . import definitions
 from .cells import Cell, Memory
 from .events import Access, Event
 from .faults import Fault, Faults
-from .logic import Term, all_of, any_of, both, implies, no
+from .logic import Term, all_of, any_of, both, either, implies, no
 from .moments import Caches
 from .pairs import Touch, nearest_conflicts
 from .timelines import PacketOrders
@@ -108,14 +108,16 @@ class Hazards:
     def _fault(self, rule: str, term: Term, first: Access, second: Access, cells: Cells) -> Fault:
         if cells[0] is cells[1] and first.use and second.use and _list_position(second) < _list_position(first):
             first, second = second, first
-        subject = first.origin, second.origin, second.frame - first.frame
+        subject = first.origin, second.origin, second.frame - first.frame, bool(_reads_between(first, second, cells))
         return Fault(rule, term, partial(self._explain, first, second, cells), subject)
 
     def _explain(self, first: Access, second: Access, cells: Cells) -> Violation:
         """Further questions tell what kind of fault the pair has, and give the witness."""
         if first.number > second.number and not self.solver.possible(self._overtakes(second, first)):
             return self.narrator.reversed(first, second, cells[1], self.orders.usual_order())
-        rule = self._strict_rule(first, second, cells) or _plain_rule(first, second)
+        rule = self._semaphore_rule(first, second, cells) or _plain_rule(first, second)
+        if rule == "hazard.write-after-write" and self._is_ordered_through_a_read(first, second, cells):
+            rule = "hazard.write-past-read"
         if not self.solver.possible(self._overtakes(first, second)):
             flushes = [
                 e for e in self._around(first, cells) if e.step > first.event.step and first.written <= e.flushes
@@ -141,8 +143,14 @@ class Hazards:
         gates = (other for other in earlier if other.queue == event.queue and other.step < event.step)
         return next((gate for gate in gates if gate.second_scope & event.runs_in), None)
 
-    def _strict_rule(self, first: Access, second: Access, cells: Cells) -> str | None:
-        """The rule of its own that the pair breaks, if a more lenient reading of Vulkan would make it safe."""
+    def _is_ordered_through_a_read(self, first: Access, second: Access, cells: Cells) -> bool:
+        return any(
+            not self.solver.possible(either(self._overtakes(first, second), self._overtakes(read, second)))
+            for read in _reads_between(first, second, cells)
+        )
+
+    def _semaphore_rule(self, first: Access, second: Access, cells: Cells) -> str | None:
+        """The rule of its own that the pair breaks, if a more lenient reading of semaphores would make it safe."""
         signals = self.caches.events.signals.values()
         if not signals or first.number > second.number or _plain_rule(first, second) == _UNORDERED:
             return None
@@ -166,6 +174,13 @@ class Hazards:
 def _needs_visibility(first: Access, second: Access) -> bool:
     """Host accesses see each other in program order."""
     return first.writes and not first.event.queue == second.event.queue == HOST_QUEUE
+
+
+def _reads_between(first: Access, second: Access, cells: Cells) -> list[Access]:
+    """Those of other tasks. A read that misses `first` is a fault of its own."""
+    if not (first.writes and second.writes and second.use):
+        return []
+    return [a for a in cells[1].accesses if not a.writes and first.event.step < a.event.step < second.event.step]
 
 
 def _list_position(use: Access) -> tuple[int, int]:

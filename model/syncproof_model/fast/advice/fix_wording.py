@@ -13,6 +13,11 @@ _HINTS = {
     "order.reversed": "Submit the two tasks in the order of the graph's list, or change that list.",
     "order.after": "Submit the task after the one that it follows.",
     "order.completion": "Add a wait for the completion's queue and value, with `outside` set.",
+    "layout.use": "Before the task, make a transition to a layout that allows its accesses.",
+    "layout.final": "After its last use, make a transition to its final layout, in a new packet if need be.",
+    "ownership.not-owned": "Release it in the family that owns it and acquire it in the one that needs it, each in a "
+    "new packet if need be, with a wait between them. Remove a release that nothing should acquire.",
+    "ownership.unmatched": "Remove the acquire, or give it a release with the same range, families and layouts.",
     "ownership.concurrent": "Set both queue family indices to VK_QUEUE_FAMILY_IGNORED, and make any transition once.",
     "ownership.final": "Release it, and acquire it in a last packet on a queue of its final family.",
     "ownership.handoff": "Acquire the range on the queue that its release names, from the family that released it.",
@@ -41,7 +46,7 @@ _HINTS = {
     "receipt.lifecycle": "End each task exactly once, as accepted or discarded.",
     "receipt.outcome": "Report a task as accepted exactly when its submission was.",
 }
-_OTHERWISE = "Reorder the commands so that a barrier or a wait can stand between the two, and add it."
+_OTHERWISE = "Reorder the commands, or split the one that has both, so that a barrier or a wait can stand between them."
 
 
 def describe_fix(graph: ResolvedGraph, plan: Plan, rule: str, edits: Sequence[Edit]) -> Fix:

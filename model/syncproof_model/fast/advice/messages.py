@@ -76,6 +76,8 @@ class Messages:
             pair = f"{earlier} {first} {other!r} and {later} {second} the same memory as {what}"
         if finding.rule == "hazard.signal-order":
             return f"{pair}, and only the order of a queue's signals separates them"
+        if finding.rule == "hazard.write-past-read":
+            return f"{pair}; a read is ordered between them, but the first write is not made visible to the second"
         if finding.ordered:
             return f"{pair}; they are ordered, but the write is not made available and then visible"
         return f"{pair}, but nothing orders them"
