@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from syncproof_model.documents import InvalidInput
+from syncproof_model.documents.files import read_text
 
 
 class Waiver(NamedTuple):
@@ -46,14 +46,8 @@ class Waivers:
 def read_waivers(path: str | Path | None) -> Waivers:
     if path is None:
         return Waivers()
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InvalidInput(f"cannot be read: {error.strerror}", source=str(path)) from None
-    except UnicodeDecodeError as error:
-        raise InvalidInput("not UTF-8 text", f"byte {error.start}", str(path)) from None
     waivers = []
-    for number, line in enumerate(text.split("\n"), start=1):
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
         name, *reason = re.split(r"(?:^|\s)#", line, maxsplit=1)
         if name.strip():
             waivers.append(Waiver(name.strip(), "".join(reason).strip(), number))

@@ -8,9 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from syncproof.runtime.telemetry import FrameTiming, Interval, PacketTiming, TaskTiming, Timings
-from syncproof_conformance.explain.wording import printable
 from syncproof_conformance.exports.graphviz import dependency_dot
 from syncproof_conformance.exports.perfetto import perfetto_trace
+from syncproof_conformance.printable import printable
 from syncproof_model.documents import Counts, Repeat, resolve_graph
 from tests.explain.scenes import CHAIN, HOSTILE, HOSTILE_NAMES, chain_plan, hostile_plan, save
 

@@ -3,8 +3,10 @@
 import copy
 import io
 import json
+import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import jsonschema
 import pytest
@@ -149,6 +151,7 @@ BAD_PLANS = [
     ("packets.0.commands.1.barriers.0.dst_access", ["SHADER_RAED"], "did you mean 'SHADER_READ'?"),
     ("packets.0.waits", [{"queue": "gfx0", "value": 1, "outside": True, "frames_ago": 1}], "no `frames_ago`"),
     ("packets.0.presents", [{"resource": "picture"}], "not a swapchain image"),
+    ("packets.0.signal", {"value": 1 << 64}, "$.packets[0].signal.value: a timeline holds values up to"),
     ("memory", [SPAN, SPAN], "$.memory[1]: 'données' is placed twice"),
     ("repeat", {"in_flight": 9}, "$.repeat.in_flight: Expected `int` <= 8"),
 ]
@@ -182,6 +185,8 @@ def test_an_invalid_document_is_refused_with_its_place_and_cause(run, file, path
         (b'{"format": "syncproof.graph/1"', "ends too early"),
         (b'{"name": "caf\xe9"}', "byte 13: not UTF-8 text"),
         (b"[" + b"{}," * 2_000_001, "more than the limit of 2,000,000 JSON objects"),
+        (b"[" + b"0," * 10_000_001, "more than the limit of 10,000,000 JSON values"),
+        (b'{"format": "syncproof.graph/1", "x-a": 0, "tasks": [' + b"{}," * 1_000_000 + b"{}]}", "1,000,000 items"),
         (b"[]", "Expected `object`, got `array`"),
         (b'{"x-deep": ' + b"[" * 1_000_000, "nested too deeply"),
     ],
@@ -191,6 +196,17 @@ def test_what_is_not_a_document_is_refused(run, content, message):
     status, output = run(graph=content)
     assert status == 2
     assert message in output
+
+
+def test_a_repeated_field_is_refused_unless_it_is_ignored(run):
+    def plan_with(fields):
+        return json.dumps(PLAN).replace('"commands"', f'{fields}, "commands"').encode()
+
+    assert run(plan=plan_with('"commands": []')) == (
+        2,
+        "syncproof: plan: $.packets[0]: the field 'commands' is given twice\n",
+    )
+    assert run(plan=plan_with('"x-note": 1, "x-note": {"a": 1, "a": 2}')) == run()
 
 
 def test_a_missing_file_and_an_oversized_one_are_refused(run, monkeypatch):
@@ -208,6 +224,71 @@ def test_a_waiver_lets_a_finding_pass_until_it_is_stale(run):
         1,
         {"ok": False, "violations": [], "waived": 1, "stale_waivers": ["layout.use"]},
     )
+
+
+def test_waivers_may_be_saved_as_utf_16(run):
+    assert run("check", "graph", "plan", "--waivers", "w", w="hazard.read-after-write\r\n".encode("utf-16"))[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("compile graph -o ./graph", "would replace another file"),
+        ("view graph plan -o plan", "would replace another file"),
+        ("lint graph plan -o graph", "would replace another file"),
+        ("explain graph --dot graph", "would replace another file"),
+        ("run graph --plan plan --receipt plan", "would replace another file"),
+        ("run graph --receipt new --trace new", "would replace another file"),
+        ("run graph --receipt nowhere/new", "its folder does not exist"),
+        ("run graph --receipt - --json", "can have standard output"),
+        ("check graph plan --engine z3 --smtlib - --json", "can have standard output"),
+        ("check graph plan --engine z3 --timeout nan", "needs a number"),
+        (f"compile graph --topology {'x' * 5000}", "unknown topology"),
+    ],
+    ids=lambda value: value[:50],
+)
+def test_a_mistaken_command_line_is_refused_and_loses_nothing(run, tmp_path, line, message):
+    status, output = run(*line.split())
+    assert (status, message in output) == (2, True), output
+    kept = {path.name: json.loads(path.read_bytes()) for path in tmp_path.iterdir()}
+    assert kept == {"graph": GRAPH, "plan": PLAN, "receipt": RECEIPT}
+
+
+@pytest.mark.parametrize("line", ["check graph plan", "check graph plan --engine z3", "explain graph plan --task t"])
+def test_control_characters_in_ids_do_not_reach_the_terminal(run, line):
+    def renamed(document):
+        text = json.dumps(document).replace('"fill"', '"t"').replace('"gfx0"', '"\\u001b[2J"')
+        return text.replace(json.dumps("読む"), '"\\u001b[2J"').encode()
+
+    _, output = run(*line.split(), graph=renamed(GRAPH), plan=renamed(PLAN))
+    assert ("\x1b" in output, "\\x1b[2J" in output) == (False, True), output
+
+
+@pytest.mark.parametrize(("error", "status"), [(MemoryError, 3), (KeyError, 70)])
+def test_a_failure_of_our_own_is_never_taken_for_a_violation(run, monkeypatch, error, status):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("syncproof_model.fast.check", fail)
+    assert run()[0] == status
+
+
+def test_standard_output_may_be_a_closed_pipe_but_not_a_full_disk(run):
+    run()
+    command = [sys.executable, "-c", "import syncproof_conformance.cli as c; c.main()", "compile", "graph"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe, open("/dev/full", "wb") as full:  # noqa: PTH123
+        results = [subprocess.run(command, stdout=stream, stderr=subprocess.PIPE) for stream in (pipe, full)]
+    assert [(result.returncode, result.stderr) for result in results] == [
+        (0, b""),
+        (2, b"syncproof: standard output: cannot be written: No space left on device\n"),
+    ]
+
+
+def test_the_version_and_short_help_are_printed(run):
+    assert run("--version") == (0, f"syncproof {version('syncproof')}\n")
+    assert run("check", "-h") == run("check", "--help")
 
 
 def test_z3_prints_a_witness_and_writes_its_problem(run, tmp_path):

@@ -1,34 +1,59 @@
 """The `syncproof` command. Each subcommand is a module here, and only the one that runs is imported."""
 
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
-from io import TextIOWrapper
+from typing import Annotated, NoReturn
 
 import typer
 
 from syncproof_model.documents import InvalidInput, Unavailable
+
+from .output import print_lines
+
+_OUR_BUG = 70
+"""Python's own status for an exception is 1, which would read as a violation."""
 
 COMMANDS = ("check", "compile", "run", "view", "explain", "lint", "prove", "conform", "fuzz", "devices", "schema")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # an id need not fit the terminal's encoding
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback()(_overview)
+    app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_overview)
     for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
         app.command(name)(import_module(f"{__name__}.{name}").command)
     try:
         app(list(arguments), prog_name="syncproof")
-    except (InvalidInput, Unavailable) as error:
-        print(f"syncproof: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InvalidInput) else 3)
+    except InvalidInput as error:
+        _fail(2, error)
+    except Unavailable as error:
+        _fail(3, error)
+    except MemoryError:
+        _fail(3, "out of memory; raise the limit on this process, or use a larger machine")
+    except Exception:
+        traceback.print_exc()
+        _fail(_OUR_BUG, "this is a bug in syncproof, and no verdict on your input; please report it")
 
 
-def _overview() -> None:
+def _fail(status: int, message: object) -> NoReturn:
+    print_lines(f"syncproof: {message}", err=True)
+    sys.exit(status)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print_lines(f"syncproof {version('syncproof')}")
+        raise typer.Exit
+
+
+def _overview(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")] = False,
+) -> None:
     """Prove a Vulkan synchronization plan right, or show the execution that breaks it.
 
-    Exit status: 0 all is well, 1 a violation, 2 invalid input, 3 the machine lacks something.
+    Exit status: 0 all is well, 1 a violation, 2 invalid input, 3 the machine lacks something, 70 a bug in syncproof.
     """

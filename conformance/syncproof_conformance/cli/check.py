@@ -1,5 +1,6 @@
 """`syncproof check`."""
 
+import math
 from enum import StrEnum
 from typing import Annotated
 
@@ -16,8 +17,8 @@ from .common import (
     load_graph,
     load_plan,
     load_receipt,
-    print_json,
 )
+from .output import print_json, print_lines, require_outputs
 
 _MOST_PRINTED = 50
 
@@ -44,6 +45,9 @@ def command(
     """Judge a plan, and a receipt of running it. Needs no GPU."""
     if smtlib and engine != Engine.z3:
         raise InvalidInput("--smtlib needs --engine z3")
+    if math.isnan(timeout):
+        raise InvalidInput("--timeout needs a number")
+    require_outputs(smtlib, inputs=(graph_file, plan_file, receipt_file, waivers_file), as_json=as_json)
     waivers = read_waivers(waivers_file)
     graph = load_graph(graph_file)
     plan = load_plan(plan_file, graph)
@@ -67,7 +71,7 @@ def command(
         extra = {"waived": waived, "stale_waivers": [waiver.name for waiver in stale]} if waivers_file else {}
         print_json({"ok": verdict.ok, "violations": verdict.violations, **extra})
     else:
-        print(*map(_paragraph, kept[:_MOST_PRINTED]), *stale, _summary(len(kept), waived, len(stale)), sep="\n")
+        print_lines(*map(_paragraph, kept[:_MOST_PRINTED]), *stale, _summary(len(kept), waived, len(stale)))
     raise typer.Exit(0 if verdict.ok else 1)
 
 

@@ -1,6 +1,6 @@
 """The arguments that several commands share, and how they are read."""
 
-from pathlib import Path
+import os
 from typing import Annotated
 
 import typer
@@ -13,13 +13,11 @@ from syncproof_model.documents import (
     Receipt,
     ResolvedGraph,
     Topology,
-    encode,
     from_source,
     read,
     resolve_graph,
     resolve_plan,
     resolve_receipt,
-    write_file,
 )
 from syncproof_model.documents.files import STANDARD_STREAM, source_name
 from syncproof_model.documents.topology import index_queues
@@ -52,13 +50,9 @@ def load_receipt(path: str | None, graph: ResolvedGraph, plan: Plan) -> Receipt 
 def load_topology(name_or_path: str) -> Topology:
     if name_or_path in TOPOLOGIES:
         return TOPOLOGIES[name_or_path]
-    if name_or_path != STANDARD_STREAM and not Path(name_or_path).exists():
+    if name_or_path != STANDARD_STREAM and not os.access(name_or_path, os.F_OK):
         raise InvalidInput(f"{UnknownName('topology', name_or_path, TOPOLOGIES)} ({TOPOLOGY_HELP})")
     with from_source(source_name(name_or_path)):
         topology = read(name_or_path, Topology)
         index_queues(topology.queues)
     return topology
-
-
-def print_json(value: object) -> None:
-    write_file(STANDARD_STREAM, encode(value))

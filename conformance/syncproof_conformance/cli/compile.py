@@ -10,6 +10,7 @@ from syncproof_model.documents import encode, from_source, write_file
 from syncproof_model.documents.files import STANDARD_STREAM, source_name
 
 from .common import TOPOLOGY_HELP, GraphArgument, load_graph, load_topology
+from .output import require_outputs
 
 
 def command(
@@ -34,6 +35,7 @@ def command(
     ] = None,
 ) -> None:
     """Compile a graph into a plan of packets, barriers and waits."""
+    require_outputs(output, inputs=(graph, topology))
     options = Options(
         alias=alias,
         in_flight=in_flight,

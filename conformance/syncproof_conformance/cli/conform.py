@@ -22,8 +22,9 @@ from ..suite.report import Result, summarize
 from ..suite.runner import Runner, Settings
 from ..suite.text import describe
 from ..waivers import read_waivers
-from .common import JsonOption, print_json
-from .implementations import ImplOption, TimeoutOption, open_implementation, printable
+from .common import JsonOption
+from .implementations import ImplOption, TimeoutOption, open_implementation
+from .output import print_json, print_lines, require_outputs
 
 
 def command(
@@ -57,15 +58,13 @@ def command(
     """Run the conformance suite: known cases, every pair of accesses, generated graphs, receipts and a device."""
     if device and no_device:
         raise InvalidInput("--device and --no-device contradict each other")
-    for path in filter(None, (junit, report_path)):  # better said now than after the run
-        if not path.parent.is_dir():
-            raise InvalidInput("cannot be written: its folder does not exist", source=str(path))
+    require_outputs(junit, report_path, inputs=(waivers_path, replay), as_json=as_json)
     settings = Settings(impl, seed, scale, device, no_device, timeout, failures)
     waivers = read_waivers(waivers_path)
     everything = settings.tests()
     tests = [_replay_of(replay)] if replay else shard(select(everything, only or ()), which)
     if list_tests:
-        typer.echo("\n".join(test.name for test in tests))
+        print_lines(*(test.name for test in tests))
         return
 
     with open_implementation(impl, timeout) as implementation, _scratch_for_hypothesis():
@@ -80,7 +79,7 @@ def command(
     if as_json:
         print_json(report)
     else:
-        typer.echo(printable(describe(report)))
+        print_lines(describe(report))
     if junit:
         write_file(junit, junit_xml(report))
     if report_path:

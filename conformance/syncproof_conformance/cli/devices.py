@@ -2,13 +2,12 @@
 
 import contextlib
 
-import typer
-
 from syncproof.vulkan.adapter import Adapter, adapters
 from syncproof.vulkan.device import gpus
 from syncproof.vulkan.instance import Instance, Lavapipe
 from syncproof.vulkan.toolchain import ADVICE, toolchain
-from syncproof_conformance.cli.common import JsonOption, print_json
+from syncproof_conformance.cli.common import JsonOption
+from syncproof_conformance.cli.output import print_json, print_lines
 from syncproof_model.documents import TOPOLOGIES, Document, Topology, Unavailable
 
 # What each part of the product needs beyond Vulkan 1.3: features, and device or instance extensions.
@@ -64,10 +63,10 @@ def command(as_json: JsonOption = False) -> None:
         print_json({"loader": loader, "devices": listings, "problems": problems})
         return
     for listing in listings:
-        typer.echo("\n".join(_describe(listing)))
+        print_lines(*_describe(listing))
     if listings[-1].device == "lavapipe":
-        typer.echo("No GPU was found. One needs its vendor's Vulkan driver; nothing here needs a GPU.")
-    typer.echo("\n".join([f"Vulkan loader: {loader}", *problems]))
+        print_lines("No GPU was found. One needs its vendor's Vulkan driver; nothing here needs a GPU.")
+    print_lines(f"Vulkan loader: {loader}", *problems)
 
 
 def _list(device: str, adapter: Adapter) -> Listing:

@@ -1,6 +1,6 @@
 """`syncproof explain`."""
 
-from pathlib import Path
+import os
 from typing import Annotated
 
 import typer
@@ -18,6 +18,7 @@ from ..explain.rules import explain_rule, list_rules
 from ..explain.tasks import explain_consumers, explain_dependencies, explain_order, explain_queue
 from ..exports.graphviz import dependency_dot
 from .common import TOPOLOGY_HELP, load_graph, load_plan, load_topology
+from .output import print_lines, require_outputs
 
 
 def command(
@@ -63,6 +64,7 @@ def command(
     ):
         if misuse:
             raise InvalidInput(cause)
+    require_outputs(dot, inputs=(subject, plan_file, topology))
 
     if subject is None:
         lines = list_rules(list(RULES.values()))
@@ -81,11 +83,12 @@ def command(
             lines = explain_sites(inputs.graph, plan, find_sites(plan, place, waits=barrier is None))
         else:
             lines = _about_every_task(inputs.graph)
-    typer.echo("\n".join(lines))
+    print_lines(*lines)
 
 
 def _names_a_file(subject: str) -> bool:
-    return subject not in RULES and (subject == STANDARD_STREAM or subject.endswith(".json") or Path(subject).exists())
+    looks_like_one = subject == STANDARD_STREAM or subject.endswith(".json")
+    return subject not in RULES and (looks_like_one or os.access(subject, os.F_OK))
 
 
 class _Inputs:

@@ -5,7 +5,8 @@ import secrets
 import shlex
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -17,14 +18,16 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from syncproof_fuzz.campaign import Campaign
 from syncproof_fuzz.corpus import corpus_file, load_tapes, store_tapes
 from syncproof_fuzz.implementation import Implementation, Unsupported
-from syncproof_fuzz.targets import TARGETS, judge, read_trial
+from syncproof_fuzz.targets import TARGETS, Target, judge, read_trial
 from syncproof_fuzz.trial import Failure, save_failure
 from syncproof_model.documents import InvalidInput
 from syncproof_model.tables.names import UnknownName
 
 from ..adapter import DEFAULT_TIMEOUT
-from .common import JsonOption, print_json
-from .implementations import ImplOption, TimeoutOption, open_implementation, printable
+from ..suite.judges import DEVICE, LazyDevice, device_target
+from .common import JsonOption
+from .implementations import ImplOption, TimeoutOption, open_implementation
+from .output import print_json, print_lines
 
 _SECONDS_BETWEEN_STORES = 2.0
 _INTERRUPTED = 130
@@ -51,7 +54,11 @@ def command(
     ] = None,
     seconds: Annotated[float, typer.Option(metavar="N", min=0, help="How long to search.")] = 30,
     target: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help=f"Only this target, of: {', '.join(TARGETS)}.")
+        list[str] | None, typer.Option(metavar="NAME", help=f"Only this target, of: {', '.join(TARGETS)}, {DEVICE}.")
+    ] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Run each graph on Vulkan: lavapipe, gpu, or a GPU of `syncproof devices`."),
     ] = None,
     failures: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write a failure.")] = Path(),
     corpus: Annotated[
@@ -65,49 +72,54 @@ def command(
 
     Ctrl-C ends the search and keeps the corpus.
     """
-    targets = _chosen_targets(target or (), is_reference=impl is None)
-    with open_implementation(impl, timeout) as implementation:
+    vulkan = LazyDevice(device)
+    known = TARGETS | {DEVICE: device_target(vulkan)}
+    targets = _chosen_targets(known, [*(target or ()), *[DEVICE] * bool(device)], is_reference=impl is None)
+    with open_implementation(impl, timeout) as implementation, closing(vulkan):
+        if DEVICE in targets:
+            vulkan.open()  # a first download must not use up the search's time
         if replay:
-            report = _replay(replay, implementation)
+            report = _replay(replay, implementation, known)
         else:
             report = _search(implementation, targets, seed, seconds, corpus_file(corpus, implementation.features))
     try:
         if report.failure and not replay:
             report.file = str(save_failure(report.failure, failures, f"syncproof fuzz, on {report.implementation}"))
-            same_implementation = ["--impl", impl] if impl else []
-            report.replay = shlex.join(["syncproof", "fuzz", "--replay", report.file, *same_implementation])
+            same_set_up = [*(["--impl", impl] if impl else []), *(["--device", device] if device else [])]
+            report.replay = shlex.join(["syncproof", "fuzz", "--replay", report.file, *same_set_up])
     finally:  # a folder that cannot be written must not hide what was found
         if as_json:
             print_json(report)
         else:
-            print(_in_words(report))
+            print_lines(_in_words(report))
     raise typer.Exit(0 if report.ok else _INTERRUPTED if report.interrupted and not report.failure else 1)
 
 
-def _chosen_targets(named: Sequence[str], *, is_reference: bool) -> list[str]:
-    possible = [name for name, target in TARGETS.items() if is_reference or target.tests_others]
+def _chosen_targets(known: Mapping[str, Target], named: Sequence[str], *, is_reference: bool) -> dict[str, Target]:
+    """By default, all that need no device."""
+    possible = [name for name, target in known.items() if is_reference or target.tests_others]
     for name in named:
         if name not in possible:
-            cause = f"{name} does not test an --impl" if name in TARGETS else UnknownName("target", name, TARGETS)
+            cause = f"{name} does not test an --impl" if name in known else UnknownName("target", name, known)
             raise InvalidInput(f"{cause} (one of {', '.join(possible)})", source="--target")
-    return [name for name in possible if name in named or not named]
+    return {name: known[name] for name in possible if name in (named or TARGETS)}
 
 
-def _replay(path: Path, implementation: Implementation) -> Report:
-    trial = read_trial(path)
+def _replay(path: Path, implementation: Implementation, known: Mapping[str, Target]) -> Report:
+    trial = read_trial(path, known)
     try:
-        failure = judge(trial, implementation)
+        failure = judge(trial, implementation, targets=known)
     except Unsupported:
         return Report(False, implementation.name, {}, {trial.target: 1})
     return Report(not failure, implementation.name, {trial.target: 1}, {}, failure=failure)
 
 
 def _search(
-    implementation: Implementation, targets: list[str], seed: int | None, seconds: float, tapes: Path
+    implementation: Implementation, targets: Mapping[str, Target], seed: int | None, seconds: float, tapes: Path
 ) -> Report:
     stored = load_tapes(tapes) if seed is None else {}
     seed = secrets.randbelow(1 << 32) if seed is None else seed
-    campaign = Campaign(implementation, targets, seed, stored)
+    campaign = Campaign(implementation, list(targets), seed, stored, targets)
     interrupted = False
     try:
         _search_with_progress(campaign, seconds, tapes)
@@ -161,4 +173,4 @@ def _in_words(report: Report) -> str:
         lines.append("FAILED: the implementation supports nothing that it was sent.")
     else:
         lines.append(f"No failure in {report.combinations:,} combinations." if report.combinations else "No failure.")
-    return printable("\n".join(lines))
+    return "\n".join(lines)

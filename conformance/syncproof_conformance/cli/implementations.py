@@ -32,8 +32,3 @@ def open_implementation(command: str | None, timeout: float = DEFAULT_TIMEOUT) -
             previous = signal.signal(number, lambda number, _: sys.exit(128 + number))
             stack.callback(signal.signal, number, previous)
         yield stack.enter_context(Adapter(command, timeout))
-
-
-def printable(text: str) -> str:
-    """`text` with its control characters escaped, since it may quote whatever an implementation printed."""
-    return "".join(letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text)

@@ -14,7 +14,8 @@ from syncproof_model.lint import Advice, lint
 
 from ..explain.costs import Cost, cost_of, lower_bounds, reference_for
 from ..explain.wording import byte_size, counted, figure, table
-from .common import GraphArgument, JsonOption, PlanArgument, load_graph, load_plan, print_json
+from .common import GraphArgument, JsonOption, PlanArgument, load_graph, load_plan
+from .output import print_json, print_lines, require_outputs
 
 _MOST_PRINTED = 20
 _COLUMNS = {"plan": "this plan", "linted": "with advice", "reference": "reference", "lower_bound": "lower bound"}
@@ -32,8 +33,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Find the synchronization that a right plan can do without, and compare its cost. Advice does not fail."""
-    if as_json and output == STANDARD_STREAM:
-        raise InvalidInput("--json and `-o -` cannot both write to standard output")
+    require_outputs(output, inputs=(graph_file,), as_json=as_json)  # the plan may be improved in place
     graph = load_graph(graph_file)
     plan = load_plan(plan_file, graph)
     verdict = check(graph, plan)
@@ -50,7 +50,7 @@ def command(
     if as_json:
         print_json(report)
     else:
-        typer.echo("\n".join(lines), err=output == STANDARD_STREAM)
+        print_lines(*lines, err=output == STANDARD_STREAM)
     raise typer.Exit(0 if verdict.ok else 1)
 
 

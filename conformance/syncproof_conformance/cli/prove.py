@@ -6,7 +6,8 @@ import typer
 
 from syncproof_model.theorems import Counterexample, Proof, prove_all
 
-from .common import JsonOption, print_json
+from .common import JsonOption
+from .output import print_json, print_lines
 
 
 def command(json: JsonOption = False) -> None:
@@ -16,10 +17,10 @@ def command(json: JsonOption = False) -> None:
         print_json(report)
     else:
         for proof in report.theorems:
-            print(*_describe(proof), sep="\n    ", end="\n\n")
+            print_lines("\n    ".join(_describe(proof)), "")
         proved = [proof for proof in report.theorems if proof.ok]
         bounded = sum(proof.bound is not None for proof in proved)
-        print(f"{len(proved)} of {len(report.theorems)} theorems proved, {bounded} of them with a bound.")
+        print_lines(f"{len(proved)} of {len(report.theorems)} theorems proved, {bounded} of them with a bound.")
     if not report.ok:
         raise typer.Exit(1)
 

@@ -12,8 +12,8 @@ from syncproof_conformance.cli.common import (
     JsonOption,
     load_plan,
     load_topology,
-    print_json,
 )
+from syncproof_conformance.cli.output import print_json, print_lines, require_outputs
 from syncproof_conformance.replay import Outcome, Replayer
 from syncproof_conformance.replay.replayer import LAVAPIPE
 from syncproof_model.documents import (
@@ -68,6 +68,7 @@ def command(
         raise InvalidInput("--witness needs the --plan that it is a witness against")
     if plan_path is not None and alias:
         raise InvalidInput("--alias is for compiling; a --plan says in `memory` what it shares")
+    require_outputs(receipt_path, trace_path, inputs=(graph_path, plan_path, topology, witness_path), as_json=as_json)
     document = read(graph_path, Graph)
     with from_source(source_name(graph_path)):
         graph = resolve_graph(document)
@@ -97,7 +98,7 @@ def command(
             | {name: fields[name] for name in fields if name not in ("receipt", "timings")}
         )
     else:
-        typer.echo("\n".join(_describe(outcome, graph, plan, frames)), err=receipt_path == STANDARD_STREAM)
+        print_lines(*_describe(outcome, graph, plan, frames), err=STANDARD_STREAM in (receipt_path, trace_path))
     if not outcome.ok:
         raise typer.Exit(1)
 

@@ -7,7 +7,7 @@ import typer
 
 from syncproof_model.documents.schemas import DOCUMENTS, schema_of
 
-from .common import print_json
+from .output import print_json
 
 Name = StrEnum("Name", list(DOCUMENTS))  # type: ignore[misc]
 

@@ -12,6 +12,7 @@ from ..view import render_page
 from ..view.witnesses import illustrated_verdict
 from .check import Engine
 from .common import GraphArgument, PlanArgument, ReceiptOption, load_graph, load_plan, load_receipt
+from .output import print_lines, require_outputs
 
 
 def command(
@@ -24,6 +25,7 @@ def command(
     ] = Engine.fast,
 ) -> None:
     """Draw a plan, with its violations, as one page that works offline. A wrong plan is drawn too, and exits with 1."""
+    require_outputs(output, inputs=(graph_file, plan_file, receipt_file))
     graph = load_graph(graph_file)
     plan = load_plan(plan_file, graph)
     receipt = load_receipt(receipt_file, graph, plan)
@@ -31,5 +33,5 @@ def command(
     write_file(output, render_page(graph, plan, verdict, receipt).encode())
     outcome = "ok" if verdict.ok else f"wrong: {counted(len(verdict.violations), 'violation')}"
     if output != STANDARD_STREAM:
-        typer.echo(f"{outcome}; wrote {output}")
+        print_lines(f"{outcome}; wrote {output}")
     raise typer.Exit(0 if verdict.ok else 1)

@@ -7,7 +7,8 @@ from syncproof.compiler.analysis import Analysis
 from syncproof.compiler.reduction import Paths
 from syncproof_model.documents import Plan
 
-from .wording import describe_reasons, figure, printable, queues_of, table
+from ..printable import printable
+from .wording import describe_reasons, figure, queues_of, table
 
 
 def explain_dependencies(analysis: Analysis, task: int) -> list[str]:

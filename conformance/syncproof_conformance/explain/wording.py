@@ -10,11 +10,6 @@ from syncproof_model.lint.advice import spelt
 _MOST_REGIONS = 4
 
 
-def printable(text: str) -> str:
-    """With control characters and bidirectional overrides spelt out."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
-
-
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 

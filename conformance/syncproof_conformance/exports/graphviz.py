@@ -4,7 +4,8 @@ from syncproof.compiler import Dependency
 from syncproof.compiler.analysis import analyse
 from syncproof_model.documents import Plan, ResolvedGraph
 
-from ..explain.wording import printable, queues_of
+from ..explain.wording import queues_of
+from ..printable import printable
 
 _FILLS = ("#a9c9fb", "#a9e0b8", "#ecd3ae", "#dcc4fa", "#f8c0c8", "#d0d4dc")
 _EDGE_STYLES = {"read-after-write": "solid", "write-after-write": "bold", "write-after-read": "dashed"}

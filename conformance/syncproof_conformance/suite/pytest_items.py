@@ -15,7 +15,8 @@ import pytest
 
 from syncproof_model.documents import InvalidInput, Unavailable
 
-from ..cli.implementations import open_implementation, printable
+from ..cli.implementations import open_implementation
+from ..printable import printable_lines
 from ..waivers import read_waivers
 from .catalogue import Test, shard
 from .report import PASSED, WAIVED, Result, summarize
@@ -103,11 +104,11 @@ class _Item(pytest.Item):
         if runner.gave_up:
             raise self._stop(runner.gave_up)
         if result.failed:
-            pytest.fail(printable(describe_failure(result)), pytrace=False)
+            pytest.fail(printable_lines(describe_failure(result)), pytrace=False)
         if result.outcome == WAIVED:
-            pytest.xfail(printable(f"waived: {result.why}"))
+            pytest.xfail(printable_lines(f"waived: {result.why}"))
         if result.outcome != PASSED:
-            pytest.skip(printable(f"{result.outcome}: {result.why}"))
+            pytest.skip(printable_lines(f"{result.outcome}: {result.why}"))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

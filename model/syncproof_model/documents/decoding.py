@@ -9,8 +9,9 @@ import msgspec
 from msgspec import inspect
 
 from ..tables.names import UnknownName
-from .base import Document
+from .base import MOST_ITEMS, Document
 from .errors import InvalidInput
+from .repeated_fields import require_unique_fields
 
 D = TypeVar("D", bound=Document)
 
@@ -18,6 +19,8 @@ LARGEST_FILE = 256 << 20
 """Bytes. The plan of 100,000 tasks takes about a quarter of it."""
 MOST_OBJECTS = 2_000_000
 """Counted before any is built. The graph of 100,000 tasks has about a quarter of them."""
+MOST_VALUES = 10_000_000
+"""Counted by their commas, likewise."""
 
 
 class _Header(msgspec.Struct):
@@ -27,12 +30,23 @@ class _Header(msgspec.Struct):
 def decode(data: bytes, kind: type[D]) -> D:
     """Parse JSON in UTF-8, UTF-16 or UTF-32. Fields that begin with `x-` are ignored."""
     require_size(len(data))
-    if data.count(b"{") > MOST_OBJECTS:
-        raise InvalidInput(f"more than the limit of {MOST_OBJECTS:,} JSON objects")
+    for mark, most, what in ((b"{", MOST_OBJECTS, "objects"), (b",", MOST_VALUES, "values")):
+        if data.count(mark) > most:
+            raise InvalidInput(f"more than the limit of {most:,} JSON {what}")
+    text = text_of(data)
+    document = _parse(text, kind)
+    require_unique_fields(text)
+    return document
+
+
+def text_of(data: bytes) -> str:
     try:
-        text = data.decode(json.detect_encoding(data))
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         raise InvalidInput(f"not {error.encoding.upper()} text; save it as UTF-8", f"byte {error.start}") from None
+
+
+def _parse(text: str, kind: type[D]) -> D:
     try:
         _require_format(msgspec.json.decode(text, type=_Header).format, kind)
         try:
@@ -56,7 +70,7 @@ def require_size(size: int) -> None:
 
 def from_builtins(value: object, kind: type[D]) -> D:
     """The document that `value`, made of dicts and lists, spells."""
-    return decode(msgspec.json.encode(value), kind)
+    return _parse(msgspec.json.encode(value).decode(), kind)
 
 
 def _require_format(found: str | None, kind: type[Document]) -> None:
@@ -93,6 +107,8 @@ def _without_extensions(raw: bytes, shape: inspect.Type, place: str) -> bytes:
     container = _container(shape)
     if isinstance(container, inspect.VarTupleType) and raw.lstrip().startswith(b"["):
         items = msgspec.json.decode(raw, type=list[msgspec.Raw])
+        if len(items) > MOST_ITEMS:
+            raise InvalidInput(f"more than the limit of {MOST_ITEMS:,} items", place)
         inner = container.item_type
         return b"[%s]" % b",".join(_without_extensions(bytes(v), inner, f"{place}[{n}]") for n, v in enumerate(items))
     if not isinstance(container, inspect.StructType) or not raw.lstrip().startswith(b"{"):

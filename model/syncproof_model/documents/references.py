@@ -19,6 +19,8 @@ from .topology import HOST_QUEUE, index_queues
 T = TypeVar("T")
 U = TypeVar("U")
 
+_LARGEST_VALUE = 2**64 - 1
+
 
 def resolve_plan(graph: ResolvedGraph, plan: Plan) -> Plan:
     """`plan` with short names. Raises `InvalidInput` if it names what the graph or Vulkan does not have."""
@@ -47,7 +49,8 @@ def resolve_receipt(graph: ResolvedGraph, plan: Plan, receipt: Receipt) -> Recei
         if entry.packet >= len(packets):
             raise InvalidInput(f"there is no packet {entry.packet}: the plan has {len(packets)}", ".packet")
         if entry.frame and not plan.repeat:
-            raise InvalidInput("the plan does not repeat, so it has frame 0 only", ".frame")
+            cause = "the plan does not repeat, so it has frame 0 only; `run --frames` runs `compile --in-flight 2`"
+            raise InvalidInput(cause, ".frame")
         return replace(entry, waits=_each(entry.waits, resolver.wait, ".waits"))
 
     _each(receipt.events, lambda event: look_up(graph.task_index, event.task, "task"), "$.events")
@@ -78,6 +81,8 @@ class _PlanResolver:
         elif packet.signal or packet.acquires or packet.presents or any(c.barriers for c in packet.commands):
             raise InvalidInput("a packet of the host has only waits and tasks")
         signal = packet.signal
+        if signal and signal.value > _LARGEST_VALUE:
+            raise InvalidInput(f"a timeline holds values up to {_LARGEST_VALUE}", ".signal.value")
         return Packet(
             packet.queue,
             _each(packet.waits, self.wait, ".waits"),
