@@ -1,6 +1,7 @@
 """How soon the fuzzer finds each planted fault, and how small it makes it."""
 
 import math
+import sys
 import time
 from contextlib import suppress
 from typing import NamedTuple
@@ -49,7 +50,10 @@ def hunt(fault: Fault, features: Features, seed: int) -> Find | None:
         campaign.search(math.inf, watch)
     failure = campaign.failure
     seconds = time.process_time() - start
-    if not failure or judge(failure.trial, reference):
+    if not failure:
+        return None
+    if judge(failure.trial, reference):
+        print(f"seed {seed} fails without {fault.name} too: {failure.why}", file=sys.stderr)
         return None
     return Find(campaign.judged.total(), seconds, len(failure.graph.tasks))
 

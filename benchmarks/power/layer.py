@@ -17,9 +17,10 @@ from syncproof_conformance.replay import NotRunnable, Replayer
 from syncproof_fuzz.choices import Seeded
 from syncproof_fuzz.mutate import mutate
 from syncproof_fuzz.trees import parts, put
-from syncproof_model.documents import Barrier, Graph, Plan, Signal
+from syncproof_model.documents import Barrier, Graph, Packet, Plan, Signal
 from syncproof_model.fast import broken_rules
-from syncproof_model.tables.stages import ALL_COMMANDS, HOST
+from syncproof_model.tables.accesses import can_make
+from syncproof_model.tables.stages import ALL_COMMANDS, DEVICE_STAGES, HOST, queue_has_stage
 
 from .plans import right_plan
 
@@ -99,7 +100,38 @@ def _without_lone_host_sources(plan: Plan) -> Plan:
     return plan
 
 
+def _with_releases_flushed_again(plan: Plan) -> Plan:
+    """A release makes writes available, and a barrier from all commands follows it. The layer wants a second flush."""
+    entries = list(parts(plan, Barrier))
+    for path, entry in entries if any(entry.src_family != entry.dst_family for _, entry in entries) else ():
+        if entry.src_stages == ALL_COMMANDS and not entry.src_access and entry.src_family == entry.dst_family:
+            plan = put(plan, (*path, "src_access"), ("MEMORY_WRITE",))
+    return plan
+
+
+def _without_accesses_of_other_queues(plan: Plan) -> Plan:
+    """The valid usage of each access admits `ALL_COMMANDS` on any queue. The layer first narrows it to the queue's."""
+    capabilities = {queue.id: queue.capabilities for queue in plan.queues}
+    for path, packet in list(parts(plan, Packet)):
+        for inner, entry in parts(packet, Barrier, path):
+            own = tuple(sorted(stage for stage in DEVICE_STAGES if queue_has_stage(capabilities[packet.queue], stage)))
+            for field in ("src_access", "dst_access"):
+                if not all(can_make(own, access) for access in getattr(entry, field) if "HOST" not in access):
+                    plan = put(plan, (*inner, field), ("MEMORY_READ", "MEMORY_WRITE"))
+    return plan
+
+
 MISTAKES = (
+    Mistake(
+        "the layer forbids an access of another queue type beside `ALL_COMMANDS`",
+        "VUID-VkBufferMemoryBarrier2-srcAccessMask-03912",
+        _without_accesses_of_other_queues,
+    ),
+    Mistake(
+        "the layer forgets that a release which is never acquired made its writes available",
+        "synchronization-queue-transfers-release",
+        _with_releases_flushed_again,
+    ),
     Mistake(
         "the layer leaves a transition from the `HOST` stage out of a wait on all commands",
         "synchronization-pipeline-stages",

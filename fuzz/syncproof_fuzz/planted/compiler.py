@@ -21,8 +21,8 @@ CONTRACT_FAULTS = (
     Fault(
         "no-barrier-when-the-usage-is-unchanged",
         "compiler.barriers",
-        "usage.sharing is not None and usage.sharing == destination.sharing",
-        "usage is destination",
+        "usage.sharing is None or usage.sharing != destination.sharing",
+        "usage is not destination",
     ),
     # Godot
     Fault(
@@ -144,14 +144,14 @@ CONTRACT_FAULTS = (
     ),
     Fault(
         "imports-start-in-family-zero",
-        "compiler.boundaries",
+        "compiler.arrivals",
         "State(start.layout, start.family,",
         "State(start.layout, start.family and 0,",
     ),
-    Fault("the-final-family-is-ignored", "compiler.frames", "final.family if copy.has_owner else None", "None"),
+    Fault("the-final-family-is-ignored", "compiler.endings", "final.family if copy.has_owner else None", "None"),
     Fault(
         "the-final-transition-discards",
-        "compiler.boundaries",
+        "compiler.endings",
         "layouts = state.layout, goal.layout",
         "layouts = UNDEFINED, goal.layout",
     ),
@@ -177,20 +177,20 @@ CONTRACT_FAULTS = (
     Fault(
         "buffer-barriers-count-as-global",
         "compiler.barriers",
-        "self._chains.add(link_of(source, destination, False))\n        for (copy,",
-        "self._chains.add(link_of(source, destination, True))\n        for (copy,",
+        "need.destination, False)",
+        "need.destination, True)",
     ),
     Fault(
         "a-barrier-is-hoisted-above-its-source",
         "compiler.barriers",
-        "newest >= call.position",
-        "min(at for _, at, _ in requirement.sources or [(0, covered, 0)]) >= call.position",
+        "max([item.newest for item in wanted])",
+        "min([item.newest for item in wanted])",
     ),
     Fault(
         "domains-get-no-barrier",
         "compiler.barriers",
-        "if not wanted:",
-        "if not wanted or self._image_barriers:",
+        "if usage.stages and (fixed",
+        'if usage.stages and requirement.copy.resource.kind != "domain" and (fixed',
     ),
 )
 """Those that graphs of the contract's fields alone can show."""
@@ -206,10 +206,15 @@ EXTENSION_FAULTS = (
     Fault(
         "lifetimes-that-touch-share-memory",
         "compiler.aliasing",
-        "born <= last and first <= dead",
-        "born < last and first < dead",
+        "heap.take(need, lifetime)",
+        "heap.take(need, (lifetime[0], max(lifetime[0], lifetime[1] - 1)))",
     ),
-    Fault("one-frame-too-few-is-in-flight", "compiler.waits", "-(in_flight - 1) *", "-max(in_flight - 2, 0) *"),
+    Fault(
+        "one-frame-too-few-is-in-flight",
+        "compiler.waits",
+        "(options.in_flight or 1) - 1",
+        "max((options.in_flight or 1) - 2, 0)",
+    ),
     Fault("history-barriers-name-the-current-copy", "compiler.entries", "copy.previous,", "False,"),
     Fault("the-host-gets-no-barrier", "compiler.tracking", "self._show_to_host(step, requirement)", "pass"),
     Fault("awaits-are-ignored", "compiler.frames", "for name in task.awaits:", "for name in ():"),

@@ -25,7 +25,8 @@ class Fault(NamedTuple):
 
     def source(self) -> str:
         """The module with this fault in it."""
-        text = (files("syncproof") / f"{self.module.replace('.', '/')}.py").read_text(encoding="utf-8")
+        file = files("syncproof") / f"{self.module.replace('.', '/')}.py"
+        text = file.read_text(encoding="utf-8") if file.is_file() else ""
         if (count := text.count(self.right)) != 1:
             raise StaleFault(f"{self.name}: {self.right!r} occurs {count} times in syncproof.{self.module}")
         return text.replace(self.right, self.wrong)
