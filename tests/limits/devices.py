@@ -28,7 +28,7 @@ AWKWARD = Traits(
         "maxGeometryCount": 4,
         "maxPrimitiveCount": 4,
     },
-    lacks=("multiDrawIndirect", "dualSrcBlend", "samplerMirrorClampToEdge"),
+    lacks=("multiDrawIndirect", "geometryShader", "dualSrcBlend", "samplerMirrorClampToEdge"),
     timestamp_bits=36,
     copy_granularity=(0, 0, 0),
 )

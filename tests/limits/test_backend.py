@@ -6,9 +6,11 @@ import random
 import pytest
 
 from syncproof.runtime import Scheduler
+from syncproof.vulkan.api import lib
 from syncproof.vulkan.backend import VulkanBackend
 from syncproof.vulkan.backend_clock import Clock
 from syncproof.vulkan.memory import Memory
+from syncproof.vulkan.names import flags
 from syncproof.vulkan.resources import Buffer, Image
 from syncproof_conformance.testdevice import TestDevice, Traits
 from syncproof_model.documents import TOPOLOGIES, InvalidInput, Unavailable
@@ -87,6 +89,13 @@ def test_blocks_that_share_allocations_never_share_bytes_or_pages(device):
         assert first != second or (start + size - 1) // unit < following // unit
     for memory in live:
         memory.free()
+
+
+def test_a_memory_type_that_needs_a_feature_is_passed_over(device):
+    plain = flags("MEMORY_PROPERTY", ["HOST_VISIBLE", "HOST_COHERENT"])
+    special = plain | lib.VK_MEMORY_PROPERTY_HOST_CACHED_BIT | lib.VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD
+    device.adapter.memory.memoryTypeCount, device.adapter.memory.memoryTypes[0:2] = 2, [(plain, 0), (special, 0)]
+    assert Memory(device, [], "host")._memory_type(0b11) == 0
 
 
 def test_past_the_last_allocation_the_device_is_not_asked():

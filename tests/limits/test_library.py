@@ -55,6 +55,7 @@ def attributes(*arguments, count=1, stride=16):
         ({"commands": lambda recorder, task: recorder.draw_indirect(task.allocate(32), 2)}, "2 indirect draws"),
         ({"format": "R32_UINT", "fragment": None, "blend": sp.Blend()}, "cannot blend into R32_UINT"),
         ({"blend": sp.Blend("SRC1_COLOR")}, "dualSrcBlend"),
+        ({"topology": "LINE_LIST_WITH_ADJACENCY"}, "geometryShader"),
         (attributes("D32_SFLOAT"), "vertices of D32_SFLOAT"),
         (attributes("R32_SFLOAT", count=1000), "1000 vertex attributes"),
         (attributes("R32_SFLOAT", 1 << 20), "1048576 bytes before a vertex attribute"),

@@ -27,11 +27,11 @@ def test_descriptors_are_aligned_and_short_enough(replayer, access, part):
 def test_a_coarse_copy_queue_gets_whole_mips(format, granularity):
     tasks = [
         task("whole", use(WRITE), queue="copy0"),
-        task("part", use(WRITE, partial=True, mips=[1, 1], layers=[1, 1]), queue="copy0"),
+        task("part", use(WRITE, partial=True, mips=[1, 1], layers=[1, 2]), queue="copy0"),
         task("read", use(READ), queue="copy0"),
     ]
     with Replayer(traits=Traits(copy_granularity=granularity)) as replayer:
-        assert problems(replayer, graph([image(format=format, extent=(37, 21, 1), mips=3, layers=2)], *tasks)) == []
+        assert problems(replayer, graph([image(format=format, extent=(37, 21, 1), mips=3, layers=3)], *tasks)) == []
 
 
 def test_the_layer_would_see_part_of_a_mip_on_such_a_queue(replayer, monkeypatch):

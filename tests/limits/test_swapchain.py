@@ -92,3 +92,16 @@ def test_a_swapchain_has_the_queues_that_it_uses_to_itself(gpu, monkeypatch, com
     presenting(gpu, swapchain)[0].execute()
     swapchain.resize((4, 4))
     assert held == [queues]
+
+
+def test_nothing_is_submitted_while_the_window_is_minimized(gpu, monkeypatch):
+    swapchain = gpu.swapchain((2, 2))
+    (graph, _, _), minimized = presenting(gpu, swapchain), swapchain._capabilities()
+    minimized.currentExtent = minimized.maxImageExtent = 0, 0
+    with monkeypatch.context() as patch:
+        answer(gpu.device, patch, "vkAcquireNextImageKHR", "VK_ERROR_OUT_OF_DATE_KHR")
+        patch.setattr(swapchain, "_capabilities", lambda: minimized)
+        for _ in range(2):
+            with pytest.raises(sp.Unavailable, match="minimized"):
+                graph.execute()
+    assert graph.execute().number == 0

@@ -33,7 +33,7 @@ def is_false_alarm(message: Message, graph: ResolvedGraph, plan: Plan, plan_is_r
         return bool(_STRUCTURE_STAGE.search(message.text.partition("The Vulkan spec states")[0]))
     if whole_mip := _LAYERS_AS_DEPTH.search(message.text):
         # On a queue that copies only whole mips, the layer takes a 2D image's layers for its depth, which must be 1.
-        return any(resource.layers == int(whole_mip[2]) for resource in graph.resources)
+        return any(resource.layers >= int(whole_mip[2]) for resource in graph.resources)
     if not message.id.startswith("SYNC-HAZARD"):
         return False
     between_packets = "message_type = SubmitTimeError" in message.text

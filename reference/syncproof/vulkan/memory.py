@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from syncproof.vulkan.allocator import Block, Kind
-from syncproof.vulkan.api import Handle
+from syncproof.vulkan.api import Handle, lib
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.names import flags
 from syncproof.vulkan.resources import Buffer, Image
@@ -87,7 +87,8 @@ class Memory:
         liked = flags("MEMORY_PROPERTY", ["HOST_CACHED" if on_host else "DEVICE_LOCAL"])
         memory = self.device.adapter.memory
         properties = [kind.propertyFlags for kind in memory.memoryTypes[0 : memory.memoryTypeCount]]
-        fitting = [index for index, has in enumerate(properties) if allowed >> index & 1 and has & needed == needed]
+        judged = needed | lib.VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD  # that one takes a feature which we leave off
+        fitting = [index for index, has in enumerate(properties) if allowed >> index & 1 and has & judged == needed]
         return min(fitting, key=lambda index: not properties[index] & liked)
 
     def _allocate(self, block: list[tuple[_Need, int]]) -> None:
