@@ -104,7 +104,8 @@ def test_a_final_handoff_is_a_release_alone(handoff, halves):
 def test_only_all_commands_follow_last_frames_release():
     resources = [buffer("data", final={"family": 2, "handoff": True}), {"id": "heap", "kind": "domain"}]
     plan = planned(graph(resources, task("t", use("update", "heap"), use("update", "data"))), in_flight=2)
-    assert ("data", ("ALL_COMMANDS",)) in [(entry.resource, entry.src_stages) for entry in entries(plan, 1)]
+    sources = [(entry.resource, entry.src_stages, entry.src_access) for entry in entries(plan, 1)]
+    assert ("data", ("ALL_COMMANDS",), ("MEMORY_WRITE",)) in sources
 
 
 @pytest.mark.parametrize(

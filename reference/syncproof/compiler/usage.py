@@ -40,8 +40,8 @@ NOTHING = Usage()
 """An access that later commands of its own queue follow without a barrier."""
 SETTLED = Usage(writes=True)
 """A write that is already shown to all later commands of its own queue, though not to the host."""
-RELEASED = Usage(ALL_COMMANDS, writes=True)
-"""A release with no acquire in this plan. Only a mask of all commands can follow it."""
+RELEASED = Usage(ALL_COMMANDS, ("MEMORY_WRITE",), writes=True)
+"""A release with no acquire in this plan. Only all commands can follow it, and the Khronos layer wants it flushed."""
 ANYTHING = Usage(ALL_COMMANDS, ("MEMORY_READ", "MEMORY_WRITE"), needs_contents=True)
 """The destination of a barrier that prepares a range for work that is not known yet."""
 
