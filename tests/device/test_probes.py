@@ -6,6 +6,7 @@ removed the reader must see stale data: so the write really writes, and the read
 
 import pytest
 
+from syncproof_model.documents import Unavailable
 from tests.device.graphs import READ, WRITE, buffer, compiled, graph, image, task, use, without_waits
 
 SHADERS = [f"{stage}_SHADER" for stage in ("COMPUTE", "VERTEX", "FRAGMENT")]
@@ -207,3 +208,10 @@ def test_a_stencil_read_in_a_writable_layout_raises_no_alarm(replayer):
         [image(format="D32_SFLOAT_S8_UINT")], task("clear", use(CLEAR)), task("a", *reads), task("b", *reads)
     )
     assert replayer.run(tested, compiled(tested)).problems == []
+
+
+def test_a_volume_of_depth_is_refused_on_a_transfer_queue_and_not_called_wrong(replayer):
+    volume = image(format="D32_SFLOAT", extent=(4, 4, 4))
+    copied = graph([volume], task("clear", use(CLEAR)), task("read", use(READ), queue="copy0"))
+    with pytest.raises(Unavailable, match="volume of depth"):
+        replayer.run(copied, compiled(copied))

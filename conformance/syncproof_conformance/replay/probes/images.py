@@ -156,6 +156,8 @@ def _with_scratch(probe: Probe, layers: Layers) -> None:
     graphics = primary_queue(bench.device.topology.queues)
     if graphics is None:
         raise NotRunnable(f"depth or stencil values for {image.name!r} can only come and go through a graphics queue")
+    if probe.stage == "COPY" and image.extent[2] > 1:  # on lavapipe such a copy gives wrong data under a right plan
+        raise NotRunnable(f"{image.name!r} is a volume of depth or stencil, which only a graphics queue can copy here")
     resolves = probe.stage == "RESOLVE"
     usage = ["TRANSFER_SRC", "TRANSFER_DST", *["COLOR_ATTACHMENT"] * resolves]
     other = Image(
