@@ -72,6 +72,8 @@ def command(
 
     Ctrl-C ends the search and keeps the corpus.
     """
+    if math.isnan(seconds):
+        raise InvalidInput("not a number", source="--seconds")
     vulkan = LazyDevice(device)
     known = TARGETS | {DEVICE: device_target(vulkan)}
     targets = _chosen_targets(known, [*(target or ()), *[DEVICE] * bool(device)], is_reference=impl is None)
