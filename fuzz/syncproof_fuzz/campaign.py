@@ -15,7 +15,7 @@ from .choices import Seeded
 from .corpus import Corpus, Tape
 from .implementation import Hopeless, Implementation, Unsupported
 from .reach import Reached
-from .targets import TARGETS, judge, smallest
+from .targets import TARGETS, Target, judge, smallest
 from .trial import Failure, TryInstead
 
 _MOST_UNSUPPORTED = 20
@@ -32,13 +32,14 @@ class Campaign:
         targets: Sequence[str],
         seed: int,
         stored: Mapping[str, Sequence[Tape]] | None = None,
+        known: Mapping[str, Target] = TARGETS,
     ) -> None:
         self.corpora = {name: Corpus() for name in targets}
         self.judged: Counter[str] = Counter()
         self.unsupported: Counter[str] = Counter()
         self.failure: Failure | None = None
         """The smallest so far. It is set before it is shrunk, so that an interruption does not lose it."""
-        self._implementation, self._random = implementation, Random(seed)
+        self._implementation, self._known, self._random = implementation, known, Random(seed)
         self._stored = {name: list((stored or {}).get(name, ())) for name in targets}
 
     def search(self, seconds: float, watch: Callable[[], object] = lambda: None) -> Failure | None:
@@ -49,7 +50,8 @@ class Campaign:
                 self.failure = self.failure or found
                 watch()
                 if found:
-                    self.failure = min(smallest(found, self._implementation), self.failure or found, key=_size)
+                    small = smallest(found, self._implementation, self._known)
+                    self.failure = min(small, self.failure or found, key=_size)
                     shrunk += 1
                     if _size(self.failure) <= _SMALL or shrunk == _MOST_SHRUNK:
                         break
@@ -59,7 +61,7 @@ class Campaign:
 
     def trials(self) -> Iterator[Failure | None]:
         """The result of one trial after another, without end."""
-        for name in cycle(_round(list(self.corpora))):
+        for name in cycle(_round({name: self._known[name].share for name in self.corpora})):
             if self.judged[name] or self.unsupported[name] < _MOST_UNSUPPORTED or not self.judged:
                 yield self._try(name)
 
@@ -70,12 +72,12 @@ class Campaign:
     def _try(self, name: str) -> Failure | None:
         choices = Seeded(self._random.getrandbits(64), self._next_tape(name))
         try:
-            trial = TARGETS[name].generate(choices, self._implementation.features)
+            trial = self._known[name].generate(choices, self._implementation.features)
         except TryInstead as breakdown:
             trial = breakdown.trial
         reached: Reached = set()
         try:
-            failure = judge(trial, self._implementation, reached)
+            failure = judge(trial, self._implementation, reached, self._known)
         except Unsupported:
             self.unsupported[name] += 1
             return None
@@ -95,7 +97,7 @@ def _size(failure: Failure) -> int:
     return len(failure.graph.tasks)
 
 
-def _round(targets: Sequence[str]) -> list[str]:
+def _round(shares: Mapping[str, int]) -> list[str]:
     """Each target as often as its share, evenly spread."""
-    turns = ((turn / TARGETS[name].share, name) for name in targets for turn in range(TARGETS[name].share))
+    turns = ((turn / share, name) for name, share in shares.items() for turn in range(share))
     return [name for _, name in sorted(turns)]

@@ -165,14 +165,14 @@ CONTRACT_FAULTS = (
     Fault(
         "one-wait-stands-for-all-queues",
         "compiler.waits",
-        "if all(clock[offer[0]] < needed[offer[0]] for _, _, clock in chosen):",
-        "if not chosen:",
+        "for lane, position, _ in waits)",
+        "for lane, position, _ in waits[:1])",
     ),
     Fault(
         "a-third-queue-is-assumed-to-be-up-to-date",
         "compiler.waits",
         "clock[block.lane] = block.steps[-1].position",
-        "clock[: self._lanes.host] = [block.steps[-1].position] * self._lanes.host",
+        "clock = [block.steps[-1].position] * len(clock)",
     ),
     Fault(
         "buffer-barriers-count-as-global",
