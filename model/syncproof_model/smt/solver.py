@@ -66,7 +66,7 @@ class Solver:
             for answer in self._ask(f"(set-option :timeout {max(1, int(left))}) {' '.join(questions)}").split():
                 if answer not in ("sat", "unsat"):
                     self.keep_to_deadline()
-                    raise Unavailable(f"z3 answered {answer!r}, so there is no verdict")
+                    raise Unavailable(f"z3 answered {answer!r}, as it does when interrupted, so there is no verdict")
                 yield answer == "sat"
 
     def values(self, terms: Iterable[Term]) -> list[str]:
