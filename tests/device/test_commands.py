@@ -46,6 +46,11 @@ def test_a_given_plan_passes_or_shows_its_wrong_data(syncproof):
     assert "task 'read' found another value in 'r' instead of that of task 'fill'" in output
 
 
+def test_a_plan_of_one_frame_runs_afresh_for_each(syncproof):
+    once, thrice = (json.loads(syncproof(f"run graph --plan right --frames {n} --json")[1]) for n in (1, 3))
+    assert (thrice["ok"], thrice["executions"]) == (True, 3 * once["executions"])
+
+
 def test_a_witness_from_z3_is_replayed(syncproof, tmp_path):
     (tmp_path / "verdict").write_text(syncproof("check graph wrong --engine z3 --json")[1])
     status, output = syncproof("run graph --plan wrong --witness verdict --json")
@@ -55,7 +60,6 @@ def test_a_witness_from_z3_is_replayed(syncproof, tmp_path):
 @pytest.mark.parametrize(
     ("line", "status", "words"),
     [
-        ("run graph --plan right --frames 2", 2, "right: the plan has no `repeat`"),
         ("run graph --plan right --topology discrete", 2, "right: $.queues[1]"),
         ("run graph --plan right --alias", 2, "--alias is for compiling"),
         ("run graph --witness right", 2, "needs the --plan"),

@@ -61,13 +61,12 @@ class Replayer:
     ) -> Outcome:
         """On the test device the plan runs once for each queue, starving it, or only once if not `thorough`.
 
+        A plan without `repeat` describes one frame, so each of its `frames` starts afresh, with new resources.
         With a `witness`, pairs of frame and packet, it runs once and in that order. Raises `NotRunnable`.
         """
         graph = resolve_graph(document)
         plan = resolve_plan(graph, plan)
-        if frames > 1 and not plan.repeat:
-            advice = 'add "repeat": {"in_flight": 1} to run it again after each frame has finished'
-            raise InvalidInput(f"the plan has no `repeat`, so it describes one frame and not {frames}; {advice}")
+        frames, fresh_starts = (frames, 1) if plan.repeat else (1, frames)
         violations = check(graph, plan).violations
         kit = self._kit(Topology(plan.queues))
         device, outcome = kit.device, Outcome(kit.device.adapter.name, violations)
@@ -78,7 +77,7 @@ class Replayer:
         with contextlib.suppress(NotRunnable) if violations else contextlib.nullcontext():  # a wrong plan fails anyway
             with blamed_on("The plan"):
                 _require_support(device, graph, plan)
-            for schedule in schedules if thorough else [schedules[seed % len(schedules)]]:
+            for schedule in (schedules if thorough else [schedules[seed % len(schedules)]]) * fresh_starts:
                 outcome = self._execute(kit, job, schedule, outcome)
                 if outcome.wrong_data or outcome.breakdown:
                     break
