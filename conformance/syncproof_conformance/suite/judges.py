@@ -3,18 +3,27 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from syncproof_fuzz.choices import Choices
+from syncproof_fuzz.features import Features
+from syncproof_fuzz.generate import problem
 from syncproof_fuzz.implementation import Implementation, Reference, Unsupported
-from syncproof_fuzz.reach import Reached
+from syncproof_fuzz.reach import Reached, combinations_in
 from syncproof_fuzz.targets import TARGETS, Target
 from syncproof_fuzz.targets.declarations import judge_answer
-from syncproof_fuzz.trial import Failure, Trial, failed
-from syncproof_model.documents import TOPOLOGIES, Case, Graph, Plan, Unavailable
+from syncproof_fuzz.trial import SEEDS, Failure, Trial, failed, trial_of
+from syncproof_model.documents import TOPOLOGIES, Case, Graph, Plan, Unavailable, resolve_graph
 from syncproof_model.fast import check
 
 from ..cases import load_cases
 
 if TYPE_CHECKING:
     from ..replay import Replayer
+
+DEVICE = "device"
+FAMILIES = "families"
+"""Heads a combination that names the most capable kind of work of each family on which a trial ran tasks."""
 
 
 class LazyDevice:
@@ -33,7 +42,9 @@ class LazyDevice:
             try:
                 replayer.run(Graph((), ()), Plan(TOPOLOGIES["single"].queues, ()))
             except Unavailable as error:
-                raise Unavailable(f"{error}\n`syncproof conform --no-device` runs all the other tests.") from None
+                raise Unavailable(
+                    f"{error}\n`conform --no-device`, and `fuzz` without `--device`, need none."
+                ) from None
             self._replayer = replayer
         return self._replayer
 
@@ -46,9 +57,21 @@ def suite_targets(device: LazyDevice) -> dict[str, Target]:
     cases = {case.name: case for case in load_cases()}
     return TARGETS | {
         "verdicts": Target(partial(_judge_verdict, cases), variants=cases),
-        "device": Target(partial(_judge_run, device)),
+        DEVICE: device_target(device),
         "lifecycle": Target(_judge_lifecycle),
     }
+
+
+def device_target(device: LazyDevice) -> Target:
+    return Target(partial(_judge_run, device), _runnable_trial, tests_others=True)
+
+
+def _runnable_trial(choices: Choices, features: Features) -> Trial:
+    """Each new topology costs a device, so these are the built-in ones, and most often the one with three families."""
+    topologies = [TOPOLOGIES[name] for name in ("single", "same-family", *["discrete"] * 4)]
+    topology = choices.pick([topology for topology in topologies if features.allows(Graph((), ()), topology)])
+    made = problem(choices, replace(features, runnable=True), topology=topology)
+    return trial_of(DEVICE, made, seed=choices.below(SEEDS))
 
 
 def _judge_verdict(cases: dict[str, Case], trial: Trial, *_: object) -> Failure | None:
@@ -61,7 +84,7 @@ def _judge_verdict(cases: dict[str, Case], trial: Trial, *_: object) -> Failure 
     return failed(trial, "wrong", f"the verdict must be {case.expect}, not {found}", **evidence)
 
 
-def _judge_run(device: LazyDevice, trial: Trial, implementation: Implementation, _: Reached) -> Failure | None:
+def _judge_run(device: LazyDevice, trial: Trial, implementation: Implementation, reached: Reached) -> Failure | None:
     """The plan is right, it leaves the right data on Vulkan, and the receipt of that run is right."""
     replayer = device.open()
     plan = implementation.compile(trial.graph, trial.topology, trial.options)
@@ -72,12 +95,21 @@ def _judge_run(device: LazyDevice, trial: Trial, implementation: Implementation,
         outcome = replayer.run(trial.graph, plan, frames, trial.seed, thorough=False)
     except Unavailable as error:  # there is a device, but not for these queues or commands
         raise Unsupported(str(error)) from None
+    reached |= combinations_in(resolve_graph(trial.graph), plan)
+    reached.add((FAMILIES, *_working_families(plan)))
     # The layer's hazard checks reject some right plans. The reference avoids those; other compilers need not.
     is_reference = isinstance(implementation, Reference)
     messages = [message for message in outcome.messages if is_reference or "SYNC-HAZARD" not in message]
-    if problems := [*map(str, outcome.wrong_data), *messages]:
+    if problems := replace(outcome, messages=tuple(messages), violations=()).problems:
         return failed(trial, "wrong", f"on {outcome.device}: {problems[0]}", plan=plan)
     return judge_answer(trial, plan, outcome.receipt)
+
+
+def _working_families(plan: Plan) -> list[str]:
+    working = {packet.queue for packet in plan.packets if any(command.task for command in packet.commands)}
+    kinds = "graphics", "compute", "transfer"
+    found = {next(kind for kind in kinds if kind in queue.capabilities) for queue in plan.queues if queue.id in working}
+    return [kind for kind in kinds if kind in found]
 
 
 def _judge_lifecycle(trial: Trial, *_: object) -> Failure | None:
