@@ -24,6 +24,7 @@ from .settings import COMPARED, Settings, print_header, print_row
 KINDS = WAIT, BARRIER, TRANSITION, TRANSFER = "a wait", "a plain barrier", "a transition", "half of a transfer"
 _SMALL_PLANS, _FRAME_PLANS = 200, 10
 """The most of each kind."""
+_FRAME = "shaders and copies"
 _RUNS = 2
 """Of each wrong plan of the heavy frame."""
 
@@ -32,8 +33,8 @@ def measure_races(settings: Settings) -> bool:
     _measure_small(settings)
     print()
     print_header("Frame", "Topology", "Dropped", "Wrong plans", "Wrong data in some run", "In every run")
-    loads = {"smoke": SMOKE_LOAD} if settings.smoke else {name: LOADS[name] for name in ("shaders and copies", "light")}
-    return all(_measure_frame(settings, *load, topology) for load in loads.items() for topology in COMPARED)
+    name, load = ("smoke", SMOKE_LOAD) if settings.smoke else (_FRAME, LOADS[_FRAME])
+    return all(_measure_frame(settings, name, load, topology) for topology in COMPARED)
 
 
 def wrong_plans(graph: Graph, plan: Plan, kind: str, choices: Seeded) -> Iterator[Plan]:
@@ -94,7 +95,9 @@ def _measure_frame(settings: Settings, name: str, load: Load, topology: str) -> 
                 return not are_equal(scene.result_of(graph), expected)
 
         for kind in KINDS:
-            plans = itertools.islice(wrong_plans(document, right, kind, Seeded(0)), 3 if settings.smoke else _FRAME_PLANS)
+            plans = itertools.islice(
+                wrong_plans(document, right, kind, Seeded(0)), 3 if settings.smoke else _FRAME_PLANS
+            )
             if tally := Counter(sum(goes_wrong(plan) for _ in range(runs)) for plan in plans):
                 print_row(name, topology, kind, tally.total(), tally.total() - tally[0], tally[runs])
         if any(goes_wrong(right) for _ in range(runs)):

@@ -101,7 +101,7 @@ def test_barriers_are_lowered_to_the_structure_of_their_resource(device):
         ("GENERAL", (None, None), [lib.VK_PIPELINE_STAGE_2_COPY_BIT]),
         ("GENERAL", (1, 0), [lib.VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT]),
         ("GENERAL", (0, 1), []),
-        ("UNDEFINED", (None, None), []),
+        ("UNDEFINED", (None, None), [lib.VK_PIPELINE_STAGE_2_COPY_BIT]),
     ],
     ids=["plain", "acquire", "release", "no transition"],
 )

@@ -63,7 +63,7 @@ class Adapter:
         self.name = text(self._properties.deviceName)
         self.driver = f"{text(driver.driverName)} {text(driver.driverInfo)}"
         self.loses_indirect_barriers: bool = driver.driverID == lib.VK_DRIVER_ID_NVIDIA_PROPRIETARY
-        """Driver 580 can ignore a dependency for indirect commands when its call also has a layout transition."""
+        """Driver 580 can ignore a dependency for indirect commands when its call also has an image barrier."""
         self.limits = self._properties.limits
         self.is_gpu: bool = self._properties.deviceType != lib.VK_PHYSICAL_DEVICE_TYPE_CPU
         self.is_discrete: bool = self._properties.deviceType == lib.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU

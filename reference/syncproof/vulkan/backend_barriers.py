@@ -40,7 +40,8 @@ class VulkanBarrierCall:
             arrays[array].append(new(ctype, **fields))
         self.info: Struct = new("VkDependencyInfo", **arrays)
         self._entries = [(getattr(self.info, array)[position], field) for array, position, field in places]
-        self.repeats = _indirect_repeats(device, barriers) if device.adapter.loses_indirect_barriers else {}
+        at_risk = device.adapter.loses_indirect_barriers and self.info.imageMemoryBarrierCount
+        self.repeats = _indirect_repeats(device, barriers) if at_risk else {}
         """A further call to record after it, by the family of the recording queue."""
 
     def bind(self, entry: int, resource: Any) -> None:
@@ -50,12 +51,10 @@ class VulkanBarrierCall:
 
 
 def _indirect_repeats(device: Device, barriers: Sequence[Barrier]) -> dict[int, Struct]:
-    """Where a call also changes a layout, some drivers lose its dependency to indirect reads. A global one restores it.
+    """Where a call also names an image, some drivers lose its dependency to indirect reads. A global one restores it.
 
     Whether a transfer is a release or an acquire, and so which of its masks count, depends on the queue's family.
     """
-    if all(barrier.old_layout == barrier.new_layout for barrier in barriers):
-        return {}
     indirect = [barrier for barrier in barriers if _INDIRECT in access_scope(barrier.dst_stages, barrier.dst_access)]
     repeats = {}
     for family in {queue.family for queue in device.topology.queues if queue_has_stage(queue.caps, _INDIRECT[0])}:
