@@ -5,7 +5,10 @@ import shlex
 import pytest
 from msgspec.structs import replace
 
+from syncproof.compiler import Options, compile_graph
 from syncproof_conformance.replay import Replayer
+from syncproof_fuzz.trees import put
+from syncproof_model.documents import TOPOLOGIES, Graph, from_builtins
 from tests.conform.engines import command_for
 
 FUZZ = "fuzz", "--seed", 1, "--corpus", "corpus"
@@ -43,3 +46,16 @@ def test_a_run_that_breaks_down_fails(syncproof, monkeypatch, command):
     monkeypatch.setattr(Replayer, "_execute", loses_the_device)
     ran = syncproof(*command)
     assert ran.status == 1 and "the device was lost" in ran.out
+
+
+def test_the_next_frame_may_discard_an_image_that_was_handed_off():
+    image = {"id": "image", "kind": "image", "format": "R8G8B8A8_UNORM", "extent": [16, 16, 1]}
+    use = {"resource": "image", "stage": "FRAGMENT_SHADER", "access": ["SHADER_STORAGE_WRITE"]}
+    resources = [image | {"final": {"family": 2, "handoff": True}}]
+    tasks = [{"id": "draw", "needs": ["graphics"], "uses": [use]}]
+    graph = from_builtins({"format": "syncproof.graph/1", "resources": resources, "tasks": tasks}, Graph)
+    plan = compile_graph(graph, TOPOLOGIES["discrete"], Options(in_flight=3))
+    relies_on_the_release = put(plan, ("repeat", "packets", 0, "commands", 0, "barriers", 0, "src_access"), ())
+    with Replayer() as replayer:
+        outcome = replayer.run(graph, relies_on_the_release, 4)
+    assert outcome.problems == [] and outcome.false_alarms

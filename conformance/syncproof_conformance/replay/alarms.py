@@ -37,7 +37,19 @@ def is_false_alarm(message: Message, graph: ResolvedGraph, plan: Plan, plan_is_r
     if not message.id.startswith("SYNC-HAZARD"):
         return False
     between_packets = "message_type = SubmitTimeError" in message.text
-    return _is_between_twins(message, graph) or (between_packets and plan_is_right and _outwits_the_layer(plan))
+    if between_packets and plan_is_right and (_outwits_the_layer(plan) or _follows_a_handoff(message, graph, plan)):
+        return True
+    return _is_between_twins(message, graph)
+
+
+def _follows_a_handoff(message: Message, graph: ResolvedGraph, plan: Plan) -> bool:
+    """Whether a frame discards an image that the frame before released.
+
+    The release made its writes available. The layer does not count that, because a release has no destination stage.
+    """
+    is_transition = "WRITE-AFTER-WRITE" in message.id and "that a layout transition does not" in message.text
+    released = (r.id for r in graph.resources if r.lifetime == "transient" and r.final and r.final.handoff)
+    return bool(plan.repeat) and is_transition and any(f"[{name}]" in message.text for name in released)
 
 
 def _outwits_the_layer(plan: Plan) -> bool:
