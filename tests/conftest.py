@@ -1,9 +1,17 @@
 """Test devices for any test that asks for one. A machine without them fails these tests; it does not skip them."""
 
+import signal
+
 import pytest
 
 from syncproof_conformance.testdevice import TestDevice, shuffled
 from syncproof_model.documents import TOPOLOGIES
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts background jobs with SIGINT ignored, and the tests of Ctrl-C would then wait for ever."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
