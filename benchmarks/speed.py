@@ -109,7 +109,7 @@ def replay_time(graph, plan, validate):
 
 
 def opening(validate):
-    return lambda self, topology: TestDevice.__init__(self, topology, validate=validate)
+    return lambda self, topology, **options: TestDevice.__init__(self, topology, validate=validate, **options)
 
 
 def write_files(folder, shape, size, topology):

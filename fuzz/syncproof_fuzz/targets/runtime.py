@@ -1,6 +1,8 @@
 """A runtime's receipt is right, whichever submissions the driver rejects."""
 
-from syncproof_model.documents import HOST_QUEUE, Plan, Receipt
+from msgspec.structs import replace
+
+from syncproof_model.documents import HOST_QUEUE, Plan, Receipt, Task
 
 from ..choices import Choices, Seeded
 from ..features import Features
@@ -17,11 +19,17 @@ FOREIGN = "foreign plan"
 def trial(choices: Choices, features: Features, most_tasks: int = 8) -> Trial:
     """A good compiler leaves few waits to elide, so a runtime that takes any plan also gets foreign ones."""
     foreign = features.foreign_plans and choices.chance(50)
+    drawn = problem(choices, features & FEATURES if foreign else features, most_tasks)
+    retry = not (features.recovery and choices.chance(40))
+    if not (retry or foreign or any(task.recovery for task in drawn.graph.tasks)):
+        # Only a recovery packet shows what the runtime believes after it gave a frame up.
+        tasks = (*drawn.graph.tasks, Task("recover", recovery=True))
+        drawn = replace(drawn, graph=replace(drawn.graph, tasks=tasks))
     return trial_of(
         "runtime",
-        problem(choices, features & FEATURES if foreign else features, most_tasks),
-        rejections=tuple(choices.some(range(8), choices.pick((0, 15, 40)))),
-        retry=not (features.recovery and choices.chance(40)),
+        drawn,
+        rejections=tuple(choices.some(range(8), choices.pick((0, 15, 40) if retry else (15, 40)))),
+        retry=retry,
         variant=FOREIGN if foreign else "",
         seed=choices.below(SEEDS) if foreign else 0,
     )

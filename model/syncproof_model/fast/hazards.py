@@ -29,7 +29,7 @@ class Hazards:
                 self._require_order(tracked, cell, read, access)
 
     def require_visible(self, tracked: Tracked, cell: Cell, write: Access, access: Access) -> None:
-        if len(tracked.line.pieces) > 1 and not (cell.log or write.alias or access.barrier):
+        if (cell.start, cell.end) != tracked.whole[0] and not (cell.log or write.alias or access.barrier):
             # Only barriers on the whole resource count here, so the answer holds for the write's other such cells too.
             if (write, access.role) in self._seen:
                 return

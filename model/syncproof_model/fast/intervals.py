@@ -1,6 +1,6 @@
 """A line cut into pieces only where ranges begin and end, so that a range costs the same at any size."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
@@ -18,33 +18,63 @@ class Piece(Struct, gc=False, eq=False):
 P = TypeVar("P", bound=Piece)
 
 
+_LONGEST_BLOCK = 1024
+
+
 class Line(Generic[P]):
-    __slots__ = ("_starts", "pieces")
+    """The pieces are kept in blocks, so that a cut moves a bounded number of them."""
+
+    __slots__ = ("_blocks", "_firsts", "_starts")
 
     def __init__(self, pieces: list[P]) -> None:
         """`pieces` are in order and leave no gap."""
-        self.pieces = pieces
-        self._starts = [piece.start for piece in pieces]
+        self._blocks = [pieces]
+        self._starts = [[piece.start for piece in pieces]]
+        self._firsts = [pieces[0].start]
+
+    @property
+    def pieces(self) -> list[P]:
+        blocks = self._blocks
+        return blocks[0] if len(blocks) == 1 else [piece for block in blocks for piece in block]
 
     def cover(self, spans: Iterable[Span]) -> list[P]:
         """The pieces that make up exactly `spans`."""
         found: list[P] = []
         for start, end in spans:
-            first = self._cut(start)
-            found += self.pieces[first : self._cut(end)]
+            block, first = self._cut(start)
+            last_block, last = self._cut(end)
+            for whole in range(block, last_block):
+                found += self._blocks[whole][first:]
+                first = 0
+            found += self._blocks[last_block][first:last]
+            for grown in (last_block, block):
+                if len(self._blocks[grown]) > _LONGEST_BLOCK:
+                    self._halve(grown)
         return found
 
     def fuse(self, start: int, end: int) -> None:
         """Let the first piece of a covered span stand for all of it."""
-        first, last = bisect_left(self._starts, start), bisect_left(self._starts, end)
-        self.pieces[first].end = end
-        del self.pieces[first + 1 : last], self._starts[first + 1 : last]
+        (block, first), (last_block, last) = self._cut(start), self._cut(end)
+        self._blocks[block][first].end = end
+        self._blocks[block][first + 1 :] = self._blocks[last_block][last:]
+        self._starts[block][first + 1 :] = self._starts[last_block][last:]
+        emptied = slice(block + 1, last_block + 1)
+        del self._blocks[emptied], self._starts[emptied], self._firsts[emptied]
 
-    def _cut(self, point: int) -> int:
-        """The position of the piece that starts at `point`."""
-        position = bisect_left(self._starts, point)
-        if position and (before := self.pieces[position - 1]).end > point:
-            self.pieces.insert(position, replace(before, start=point))
-            self._starts.insert(position, point)
+    def _cut(self, point: int) -> tuple[int, int]:
+        """The block and position of the piece that starts at `point`."""
+        block = bisect_right(self._firsts, point) - 1
+        pieces, starts = self._blocks[block], self._starts[block]
+        position = bisect_left(starts, point)
+        if position and (before := pieces[position - 1]).end > point:
+            pieces.insert(position, replace(before, start=point))
+            starts.insert(position, point)
             before.end = point
-        return position
+        return block, position
+
+    def _halve(self, block: int) -> None:
+        pieces, starts = self._blocks[block], self._starts[block]
+        middle = len(pieces) // 2
+        self._blocks[block : block + 1] = pieces[:middle], pieces[middle:]
+        self._starts[block : block + 1] = starts[:middle], starts[middle:]
+        self._firsts.insert(block + 1, starts[middle])
