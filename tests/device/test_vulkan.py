@@ -3,6 +3,7 @@
 import gc
 import itertools
 import random
+import threading
 
 import pytest
 
@@ -253,3 +254,13 @@ def test_without_a_working_gpu_the_default_is_lavapipe(monkeypatch):
     )
     with Device() as device:
         assert "llvmpipe" in device.adapter.name
+
+
+def test_waiting_for_idle_takes_the_lock_of_a_shared_queue_once():
+    with Device(choice="lavapipe") as device:
+        (queue,) = device.queues.values()
+        device.queues["again"] = queue
+        waiter = threading.Thread(target=device.wait_idle, daemon=True)
+        waiter.start()
+        waiter.join(10)
+        assert not waiter.is_alive()

@@ -133,8 +133,8 @@ class Device:
     def wait_idle(self) -> None:
         """This counts as a use of every queue."""
         with contextlib.ExitStack() as locks:
-            for queue in self.queues.values():
-                locks.enter_context(queue.lock)
+            for lock in dict.fromkeys(queue.lock for queue in self.queues.values()):  # ids may share a queue
+                locks.enter_context(lock)
             self.vk.vkDeviceWaitIdle(self.handle)
 
     def close(self) -> None:
