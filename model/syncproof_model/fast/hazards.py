@@ -29,17 +29,16 @@ class Hazards:
                 self._require_order(tracked, cell, read, access)
 
     def require_visible(self, tracked: Tracked, cell: Cell, write: Access, access: Access) -> None:
-        if (cell.start, cell.end) != tracked.whole[0] and not (cell.log or write.alias or access.barrier):
-            # Only barriers on the whole resource count here, so the answer holds for the write's other such cells too.
-            if (write, access.role) in self._seen:
-                return
-            if self._ordering.is_visible(write, access, (tracked.log,)):
-                self._seen.add((write, access.role))
-                return
+        # Where only barriers on the whole resource count, the answer holds for the write's other such cells too.
+        shared = (cell.start, cell.end) != tracked.whole[0] and not (cell.log or write.alias or access.barrier)
+        if shared and (write, access.role) in self._seen:
+            return
         logs = (cell.log, tracked.log)
         all_logs = (*logs, *(holder.log for holder in write.alias.holders)) if write.alias else logs
         if not self._ordering.is_visible(write, access, all_logs):
             self._report(tracked, cell, write, access, ordered=self._ordering.executes_before(write, access))
+        elif shared:
+            self._seen.add((write, access.role))
 
     def _require_order(self, tracked: Tracked, cell: Cell, read: Access, access: Access) -> None:
         if not self._ordering.executes_before(read, access) and not are_twins(read, access):
