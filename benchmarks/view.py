@@ -10,9 +10,9 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.workloads import make
 from syncproof.compiler import Options, compile_graph
-from syncproof_conformance.view import render_page
 from syncproof_model.documents import TOPOLOGIES, Graph, from_builtins, resolve_graph
 from syncproof_model.fast import check
+from syncproof_tools.view import render_page
 
 QUIET = [
     "--disable-gpu",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from syncproof_conformance.cli import main
+from syncproof_tools.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

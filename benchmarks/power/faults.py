@@ -6,10 +6,10 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from benchmarks.planted import CONTRACT_FAULTS, FAULTS, Fault, planted
 from syncproof_fuzz.campaign import Campaign
 from syncproof_fuzz.features import CONTRACT, EVERYTHING, Features
 from syncproof_fuzz.implementation import Reference
-from syncproof_fuzz.planted import CONTRACT_FAULTS, FAULTS, Fault, planted
 from syncproof_fuzz.targets import TARGETS, judge
 
 SECONDS = 10

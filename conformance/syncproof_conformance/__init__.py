@@ -1,1 +1,1 @@
-"""The conformance suite, its test device and the command line."""
+"""The conformance suite and its test device."""

@@ -28,7 +28,7 @@ from syncproof.runtime import (
     Stale,
     Suspended,
 )
-from syncproof_fuzz.simulated_backend import SimulatedBackend, failing, stand_ins
+from syncproof.runtime.simulated_backend import SimulatedBackend, failing, stand_ins
 from syncproof_model.documents import TOPOLOGIES, Graph, Resource, Task, Use
 from syncproof_model.fast import check
 

@@ -1,1 +1,1 @@
-"""Generators, mutators and planted faults that search for wrong plans."""
+"""Generators and mutators that search for wrong plans."""

@@ -75,6 +75,6 @@ class Reference:
             raise Refused(str(error)) from None
 
     def submit(self, graph: Graph, plan: Plan, rejections: Sequence[int], frames: int, retry: bool = True) -> Receipt:
-        from .simulated_backend import simulate
+        from syncproof.runtime.simulated_backend import simulate
 
         return simulate(graph, plan, rejections, frames, retry, checker=fast.check)

@@ -9,8 +9,8 @@ import pytest
 
 from benchmarks.workloads import make
 from syncproof.compiler import Options, compile_graph
-from syncproof_conformance.cli import main
 from syncproof_model.documents import TOPOLOGIES, Graph, Plan, encode, read
+from syncproof_tools.cli import main
 from tests.compiler.graphs import graph, task
 
 
@@ -36,7 +36,7 @@ def test_the_flags_are_the_options(frame, tmp_path):
 
 
 def test_the_plan_is_the_same_in_every_process(frame):
-    command = [sys.executable, "-c", "from syncproof_conformance.cli import main; main()", "compile", frame]
+    command = [sys.executable, "-c", "from syncproof_tools.cli import main; main()", "compile", frame]
     command += ["--topology", "discrete", "--alias", "--in-flight", "2"]
     first, second = (subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12")
     assert first == second

@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 import pytest
 
-from syncproof_conformance.cli import main
+from syncproof_tools.cli import main
 
 
 class Ran(NamedTuple):

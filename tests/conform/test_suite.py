@@ -13,9 +13,9 @@ from syncproof_conformance.replay import Replayer
 from syncproof_conformance.suite import judges
 from syncproof_conformance.suite.catalogue import all_tests, select
 from syncproof_conformance.suite.runner import Runner, Settings
-from syncproof_conformance.waivers import Waivers
 from syncproof_model.documents import Case, Unavailable, read
 from syncproof_model.fast import check
+from syncproof_model.waivers import Waivers
 from tests.conform.engines import ENGINES, command_for
 
 FILL_THEN_READ = "pairs/buffer/COPY.TRANSFER_WRITE/COMPUTE_SHADER.SHADER_STORAGE_READ"

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from syncproof_conformance.suite.report import Finding, Result, summarize
-from syncproof_conformance.waivers import Waiver, Waivers, read_waivers
 from syncproof_model.documents import InvalidInput
+from syncproof_model.waivers import Waiver, Waivers, read_waivers
 from tests.conform.engines import command_for
 
 TEST = "pairs/buffer/COPY.TRANSFER_WRITE/COPY.TRANSFER_READ"

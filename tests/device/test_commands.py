@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from syncproof_conformance.cli import main
 from syncproof_model.documents import Receipt, encode, read
 from syncproof_model.fast import check
+from syncproof_tools.cli import main
 from tests.device.graphs import READ, WRITE, buffer, compiled, graph, task, use, without_waits
 
 PAIR = graph([buffer()], task("fill", use(WRITE), queue="gfx0"), task("read", use(READ), queue="gfx1"))

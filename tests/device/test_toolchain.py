@@ -155,7 +155,7 @@ with Device(choice="lavapipe") as device:
 
 
 def test_importing_fetches_and_loads_nothing(tmp_path):
-    script = "import syncproof_conformance.cli.run; assert 'libvulkan' not in open('/proc/self/maps').read()"
+    script = "import syncproof_tools.cli.run; assert 'libvulkan' not in open('/proc/self/maps').read()"
     settings = os.environ | {"SYNCPROOF_CACHE": str(tmp_path), "SYNCPROOF_OFFLINE": "1"}
     subprocess.run([sys.executable, "-c", script], env=settings, check=True, timeout=300)
     assert not list(tmp_path.iterdir())

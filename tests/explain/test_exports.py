@@ -8,10 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from syncproof.runtime.telemetry import FrameTiming, Interval, PacketTiming, TaskTiming, Timings
-from syncproof_conformance.exports.graphviz import dependency_dot
 from syncproof_conformance.exports.perfetto import perfetto_trace
-from syncproof_conformance.printable import printable
 from syncproof_model.documents import Counts, Repeat, resolve_graph
+from syncproof_model.printable import printable
+from syncproof_tools.explain.graphviz import dependency_dot
 from tests.explain.scenes import CHAIN, HOSTILE, HOSTILE_NAMES, chain_plan, hostile_plan, save
 
 

@@ -9,7 +9,6 @@ from msgspec.structs import astuple, replace
 from benchmarks.lint import FULL_BARRIER, with_full_barriers
 from syncproof.compiler import analyse
 from syncproof_conformance.cases import load_cases
-from syncproof_conformance.explain.costs import cost_of, lower_bounds
 from syncproof_model import smt
 from syncproof_model.documents import Barrier, Command, Wait, resolve_graph, resolve_plan
 from syncproof_model.documents.plan import barriers_in
@@ -17,6 +16,7 @@ from syncproof_model.fast import broken_rules
 from syncproof_model.lint import lint
 from syncproof_model.lint.dependencies import weaken_dependencies
 from syncproof_model.lint.sites import changed, is_barrier_write, sites_of
+from syncproof_tools.explain.costs import cost_of, lower_bounds
 from tests.explain.scenes import generated, workload
 
 SUBJECTS = [(style, seed) for style in ("foreign", "reference") for seed in range(80)]

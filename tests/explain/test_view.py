@@ -8,7 +8,6 @@ import pytest
 from msgspec.structs import replace
 
 from syncproof_conformance.cases import load_cases
-from syncproof_conformance.view import render_page, witnesses
 from syncproof_fuzz.choices import Seeded
 from syncproof_fuzz.mutate import mutate
 from syncproof_model.documents import (
@@ -22,6 +21,7 @@ from syncproof_model.documents import (
     resolve_receipt,
 )
 from syncproof_model.fast import check
+from syncproof_tools.view import render_page, witnesses
 from tests.explain.scenes import CHAIN, chain_plan, generated, save, workload
 from tests.model.plans import STORE, barrier, packet, plan
 

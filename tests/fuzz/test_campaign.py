@@ -5,11 +5,11 @@ from itertools import islice
 import pytest
 from msgspec.structs import replace
 
+from benchmarks.planted import Fault, planted
 from syncproof_fuzz.campaign import Campaign
 from syncproof_fuzz.corpus import load_tapes, store_tapes
 from syncproof_fuzz.features import CONTRACT
 from syncproof_fuzz.implementation import Crashed, Reference, Refused, Unsupported
-from syncproof_fuzz.planted import Fault, planted
 from syncproof_fuzz.targets import TARGETS, judge, read_trial, readers, smallest
 from syncproof_fuzz.trial import save_failure
 from syncproof_model import fast, smt

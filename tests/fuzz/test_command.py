@@ -10,8 +10,8 @@ import time
 
 import pytest
 
-from syncproof_conformance.cli import main
 from syncproof_fuzz.corpus import load_tapes
+from syncproof_tools.cli import main
 
 ENGINE = """
 import json, sys
@@ -29,7 +29,7 @@ for line in sys.stdin:
         reply = {"plan": json.loads(encode(plan))}
     print(json.dumps({"id": request["id"]} | reply), flush=True)
 """
-COMMAND = [sys.executable, "-c", "from syncproof_conformance.cli import main; main()", "fuzz"]
+COMMAND = [sys.executable, "-c", "from syncproof_tools.cli import main; main()", "fuzz"]
 
 
 @pytest.fixture(autouse=True)

@@ -5,10 +5,10 @@ from itertools import islice
 import pytest
 
 import syncproof.compiler
+from benchmarks.planted import CONTRACT_FAULTS, FAULTS, Fault, StaleFault, planted
 from syncproof_fuzz.campaign import Campaign
 from syncproof_fuzz.features import CONTRACT, EVERYTHING
 from syncproof_fuzz.implementation import Reference
-from syncproof_fuzz.planted import CONTRACT_FAULTS, FAULTS, Fault, StaleFault, planted
 from syncproof_fuzz.targets import judge, smallest
 
 

@@ -12,9 +12,9 @@ import jsonschema
 import pytest
 
 from syncproof_conformance.cases import case_files
-from syncproof_conformance.cli import main
 from syncproof_model.documents import Case, Graph, InvalidInput, decode, decoding, write_file
 from syncproof_model.documents.schemas import schema_of
+from syncproof_tools.cli import main
 
 GRAPH = {
     "format": "syncproof.graph/1",
@@ -275,7 +275,7 @@ def test_a_failure_of_our_own_is_never_taken_for_a_violation(run, monkeypatch, e
 
 def test_standard_output_may_be_a_closed_pipe_but_not_a_full_disk(run):
     run()
-    command = [sys.executable, "-c", "import syncproof_conformance.cli as c; c.main()", "compile", "graph"]
+    command = [sys.executable, "-c", "import syncproof_tools.cli as c; c.main()", "compile", "graph"]
     reader, writer = os.pipe()
     os.close(reader)
     with os.fdopen(writer, "wb") as pipe, open("/dev/full", "wb") as full:  # noqa: PTH123
@@ -299,7 +299,7 @@ def test_z3_prints_a_witness_and_writes_its_problem(run, tmp_path):
 
 def test_the_fast_engine_loads_neither_z3_nor_vulkan(run):
     run()
-    script = "import sys, syncproof_conformance.cli as c\ntry: c.main()\nfinally: print(*sys.modules)"
+    script = "import sys, syncproof_tools.cli as c\ntry: c.main()\nfinally: print(*sys.modules)"
     result = subprocess.run([sys.executable, "-c", script, "check", "graph", "plan"], capture_output=True, text=True)
     assert result.returncode == 1
     assert {"z3", "vulkan", "numpy", "hypothesis"}.isdisjoint(result.stdout.split())

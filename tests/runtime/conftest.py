@@ -1,7 +1,7 @@
 import pytest
 
 from syncproof.runtime import Scheduler
-from syncproof_fuzz.simulated_backend import SimulatedBackend, failing
+from syncproof.runtime.simulated_backend import SimulatedBackend, failing
 from tests.runtime.frames import DISCRETE
 
 

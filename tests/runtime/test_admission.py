@@ -18,7 +18,7 @@ from syncproof.runtime import (
     Token,
     Unschedulable,
 )
-from syncproof_fuzz.simulated_backend import SimulatedBackend, stand_ins
+from syncproof.runtime.simulated_backend import SimulatedBackend, stand_ins
 from syncproof_model.documents import (
     Barrier,
     Completion,

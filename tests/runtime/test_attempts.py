@@ -21,7 +21,7 @@ from syncproof.runtime import (
     Semaphore,
     TimedOut,
 )
-from syncproof_fuzz.simulated_backend import SimulatedBackend, SimulatedSemaphore, failing, stand_ins
+from syncproof.runtime.simulated_backend import SimulatedBackend, SimulatedSemaphore, failing, stand_ins
 from syncproof_model.documents import Barrier, Graph, InvalidInput, Repeat, Resource, Signal, Wait
 from syncproof_model.fast import broken_rules
 from tests.runtime.frames import DISCRETE, GRAPH, PLAN, idle_graph, packet, plan_of

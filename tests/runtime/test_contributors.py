@@ -6,7 +6,7 @@ import pytest
 
 from syncproof.compiler import Options
 from syncproof.runtime import Callbacks, Declaration, Generations, Layer, Rejected, declare_output
-from syncproof_fuzz.simulated_backend import failing, stand_ins
+from syncproof.runtime.simulated_backend import failing, stand_ins
 from syncproof_model.documents import Graph, InvalidInput, Resource, Task, Use, Version
 from syncproof_model.fast import check
 

@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import astuple
 
 from syncproof.runtime import Callbacks, Declaration, Semaphore, SwapchainImage
+from syncproof.runtime.simulated_backend import SimulatedSemaphore, simulate, stand_ins
 from syncproof_conformance.cases import load_cases
-from syncproof_fuzz.simulated_backend import SimulatedSemaphore, simulate, stand_ins
 from syncproof_model.documents import Completion, Graph, Repeat, Resource, Signal, SwapchainOperation, Wait
 from syncproof_model.fast import check
 from tests.runtime.frames import GRAPH, PLAN, idle_graph, packet, plan_of

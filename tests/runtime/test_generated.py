@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from syncproof.compiler import Options, compile_graph
 from syncproof.runtime import Declaration, Rejected, Scheduler
+from syncproof.runtime.simulated_backend import SimulatedBackend, failing, simulate, stand_ins
 from syncproof.runtime.waits import Waits
 from syncproof_fuzz import foreign
 from syncproof_fuzz.choices import Seeded
 from syncproof_fuzz.features import EVERYTHING
 from syncproof_fuzz.generate import seeded_problem
-from syncproof_fuzz.simulated_backend import SimulatedBackend, failing, simulate, stand_ins
 from syncproof_model.documents import Final, InvalidInput, Task, Use
 from syncproof_model.fast import broken_rules, check
 from syncproof_model.tables.layouts import NEVER_A_TARGET

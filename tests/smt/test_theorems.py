@@ -6,7 +6,6 @@ import json
 import pytest
 
 from syncproof_conformance.cases import load_cases
-from syncproof_conformance.cli import main
 from syncproof_model import smt, theorems
 from syncproof_model.documents import Region, Resource
 from syncproof_model.documents.ranges import spans_of
@@ -17,6 +16,7 @@ from syncproof_model.smt.logic import both, either, equal, no, surely
 from syncproof_model.theorems import THEOREMS, prove
 from syncproof_model.theorems.proving import Claim, theorem
 from syncproof_model.theorems.symbols import less
+from syncproof_tools.cli import main
 from tests.model.plans import COPY_IN, LOAD, STORE, barrier, buffer, graph, on_one_queue, use
 
 READS_NOTHING = graph([buffer("b")], read=use("b", LOAD)), on_one_queue("read")

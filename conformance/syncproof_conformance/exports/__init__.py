@@ -1,1 +1,1 @@
-"""Files for other tools: Graphviz and Perfetto."""
+"""A run's timestamps, for other tools."""

@@ -14,10 +14,10 @@ import msgspec
 import pytest
 
 from syncproof_model.documents import InvalidInput, Unavailable
+from syncproof_model.printable import printable_lines
+from syncproof_model.waivers import read_waivers
 
-from ..cli.implementations import open_implementation
-from ..printable import printable_lines
-from ..waivers import read_waivers
+from ..adapter.opening import open_implementation
 from .catalogue import Test, shard
 from .report import PASSED, WAIVED, Result, summarize
 from .runner import Runner, Settings

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from syncproof_model.documents import Document
 from syncproof_model.rules import RULES
+from syncproof_model.waivers import Waivers
 
-from ..waivers import Waivers
 from .catalogue import part_of
 
 PASSED, WAIVED, UNSUPPORTED, NOT_RUN = "passed", "waived", "unsupported", "not run"

@@ -13,9 +13,9 @@ from syncproof_fuzz.shrink import shrink
 from syncproof_fuzz.targets import judge
 from syncproof_fuzz.trial import Failure, Trial, save_failure
 from syncproof_model.documents import InvalidInput
+from syncproof_model.waivers import Waivers
 
 from ..adapter import DEFAULT_TIMEOUT
-from ..waivers import Waivers
 from .catalogue import Test, all_tests, part_of
 from .judges import LazyDevice, suite_targets
 from .report import FAILED, NOT_RUN, PASSED, UNSUPPORTED, WAIVED, Finding, Result

@@ -11,19 +11,20 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from syncproof_conformance.adapter import DEFAULT_TIMEOUT
+from syncproof_conformance.adapter.opening import open_implementation
+from syncproof_conformance.suite.catalogue import Test, part_of, select, shard
+from syncproof_conformance.suite.judges import LazyDevice, suite_targets
+from syncproof_conformance.suite.junit import junit_xml
+from syncproof_conformance.suite.report import Result, summarize
+from syncproof_conformance.suite.runner import Runner, Settings
+from syncproof_conformance.suite.text import describe
 from syncproof_fuzz.targets import read_trial
 from syncproof_model.documents import InvalidInput, encode, write_file
+from syncproof_model.waivers import read_waivers
 
-from ..adapter import DEFAULT_TIMEOUT
-from ..suite.catalogue import Test, part_of, select, shard
-from ..suite.judges import LazyDevice, suite_targets
-from ..suite.junit import junit_xml
-from ..suite.report import Result, summarize
-from ..suite.runner import Runner, Settings
-from ..suite.text import describe
-from ..waivers import read_waivers
 from .common import JsonOption
-from .implementations import ImplOption, TimeoutOption, open_implementation
+from .implementations import ImplOption, TimeoutOption
 from .output import print_json, print_lines, require_outputs
 
 

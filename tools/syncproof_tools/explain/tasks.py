@@ -6,8 +6,8 @@ from syncproof.compiler import Compilation
 from syncproof.compiler.analysis import Analysis
 from syncproof.compiler.reduction import Paths
 from syncproof_model.documents import Plan
+from syncproof_model.printable import printable
 
-from ..printable import printable
 from .wording import describe_reasons, figure, queues_of, table
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from syncproof_model.documents import InvalidInput, encode, write_file
 from syncproof_model.documents.files import STANDARD_STREAM
-
-from ..printable import printable_lines
+from syncproof_model.printable import printable_lines
 
 
 def print_json(value: object) -> None:

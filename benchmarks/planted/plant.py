@@ -8,7 +8,7 @@ from importlib.resources import files
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-_RELOADED = ("syncproof.compiler", "syncproof.runtime", "syncproof_fuzz.simulated_backend")
+_RELOADED = ("syncproof.compiler", "syncproof.runtime")
 
 
 class StaleFault(Exception):

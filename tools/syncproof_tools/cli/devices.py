@@ -6,9 +6,9 @@ from syncproof.vulkan.adapter import Adapter, adapters
 from syncproof.vulkan.device import gpus
 from syncproof.vulkan.instance import Instance, Lavapipe
 from syncproof.vulkan.toolchain import ADVICE, toolchain
-from syncproof_conformance.cli.common import JsonOption
-from syncproof_conformance.cli.output import print_json, print_lines
 from syncproof_model.documents import TOPOLOGIES, Document, Topology, Unavailable
+from syncproof_tools.cli.common import JsonOption
+from syncproof_tools.cli.output import print_json, print_lines
 
 # What each part of the product needs beyond Vulkan 1.3: features, and device or instance extensions.
 _NEEDS = {

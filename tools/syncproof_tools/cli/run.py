@@ -6,14 +6,6 @@ import msgspec
 import typer
 
 from syncproof.compiler import Options, compile_graph
-from syncproof_conformance.cli.common import (
-    TOPOLOGY_HELP,
-    GraphArgument,
-    JsonOption,
-    load_plan,
-    load_topology,
-)
-from syncproof_conformance.cli.output import print_json, print_lines, require_outputs
 from syncproof_conformance.replay import Outcome, Replayer
 from syncproof_conformance.replay.replayer import LAVAPIPE
 from syncproof_model.documents import (
@@ -29,6 +21,14 @@ from syncproof_model.documents import (
     write_file,
 )
 from syncproof_model.documents.files import STANDARD_STREAM, source_name
+from syncproof_tools.cli.common import (
+    TOPOLOGY_HELP,
+    GraphArgument,
+    JsonOption,
+    load_plan,
+    load_topology,
+)
+from syncproof_tools.cli.output import print_json, print_lines, require_outputs
 
 _MOST_FRAMES = 100_000
 _FRAMES_IN_FLIGHT = 2

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from syncproof_model.documents import InvalidInput, Verdict, Violation, write_file
+from syncproof_model.waivers import read_waivers
 
-from ..waivers import read_waivers
 from .common import (
     GraphArgument,
     JsonOption,

@@ -7,8 +7,8 @@ from string import Template
 import msgspec
 
 from syncproof_model.documents import Plan, Receipt, ResolvedGraph, Verdict
+from syncproof_model.printable import printable
 
-from ..printable import printable
 from .content import page_content
 
 _SCRIPTS = ("model.js", "canvas.js", "queues.js", "resources.js", "panel.js", "controls.js")

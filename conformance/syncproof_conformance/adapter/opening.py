@@ -1,24 +1,13 @@
-"""The options by which `conform` and `fuzz` choose the implementation to test."""
+"""Starts and ends the implementation under test."""
 
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Annotated
-
-import typer
 
 from syncproof_fuzz.implementation import Implementation, Reference
 
-from ..adapter import DEFAULT_TIMEOUT, Adapter
-
-ImplOption = Annotated[
-    str | None,
-    typer.Option("--impl", metavar="'COMMAND'", help="Test the implementation that this starts, not the reference."),
-]
-TimeoutOption = Annotated[
-    float, typer.Option("--timeout", metavar="SECONDS", min=0.001, help="How long --impl may take over one line.")
-]
+from .client import DEFAULT_TIMEOUT, Adapter
 
 
 @contextmanager

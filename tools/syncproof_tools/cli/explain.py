@@ -13,10 +13,10 @@ from syncproof_model.documents.ids import look_up
 from syncproof_model.rules import RULES
 
 from ..explain.costs import reference_for
+from ..explain.graphviz import dependency_dot
 from ..explain.places import explain_sites, find_sites
 from ..explain.rules import explain_rule, list_rules
 from ..explain.tasks import explain_consumers, explain_dependencies, explain_order, explain_queue
-from ..exports.graphviz import dependency_dot
 from .common import TOPOLOGY_HELP, load_graph, load_plan, load_topology
 from .output import print_lines, require_outputs
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from syncproof_model.documents.files import read_text
+from .documents.files import read_text
 
 
 class Waiver(NamedTuple):

@@ -15,6 +15,9 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from syncproof_conformance.adapter import DEFAULT_TIMEOUT
+from syncproof_conformance.adapter.opening import open_implementation
+from syncproof_conformance.suite.judges import DEVICE, LazyDevice, device_target
 from syncproof_fuzz.campaign import Campaign
 from syncproof_fuzz.corpus import corpus_file, load_tapes, store_tapes
 from syncproof_fuzz.implementation import Implementation, Unsupported
@@ -23,10 +26,8 @@ from syncproof_fuzz.trial import Failure, save_failure
 from syncproof_model.documents import InvalidInput
 from syncproof_model.tables.names import UnknownName
 
-from ..adapter import DEFAULT_TIMEOUT
-from ..suite.judges import DEVICE, LazyDevice, device_target
 from .common import JsonOption
-from .implementations import ImplOption, TimeoutOption, open_implementation
+from .implementations import ImplOption, TimeoutOption
 from .output import print_json, print_lines
 
 _SECONDS_BETWEEN_STORES = 2.0

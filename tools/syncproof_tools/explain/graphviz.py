@@ -3,9 +3,9 @@
 from syncproof.compiler import Dependency
 from syncproof.compiler.analysis import analyse
 from syncproof_model.documents import Plan, ResolvedGraph
+from syncproof_model.printable import printable
 
-from ..explain.wording import queues_of
-from ..printable import printable
+from .wording import queues_of
 
 _FILLS = ("#a9c9fb", "#a9e0b8", "#ecd3ae", "#dcc4fa", "#f8c0c8", "#d0d4dc")
 _EDGE_STYLES = {"read-after-write": "solid", "write-after-write": "bold", "write-after-read": "dashed"}

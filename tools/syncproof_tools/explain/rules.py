@@ -1,10 +1,9 @@
 """What a rule means."""
 
+from syncproof_conformance.cases import load_cases
 from syncproof_model.documents import InvalidInput
 from syncproof_model.rules import RULES, Rule
 from syncproof_model.tables.names import UnknownName
-
-from ..cases import load_cases
 
 _SPECIFICATION = "https://registry.khronos.org/vulkan/specs/latest/html/vkspec.html"
 _MOST_EXAMPLES = 2
