@@ -1,10 +1,13 @@
 """Reading and writing documents. A file is written whole or not at all."""
 
 import os
+import stat
 import sys
-from io import BytesIO
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader, BytesIO, RawIOBase, UnsupportedOperation
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -12,6 +15,9 @@ from .decoding import D, decode, require_size, text_of
 from .errors import InvalidInput, from_source
 
 STANDARD_STREAM = "-"
+
+_peeked: dict[object, tuple[bytes, BinaryIO]] = {}
+"""Inputs that cannot be opened a second time, with what was taken from them, kept for their next reader."""
 
 
 def source_name(path: str | Path) -> str:
@@ -31,14 +37,81 @@ def read_text(path: str | Path) -> str:
 
 
 def _read_bytes(path: str | Path) -> bytes:
+    with open_input(path) as stream, _reading():
+        require_size(size_of(stream) or 0)
+        return _contents(stream)
+
+
+@contextmanager
+def open_input(path: str | Path) -> Iterator[BinaryIO]:
+    """The file `path`, or standard input, from its start, even if it is a pipe that was peeked at."""
+    with _reading():
+        head, stream = _resume(path)
     try:
-        if str(path) == STANDARD_STREAM:
-            return _contents(sys.stdin.buffer) if sys.stdin else b""
-        with Path(path).open("rb") as file:
-            require_size(os.fstat(file.fileno()).st_size)
-            return _contents(file)
+        yield put_back(head, stream) if head else stream
+    finally:
+        if str(path) != STANDARD_STREAM:
+            stream.close()
+
+
+def peek(path: str | Path, count: int) -> bytes:
+    """The first `count` bytes of an input. The next reader gets them too."""
+    with _reading():
+        head, stream = _resume(path)
+        head += stream.read(max(count - len(head), 0))
+        if str(path) == STANDARD_STREAM or size_of(stream) is None:
+            _peeked[_key(path)] = head, stream
+        else:
+            stream.close()
+        return head[:count]
+
+
+def _resume(path: str | Path) -> tuple[bytes, BinaryIO]:
+    """What was taken from an input so far, and the rest."""
+    if _key(path) in _peeked:
+        return _peeked.pop(_key(path))
+    if str(path) == STANDARD_STREAM:
+        return b"", sys.stdin.buffer if sys.stdin else BytesIO()
+    return b"", Path(path).open("rb")
+
+
+def _key(path: str | Path) -> object:
+    return sys.stdin if str(path) == STANDARD_STREAM else str(path)
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InvalidInput(f"cannot be read: {error.strerror}") from None
+
+
+def size_of(stream: BinaryIO) -> int | None:
+    """The size of a regular file; a pipe has none."""
+    try:
+        status = os.fstat(stream.fileno())
+    except UnsupportedOperation:
+        return None
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def put_back(head: bytes, rest: BinaryIO) -> BinaryIO:
+    """A stream of `head` and then `rest`."""
+    return BufferedReader(_Rejoined(head, rest))
+
+
+class _Rejoined(RawIOBase):
+    def __init__(self, head: bytes, rest: BinaryIO) -> None:
+        self._head, self._rest = BytesIO(head), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._head.read(len(buffer)) or self._rest.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 def _contents(stream: BinaryIO) -> bytes:
