@@ -1,7 +1,9 @@
 """The layer over Vulkan: structures, names, devices, resources, memory and pipelines."""
 
+import contextlib
 import gc
 import itertools
+import json
 import random
 import threading
 
@@ -192,7 +194,7 @@ def test_missing_tools_say_what_to_install(monkeypatch):
         Instance()
     with monkeypatch.context() as patch, pytest.raises(Unavailable, match="could be started"):
         patch.setattr(instance_module, "_optional_extensions", lambda *_: frozenset({"VK_KHR_absent"}))
-        Instance(validate=False)
+        Instance(Lavapipe(), validate=False)
     for module in (shaders, instance_module):
         monkeypatch.setattr(module, "toolchain", lambda: Toolchain("absent", "absent", "absent", None))
     for attempt in (Lavapipe, Instance, lambda: compile_glsl("", "comp")):
@@ -246,6 +248,25 @@ def test_a_gpu_is_chosen_by_number_or_name(monkeypatch, choice):
         assert device.adapter.is_gpu
     with pytest.raises(Unavailable, match="this machine has llvmpipe"):
         Device(choice="1")
+
+
+def test_a_machine_with_no_driver_has_no_gpu_and_a_sound_toolchain(monkeypatch, tmp_path):
+    monkeypatch.setenv("VK_DRIVER_FILES", str(tmp_path))
+    with pytest.raises(Unavailable, match=r"No GPU.*'abacus'; this machine has none") as raised:
+        Device(choice="abacus")
+    assert "conda-forge" not in str(raised.value)
+    with Device() as device:
+        assert "llvmpipe" in device.adapter.name
+
+
+def test_a_portability_driver_is_listed(monkeypatch, tmp_path):
+    driver = {"library_path": instance_module.toolchain().lavapipe, "api_version": "1.3.0"}
+    manifest = {"file_format_version": "1.0.1", "ICD": driver | {"is_portability_driver": True}}
+    (tmp_path / "driver.json").write_text(json.dumps(manifest))
+    monkeypatch.setenv("VK_DRIVER_FILES", str(tmp_path / "driver.json"))
+    with contextlib.closing(Instance()) as instance:
+        assert ["llvmpipe" in adapter.name for adapter in adapters(instance)] == [True]
+        assert not instance.take_messages()
 
 
 def test_without_a_working_gpu_the_default_is_lavapipe(monkeypatch):

@@ -180,7 +180,7 @@ def test_a_time_out_is_not_ok():
 
 
 def test_unknown_is_not_ok(monkeypatch):
-    monkeypatch.setattr(solver, "_evaluate", lambda script: "unknown\n")
+    monkeypatch.setattr(solver.Process, "ask", lambda self, script, answers, hear: hear("unknown"))
     with pytest.raises(Unavailable, match="unknown"):
         smt.check(WRITE_THEN_READ, on_one_queue("write", barrier("b", COPY_IN, LOAD), "read"))
 

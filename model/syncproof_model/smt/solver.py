@@ -1,17 +1,15 @@
 """A conversation with z3 in SMT-LIB, which is far quicker to build than z3's Python terms."""
 
-import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
-import z3
-
 from ..documents import Unavailable
 from .logic import Term, text
+from .process import Process, process
 
 _LONGEST_TIMEOUT_MS = 2**32 - 2
 _QUESTIONS_AT_ONCE = 32
-_per_thread = threading.local()
+_VALUES_AT_ONCE = 128
 
 
 class Solver:
@@ -22,6 +20,7 @@ class Solver:
         self._timeout = timeout
         self._deadline = time.monotonic() + timeout
         self._sent = 0
+        self._process: Process | None = None
         self._names: dict[tuple[str, str], str] = {}
 
     def comment(self, words: str) -> None:
@@ -62,16 +61,17 @@ class Solver:
         for first in range(0, len(terms), _QUESTIONS_AT_ONCE):
             self.keep_to_deadline()
             left = min((self._deadline - time.monotonic()) * 1000, _LONGEST_TIMEOUT_MS)
-            questions = (f"(check-sat-assuming ({each}))" for each in assumptions[first : first + _QUESTIONS_AT_ONCE])
-            for answer in self._ask(f"(set-option :timeout {max(1, int(left))}) {' '.join(questions)}").split():
-                if answer not in ("sat", "unsat"):
-                    self.keep_to_deadline()
-                    raise Unavailable(f"z3 answered {answer!r}, as it does when interrupted, so there is no verdict")
-                yield answer == "sat"
+            questions = [f"(check-sat-assuming ({each}))" for each in assumptions[first : first + _QUESTIONS_AT_ONCE]]
+            yield from self._decide(questions, int(left) + 1)
 
     def values(self, terms: Iterable[Term]) -> list[str]:
         """The values of `terms` in the example that the last `possible` found."""
-        return _evaluate("".join(f"(eval {text(term)} :completion true)" for term in terms)).splitlines()
+        assert self._process is not None
+        questions, values = [f"(eval {text(term)} :completion true)" for term in terms], list[str]()
+        for first in range(0, len(questions), _VALUES_AT_ONCE):
+            some = questions[first : first + _VALUES_AT_ONCE]
+            self._process.ask("\n".join(some), len(some), values.append)
+        return values
 
     def holding(self, terms: Iterable[Term]) -> list[bool]:
         return [value == "true" for value in self.values(terms)]
@@ -80,14 +80,18 @@ class Solver:
         if time.monotonic() >= self._deadline:
             raise Unavailable(f"z3 reached no verdict in {self._timeout:g} s; allow more time with --timeout")
 
-    def _ask(self, question: str) -> str:
-        opening = [] if self._sent else ["(reset)"]
-        script = "\n".join([*opening, *self.lines[self._sent :], question])
+    def _decide(self, questions: list[str], milliseconds: int) -> list[bool]:
+        answers: list[bool] = []
+
+        def hear(answer: str) -> None:
+            self.keep_to_deadline()
+            if answer not in ("sat", "unsat"):
+                raise Unavailable(f"z3 answered {answer!r}, so there is no verdict")
+            answers.append(answer == "sat")
+
+        opening = [] if self._process else ["(reset)", "(set-option :error-behavior immediate-exit)"]
+        self._process = self._process or process()
+        script = [*opening, *self.lines[self._sent :], f"(set-option :timeout {milliseconds})", *questions]
         self._sent = len(self.lines)
-        return _evaluate(script)
-
-
-def _evaluate(script: str) -> str:
-    if not hasattr(_per_thread, "context"):  # making a context costs more than deciding a small plan
-        _per_thread.context = z3.Context()
-    return str(z3.Z3_eval_smtlib2_string(_per_thread.context.ref(), script))
+        self._process.ask("\n".join(script), len(questions), hear)
+        return answers

@@ -13,6 +13,7 @@ CAPABILITIES: tuple[Capability, ...] = ("graphics", "compute", "transfer")
 _CORE_FEATURES = tuple(f"VkPhysicalDeviceVulkan1{minor}Features" for minor in "123")
 # Enabled where present: each extension with its feature structure, if any, and the features that we want of it.
 _EXTENSIONS: dict[str, tuple[str, ...]] = {
+    "VK_KHR_portability_subset": (),  # a device that offers it must have it enabled
     "VK_KHR_swapchain": (),
     "VK_KHR_deferred_host_operations": (),
     "VK_KHR_acceleration_structure": (
@@ -156,7 +157,7 @@ class Adapter:
 
 def adapters(instance: Instance) -> list[Adapter]:
     """The instance's physical devices, discrete GPUs first and software last."""
-    handles = listed("VkPhysicalDevice", instance.vk.vkEnumeratePhysicalDevices, instance.handle)
+    handles = instance.physical_devices()
     return sorted((Adapter(instance, handle) for handle in handles), key=lambda a: (not a.is_gpu, not a.is_discrete))
 
 

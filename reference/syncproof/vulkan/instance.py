@@ -10,6 +10,7 @@ from syncproof.vulkan.api import (
     API_VERSION_1_3,
     NULL,
     Functions,
+    Handle,
     Struct,
     VulkanError,
     array,
@@ -36,7 +37,9 @@ _LAYER_SETTINGS = {
     "enable_message_limit": False,  # or a fault goes unreported after its tenth time on one instance
     "check_shaders_caching": False,  # or the layer writes a file into the user's cache
 }
+_PORTABILITY = "VK_KHR_portability_enumeration"  # without it, the loader hides drivers such as MoltenVK
 _OPTIONAL_EXTENSIONS = (
+    _PORTABILITY,
     "VK_EXT_debug_utils",
     "VK_KHR_surface",
     "VK_EXT_headless_surface",
@@ -76,7 +79,10 @@ class Lavapipe:
 
 
 class Instance:
-    """An instance over `driver`, or over the machine's own drivers. With `validate`, `messages` fills as it is used."""
+    """An instance over `driver`, or over the machine's own drivers. With `validate`, `messages` fills as it is used.
+
+    On a machine with no driver of its own, the second kind has a null `handle` and no physical devices.
+    """
 
     def __init__(self, driver: Driver | None = None, *, validate: bool = True) -> None:
         self.messages: list[Message] = []
@@ -87,15 +93,22 @@ class Instance:
         if validate:
             _require_layer(loader)
         self.extensions = _optional_extensions(loader, driver)
+        self.handle, self._messenger = NULL, None
         try:
             self.handle = output("VkInstance", loader.vkCreateInstance, self._create_info(validate), NULL)
         except VulkanError as error:
+            if driver is None and error.result == lib.VK_ERROR_INCOMPATIBLE_DRIVER:
+                return
             raise Unavailable(f"No Vulkan 1.3 driver could be started: {error}. {ADVICE}") from error
         self.vk = Functions(get_proc_addr, self.handle)
-        self._messenger = None
         if validate:
             create = self.vk.vkCreateDebugUtilsMessengerEXT
             self._messenger = output("VkDebugUtilsMessengerEXT", create, self.handle, self._messenger_info(), NULL)
+
+    def physical_devices(self) -> list[Handle]:
+        if self.handle == NULL:
+            return []
+        return listed("VkPhysicalDevice", self.vk.vkEnumeratePhysicalDevices, self.handle)
 
     def take_messages(self) -> list[Message]:
         """What the layer has said since the last call."""
@@ -106,7 +119,8 @@ class Instance:
     def close(self) -> None:
         if self._messenger is not None:
             self.vk.vkDestroyDebugUtilsMessengerEXT(self.handle, self._messenger, NULL)
-        self.vk.vkDestroyInstance(self.handle, NULL)
+        if self.handle != NULL:
+            self.vk.vkDestroyInstance(self.handle, NULL)
 
     def _create_info(self, validate: bool) -> Struct:
         extensions, links = sorted(self.extensions), []
@@ -121,6 +135,7 @@ class Instance:
             links.append(new("VkDirectDriverLoadingListLUNARG", mode=only, pDrivers=[driver]))
         info = new(
             "VkInstanceCreateInfo",
+            flags=lib.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR * (_PORTABILITY in self.extensions),
             pApplicationInfo=new("VkApplicationInfo", pEngineName="syncproof", apiVersion=API_VERSION_1_3),
             ppEnabledLayerNames=[VALIDATION_LAYER] if validate else [],
             ppEnabledExtensionNames=extensions,
