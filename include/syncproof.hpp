@@ -15,6 +15,7 @@
 
 #include <vulkan/vulkan_core.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -22,6 +23,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -78,6 +80,7 @@ inline const Names& stage_names();
 inline const Names& access_names();
 inline const Names& layout_names();
 inline const Names& format_names();
+inline const std::map<uint64_t, uint64_t>& stage_accesses();
 
 inline Json text(const std::string& value) {
     Json json = "\"";
@@ -167,9 +170,12 @@ public:
         using namespace detail;
         Lock lock(mutex_);
         declare(image_ids_, handle, id);
+        const Json format = name_of(format_names(), info.format);
+        if (const size_t at = format.find("PLANE_"); at != Json::npos)
+            planes_[handle] = ((1u << (format[at - 1] - '0')) - 1) * VK_IMAGE_ASPECT_PLANE_0_BIT;
         const Json extent = list({number(info.extent.width), number(info.extent.height), number(info.extent.depth)});
         add_resource(id,
-                     {{"kind", text("image")}, {"format", name_of(format_names(), info.format)}, {"extent", extent},
+                     {{"kind", text("image")}, {"format", format}, {"extent", extent},
                       {"mips", number(info.mipLevels)}, {"layers", number(info.arrayLayers)}},
                      info.sharingMode, life);
     }
@@ -207,8 +213,16 @@ public:
         std::vector<Json> entries, earlier;
         for (const Use& use : uses) {
             if (!use.stages) fail("a use of the task " + id + " names no stage");
-            for (VkPipelineStageFlags2 stage = 1; stage; stage <<= 1)
-                if (use.stages & stage) entries.push_back(use_in(stage, use));
+            VkAccessFlags2 made = 0;
+            for (VkPipelineStageFlags2 stage = 1; stage; stage <<= 1) {
+                if (!(use.stages & stage)) continue;
+                Use share = use;  // each stage takes the accesses that it can make
+                share.access &= stage_accesses().count(stage) ? stage_accesses().at(stage) : 0;
+                entries.push_back(use_in(stage, share));
+                if (!share.access) fail("a use of the task " + id + " names a stage that makes none of its accesses");
+                made |= share.access;
+            }
+            if (made != use.access) fail("a use of the task " + id + " names an access that none of its stages makes");
         }
         for (const std::string& other : after) earlier.push_back(text(other));
         tasks_.push_back(object(
@@ -265,7 +279,7 @@ public:
         for (uint32_t n = 0; n < info.waitSemaphoreInfoCount; ++n) add_wait(info.pWaitSemaphoreInfos[n]);
         for (uint32_t n = 0; n < info.commandBufferInfoCount; ++n)
             append(packets_.back().commands, info.pCommandBufferInfos[n].commandBuffer);
-        for (uint32_t n = 0; n < info.signalSemaphoreInfoCount; ++n) add_signal(info.pSignalSemaphoreInfos[n]);
+        add_signals({info.pSignalSemaphoreInfos, info.pSignalSemaphoreInfos + info.signalSemaphoreInfoCount});
     }
 
     // ---- The documents.
@@ -299,6 +313,7 @@ public:
     // False if a call was mistaken or a file cannot be written; `error` then says why.
     [[nodiscard]] bool write(const std::filesystem::path& graph_path, const std::filesystem::path& plan_path) {
         Lock lock(mutex_);
+        for (const auto& entry : semaphores_) require_signals_in_order(entry.second);
         return error_.empty() && write_whole(graph_path, graph()) && write_whole(plan_path, plan());
     }
 
@@ -316,6 +331,7 @@ private:
     struct Point {
         std::string queue;
         uint64_t value;
+        size_t packet = 0;
     };
     struct Semaphore {
         enum Kind { Timeline, Binary, Acquired, Rendered } kind = Binary;
@@ -328,13 +344,18 @@ private:
         VkSemaphore semaphore;
         uint64_t value;
         Json stages;
+        VkPipelineStageFlags2 bits;
     };
     struct Packet {
         std::string queue;
         std::vector<Wait> waits = {};
         std::vector<Json> commands = {}, acquires = {}, presents = {};
         Json signal = {};
+        VkPipelineStageFlags2 signal_bits = 0;
     };
+    static constexpr VkPipelineStageFlags2 all_ = VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT;
+    static constexpr VkPipelineStageFlags2 all_before_ = all_ | VK_PIPELINE_STAGE_2_BOTTOM_OF_PIPE_BIT;
+    static constexpr VkPipelineStageFlags2 all_after_ = all_ | VK_PIPELINE_STAGE_2_TOP_OF_PIPE_BIT;
 
     void add_wait(const VkSemaphoreSubmitInfo& info) {
         Semaphore& semaphore = semaphore_of(info.semaphore);
@@ -344,7 +365,27 @@ private:
         const uint64_t value = semaphore.kind == Semaphore::Timeline ? info.value : ++semaphore.waits;
         if (semaphore.kind != Semaphore::Timeline && value > semaphore.reached + semaphore.signals.size())
             fail("a binary semaphore is waited for before its signal is submitted");
-        if (value > semaphore.reached) packets_.back().waits.push_back({info.semaphore, value, stages});
+        if (value <= semaphore.reached) return;
+        packets_.back().waits.push_back({info.semaphore, value, stages, info.stageMask});
+        const Point* signal = signal_for(packets_.back().waits.back());
+        if (semaphore.kind != Semaphore::Timeline && signal && behind(signal->packet, false).count(SIZE_MAX))
+            fail("a binary semaphore is waited for before the signals that its own depends on are submitted");
+    }
+
+    // The signals of a batch have no order, and those of a plan have. The widest go last, where that adds nothing.
+    void add_signals(std::vector<VkSemaphoreSubmitInfo> signals) {
+        const auto rank = [&](const VkSemaphoreSubmitInfo& info) {
+            return semaphore_of(info.semaphore).kind == Semaphore::Rendered ? 0 : info.stageMask & all_before_ ? 2 : 1;
+        };
+        std::stable_sort(signals.begin(), signals.end(), [&](auto& a, auto& b) { return rank(a) < rank(b); });
+        std::set<VkSemaphore> signalled;
+        std::set<VkPipelineStageFlags2> narrow;
+        for (const VkSemaphoreSubmitInfo& info : signals) {
+            if (!signalled.insert(info.semaphore).second) fail("one batch signals a semaphore twice");
+            if (rank(info) == 1) narrow.insert(info.stageMask);
+            add_signal(info);
+        }
+        if (narrow.size() > 1) fail("a plan cannot hold a batch whose signals are limited to different stages");
     }
 
     void add_signal(const VkSemaphoreSubmitInfo& info) {
@@ -355,7 +396,8 @@ private:
         // A packet has one signal. A further one goes in an empty packet, where it covers the same earlier work.
         if (!packets_.back().signal.empty()) packets_.push_back({packets_.back().queue});
         Packet& packet = packets_.back();
-        const Point point{packet.queue, ++signal_counts_[packet.queue]};
+        const Point point{packet.queue, ++signal_counts_[packet.queue], packets_.size() - 1};
+        packet.signal_bits = info.stageMask;
         packet.signal = detail::object({{"value", detail::number(point.value)}, {"stages", stages}});
 
         const bool timeline = semaphore.kind == Semaphore::Timeline;
@@ -369,11 +411,51 @@ private:
         semaphore.signals.emplace(value, point);
     }
 
-    // Only the first signal that reaches the value can be relied on. If none does, `check` reports the wait.
-    Json wait_of(const Packet& packet, const Wait& wait) const {
+    // Only the first signal that reaches the value can be relied on.
+    const Point* signal_for(const Wait& wait) const {
         const auto& signals = semaphores_.at(wait.semaphore).signals;
         const auto first = signals.lower_bound(wait.value);
-        const Point point = first == signals.end() ? Point{packet.queue, packets_.size() + 1} : first->second;
+        return first == signals.end() ? nullptr : &first->second;
+    }
+
+    // The packets whose signals that of `last` follows; SIZE_MAX stands for one that is not submitted.
+    // With `surely`, a wait counts only where its stages meet those of a signal that comes after it.
+    std::set<size_t> behind(size_t last, bool surely) const {
+        std::set<size_t> found;
+        for (std::vector<size_t> open{last}; !open.empty();) {
+            const size_t from = open.back();
+            open.pop_back();
+            if (from == SIZE_MAX) continue;
+            VkPipelineStageFlags2 later = 0;
+            for (size_t n = from + 1; n-- > 0;) {
+                if (packets_[n].queue != packets_[from].queue) continue;
+                found.insert(n);
+                later |= packets_[n].signal_bits;
+                for (const Wait& wait : packets_[n].waits) {
+                    const bool meets = (wait.bits & later) || (wait.bits && later & all_before_) ||
+                                       (later && wait.bits & all_after_);
+                    const size_t source = signal_for(wait) ? signal_for(wait)->packet : SIZE_MAX;
+                    if ((meets || !surely) && found.insert(source).second) open.push_back(source);
+                }
+            }
+        }
+        return found;
+    }
+
+    // Otherwise a higher value could come first, and meet a wait that the plan gives to the lower one.
+    void require_signals_in_order(const Semaphore& semaphore) {
+        const Point* lower = nullptr;
+        for (const auto& entry : semaphore.signals) {
+            const Point& higher = entry.second;
+            if (lower && lower->queue != higher.queue && !behind(higher.packet, true).count(lower->packet))
+                fail(lower->queue + " and " + higher.queue + " signal one semaphore, and no wait orders the two");
+            lower = &higher;
+        }
+    }
+
+    // If no signal reaches the value, `check` reports the wait.
+    Json wait_of(const Packet& packet, const Wait& wait) const {
+        const Point point = signal_for(wait) ? *signal_for(wait) : Point{packet.queue, packets_.size() + 1};
         return detail::object(
             {{"queue", detail::text(point.queue)}, {"value", detail::number(point.value)}, {"stages", wait.stages}});
     }
@@ -415,6 +497,8 @@ private:
     }
 
     Fields part(VkImage image, const VkImageSubresourceRange& range) {
+        const VkImageAspectFlags planes = range.aspectMask & planes_[image];
+        if (planes && planes != planes_[image]) fail("a plan cannot name some planes of an image without the others");
         return {{"resource", detail::text(id_of(image_ids_, image, "image"))},
                 {"mips", detail::range(range.baseMipLevel, range.levelCount, VK_REMAINING_MIP_LEVELS)},
                 {"layers", detail::range(range.baseArrayLayer, range.layerCount, VK_REMAINING_ARRAY_LAYERS)},
@@ -499,6 +583,7 @@ private:
     std::map<VkQueue, std::string> queue_ids_;
     std::map<VkBuffer, std::string> buffer_ids_;
     std::map<VkImage, std::string> image_ids_;
+    std::map<VkImage, VkImageAspectFlags> planes_;
     std::map<VkSemaphore, Semaphore> semaphores_;
     std::map<VkDeviceMemory, size_t> heaps_;
     std::map<VkCommandBuffer, std::vector<Json>> recordings_;
@@ -689,4 +774,22 @@ inline const syncproof::detail::Names& syncproof::detail::format_names() {
         {1000609013,"G14X2_B14X2R14X2_2PLANE_422_UNORM_3PACK16_ARM"},
     };
     return names;
+}
+
+inline const std::map<uint64_t, uint64_t>& syncproof::detail::stage_accesses() {
+    static const std::map<uint64_t, uint64_t> masks{
+        {0x0,0x0}, {0x1,0x0}, {0x2,0x4008001}, {0x4,0x8006}, {0x8,0x600030700218068}, {0x10,0x600030700218068},
+        {0x20,0x600030700218068}, {0x40,0x600030700218068}, {0x80,0x618030700218078}, {0x100,0x18600}, {0x200,0x18600},
+        {0x400,0x98180}, {0x800,0x618030700218068}, {0x1000,0x619800}, {0x2000,0x0}, {0x4000,0x1e000},
+        {0x8000,0x61803870fb987ff}, {0x10000,0x799bfff0fff9fff}, {0x20000,0x78000}, {0x40000,0x108000},
+        {0x80000,0x600030700218068}, {0x100000,0x600030700218068}, {0x200000,0x600030700218068}, {0x400000,0x808000},
+        {0x800000,0x1008000}, {0x1000000,0xe018000}, {0x2000000,0x100000619821}, {0x4000000,0x1800018000},
+        {0x8000000,0x6000018000}, {0x10000000,0x619800}, {0x20000000,0xc0000018000}, {0x40000000,0x300000019820},
+        {0x100000000,0x19800}, {0x200000000,0x19800}, {0x400000000,0x19800}, {0x800000000,0x11000},
+        {0x1000000000,0x8002}, {0x2000000000,0x8004}, {0x4000000000,0x600030700218068},
+        {0x8000000000,0x600030700218078}, {0x10000000000,0x8000008000}, {0x20000000000,0x600030700218068},
+        {0x40000000000,0x1800000018000}, {0x100000000000,0x19800}, {0x200000000000,0x180000000018000},
+        {0x400000000000,0x8001},
+    };
+    return masks;
 }
