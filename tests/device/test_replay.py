@@ -17,6 +17,7 @@ from syncproof_model.documents import (
     Graph,
     InvalidInput,
     Packet,
+    Placement,
     Plan,
     Signal,
     Wait,
@@ -271,3 +272,29 @@ def test_the_repeated_indirect_barrier_stays_off_queues_that_cannot_draw(replaye
     )
     monkeypatch.setattr(replayer._kit(TOPOLOGIES["discrete"]).device.adapter, "loses_indirect_barriers", True)
     assert_runs(replayer, cleared, plan)
+
+
+@pytest.mark.parametrize(("source", "right"), [("ALL_COMMANDS", True), ("COPY", False)])
+def test_a_transition_with_no_destination_is_a_false_alarm_only_in_a_right_plan(replayer, source, right):
+    one = graph([image()], task("write", use(WRITE)))
+    transition = Barrier("r", old_layout="UNDEFINED", new_layout="GENERAL")
+    later = Barrier(None, (source,), (), WRITE[:1], WRITE[1:])
+    commands = Command(barriers=(transition,)), Command(barriers=(later,)), Command("write")
+    outcome = replayer.run(one, on_one_queue({"commands": commands}))
+    assert (outcome.ok, bool(outcome.false_alarms), bool(outcome.messages)) == (right, right, not right)
+
+
+def test_interleaved_aliases_run_at_their_offsets_or_are_refused(replayer):
+    full = Command(barriers=(Barrier(None, WRITE[:1], WRITE[1:], READ[:1], (*READ[1:], *WRITE[1:])),))
+    tasks = task("a", use(WRITE, bytes=[256, 8])), task("b", use(WRITE, "s", bytes=[0, 8]))
+    pair = graph([buffer(), buffer("s")], *tasks, task("read", use(READ, bytes=[256, 8])))
+
+    def plan(offset):
+        memory = Placement("r", 0, 0, 1024), Placement("s", 0, offset, 1024)
+        commands = Command("a"), full, Command("b"), full, Command("read")
+        return replace(on_one_queue({"commands": commands}), memory=memory)
+
+    assert_runs(replayer, pair, plan(512))
+    assert check(pair, plan(248)).ok
+    with pytest.raises(NotRunnable, match=r"offsets in `memory`.*alias\.live"):
+        replayer.run(pair, plan(248))

@@ -5,6 +5,8 @@ from collections import Counter
 
 from syncproof.vulkan.instance import Message
 from syncproof_model.documents import Plan, ResolvedGraph
+from syncproof_model.documents.plan import barriers_in
+from syncproof_model.tables.stages import HOST, second_scope
 
 _LABEL = re.compile(r"syncproof-task-(\d+)")
 _STRUCTURE_STAGE = re.compile(r"VK_PIPELINE_STAGE_2_(ACCELERATION_STRUCTURE|RAY_TRACING)_")
@@ -36,10 +38,20 @@ def is_false_alarm(message: Message, graph: ResolvedGraph, plan: Plan, plan_is_r
         return any(resource.layers >= int(whole_mip[2]) for resource in graph.resources)
     if not message.id.startswith("SYNC-HAZARD"):
         return False
+    if plan_is_right and _follows_a_transition_to_no_stage(message, plan):
+        return True
     between_packets = "message_type = SubmitTimeError" in message.text
     if between_packets and plan_is_right and (_outwits_the_layer(plan) or _follows_a_handoff(message, graph, plan)):
         return True
     return _is_between_twins(message, graph)
+
+
+def _follows_a_transition_to_no_stage(message: Message, plan: Plan) -> bool:
+    """A later `ALL_COMMANDS` includes a transition whose destination mask is empty. The layer cannot chain with one."""
+    if "prior_access = SYNC_IMAGE_LAYOUT_TRANSITION\nwrite_barriers = 0\n" not in message.text:
+        return False
+    entries = (entry for packets in plan.packet_lists().values() for entry in barriers_in(packets))
+    return any(e.old_layout != e.new_layout and not second_scope(e.dst_stages) - {HOST} for e in entries)
 
 
 def _follows_a_handoff(message: Message, graph: ResolvedGraph, plan: Plan) -> bool:

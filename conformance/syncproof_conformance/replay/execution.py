@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
+from msgspec.structs import replace
+
 from syncproof.runtime import Callbacks, Declaration, Program, Recorder, Scheduler, SwapchainImage
 from syncproof.runtime.telemetry import Timings
 from syncproof.vulkan.api import new
@@ -22,8 +24,8 @@ from syncproof_conformance.replay.script import Scripter, Step
 from syncproof_conformance.replay.subjects import Subjects
 from syncproof_conformance.replay.surroundings import Surroundings
 from syncproof_conformance.replay.tracking import Target, Tracker, in_running_order
-from syncproof_model.documents import HOST_QUEUE, Graph, Plan, Queue, Receipt, ResolvedGraph
-from syncproof_model.fast import check
+from syncproof_model.documents import HOST_QUEUE, Graph, Placement, Plan, Queue, Receipt, ResolvedGraph, Unavailable
+from syncproof_model.fast import broken_rules, check
 
 LONGEST_BATCH = 16
 """A batch of frames runs with no wait but the plan's own. Then the device drains, and the reports are compared."""
@@ -65,6 +67,8 @@ class Execution:
         steps = (step for script in self._first_scripts for _, steps in script.values() for step in steps)
         with contextlib.ExitStack() as cleanup, blamed_on("The graph"):
             subjects = Subjects(kit.device, job.graph, job.plan, self._tracker.targets, steps, cleanup)
+            if job.plan_is_right:
+                _require_right_as_placed(job, subjects.memory)
             self._scheduler = cleanup.enter_context(Scheduler(VulkanBackend(kit.device), timeout=_TIMEOUT_SECONDS))
             self._cleanup = cleanup.pop_all()
         self.director = Director(job.graph, subjects, numbers, job.plan_is_right)
@@ -197,3 +201,12 @@ def _batch_length(graph: ResolvedGraph) -> int:
 def _record(recorder: Recorder) -> None:
     if commands := recorder.context.get(recorder.task):  # a recovery task has none
         commands.record(None if recorder.queue == HOST_QUEUE else recorder.command_buffer)
+
+
+def _require_right_as_placed(job: Job, memory: tuple[Placement, ...]) -> None:
+    """A plan may interleave the bytes of aliases. Moved apart by a few bytes, they would overwrite each other."""
+    if memory and (rules := broken_rules(job.graph, replace(job.plan, memory=memory))):
+        raise Unavailable(
+            f"its plan relies on offsets in `memory` that this device's sizes and alignments do not allow, and with "
+            f"the nearest that they do, it breaks {rules[0]}"
+        )

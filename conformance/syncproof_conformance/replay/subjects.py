@@ -4,6 +4,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Iterable
 
+from syncproof.vulkan.api import Handle
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.memory import Bindable, Memory, Span
 from syncproof.vulkan.resources import Buffer, Image, buffer_usage, image_usage
@@ -11,7 +12,7 @@ from syncproof_conformance.replay.probes import Subject
 from syncproof_conformance.replay.probes.structures import Structure
 from syncproof_conformance.replay.script import Step
 from syncproof_conformance.replay.tracking import DOMAIN_BYTES, Target, release_of
-from syncproof_model.documents import Plan, ResolvedGraph, Resource
+from syncproof_model.documents import Placement, Plan, ResolvedGraph, Resource
 from syncproof_model.documents.plan import barriers_in
 from syncproof_model.documents.resources import has_owner, starts_of
 
@@ -47,8 +48,17 @@ class Subjects(dict[Target, Subject]):
         bindable = {target: subject for target, subject in self.items() if not isinstance(subject, Structure)}
         spans: dict[Bindable, Span] = {bindable[target]: span for target, span in placed.items()}
         on_host = [target for target in bindable if self.accesses[target.resource] & {"HOST_READ", "HOST_WRITE"}]
-        cleanup.callback(Memory(device, [bindable.pop(target) for target in on_host], "host", spans=spans).free)
-        cleanup.callback(Memory(device, bindable.values(), spans=spans).free)
+        host = Memory(device, [bindable.pop(target) for target in on_host], "host", spans=spans)
+        cleanup.callback(host.free)
+        local = Memory(device, bindable.values(), spans=spans)
+        cleanup.callback(local.free)
+        heaps: dict[Handle, int] = {}
+        real = host.offsets | local.offsets
+        self.memory = tuple(
+            Placement(name, heaps.setdefault(real[subject][0], len(heaps)), *real[subject][1:])
+            for name, subject in zip((graph.resources[target.resource].id for target in placed), spans, strict=True)
+        )
+        """Where the device's sizes and alignments have put the resources that the plan places."""
 
     def holds_counts(self, target: Target) -> bool:
         """Whether draws or dispatches take their size from it."""
