@@ -42,9 +42,7 @@ class LazyDevice:
             try:
                 replayer.run(Graph((), ()), Plan(TOPOLOGIES["single"].queues, ()))
             except Unavailable as error:
-                raise Unavailable(
-                    f"{error}\n`conform --no-device`, and `fuzz` without `--device`, need none."
-                ) from None
+                raise Unavailable(f"{error} `conform --no-device`, and `fuzz` without `--device`, need none.") from None
             self._replayer = replayer
         return self._replayer
 

@@ -14,7 +14,7 @@ import msgspec
 import pytest
 
 from syncproof_model.documents import InvalidInput, Unavailable
-from syncproof_model.printable import printable_lines
+from syncproof_model.printable import printable
 from syncproof_model.waivers import read_waivers
 
 from ..adapter.opening import open_implementation
@@ -104,11 +104,11 @@ class _Item(pytest.Item):
         if runner.gave_up:
             raise self._stop(runner.gave_up)
         if result.failed:
-            pytest.fail(printable_lines(describe_failure(result)), pytrace=False)
+            pytest.fail(describe_failure(result), pytrace=False)
         if result.outcome == WAIVED:
-            pytest.xfail(printable_lines(f"waived: {result.why}"))
+            pytest.xfail(printable(f"waived: {result.why}"))
         if result.outcome != PASSED:
-            pytest.skip(printable_lines(f"{result.outcome}: {result.why}"))
+            pytest.skip(printable(f"{result.outcome}: {result.why}"))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

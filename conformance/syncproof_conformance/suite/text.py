@@ -2,26 +2,31 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from textwrap import indent
+
+from syncproof_model.printable import printable, quoted_lines
 
 from .catalogue import part_of
 from .report import NOT_RUN, OUTCOMES, Report, Result
 
 
-def describe(report: Report) -> str:
+def describe(report: Report) -> list[str]:
     failed = [result for result in report.results if result.failed]
     sections = [
-        *map(describe_failure, [result for result in failed if result.file] or failed[:1]),
-        "\n".join(_by_part(report)),
-        "\n".join(_by_rule(report)),
-        "\n".join([*_left_out(report), *report.problems, _conclusion(report)]),
+        *map(_failure_lines, [result for result in failed if result.file] or failed[:1]),
+        list(_by_part(report)),
+        list(_by_rule(report)),
+        [*_left_out(report), *report.problems, _conclusion(report)],
     ]
-    return "\n\n".join(filter(None, sections))
+    return [line for section in sections if section for line in ("", *section)][1:]
 
 
 def describe_failure(result: Result) -> str:
-    lines = [result.why, *([f"replay: {result.replay}"] if result.replay else [])]
-    return f"{result.test}: {result.outcome}\n" + indent("\n".join(lines), "  ")
+    return "\n".join(map(printable, _failure_lines(result)))
+
+
+def _failure_lines(result: Result) -> list[str]:
+    lines = [*quoted_lines(result.why), *([f"replay: {result.replay}"] if result.replay else [])]
+    return [f"{result.test}: {result.outcome}", *(f"  {line}" for line in lines)]
 
 
 def _by_part(report: Report) -> Iterator[str]:

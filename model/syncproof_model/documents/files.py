@@ -1,5 +1,6 @@
 """Reading and writing documents. A file is written whole or not at all."""
 
+import errno
 import os
 import stat
 import sys
@@ -154,7 +155,12 @@ def _write_standard_output(data: bytes) -> None:
     if sys.stdout is None:
         return
     try:
-        sys.stdout.buffer.write(data)
+        unwritten = memoryview(data)
+        while unwritten:  # without a buffer, as under `python -u`, a write may take only a part
+            taken = sys.stdout.buffer.write(unwritten)
+            if taken is None:
+                raise BlockingIOError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+            unwritten = unwritten[taken:]
         sys.stdout.buffer.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits

@@ -34,6 +34,8 @@ def resolve_plan(graph: ResolvedGraph, plan: Plan) -> Plan:
                 raise InvalidInput(f"{resource.id!r} has no memory that a plan could place")
             if placement.resource in placed:
                 raise InvalidInput(f"{placement.resource!r} is placed twice")
+            if max(placement.offset, placement.size) > _LARGEST_VALUE:
+                raise InvalidInput("an offset or a size has 64 bits at most")
         except ValueError as error:
             raise located(error, f"$.memory[{position}]") from None
         placed.add(placement.resource)

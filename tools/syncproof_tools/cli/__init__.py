@@ -10,7 +10,7 @@ import typer
 
 from syncproof_model.documents import InvalidInput, Unavailable
 
-from .output import print_lines
+from .output import say
 
 _OUR_BUG = 70
 """Python's own status for an exception is 1, which would read as a violation."""
@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _fail(status: int, message: object) -> NoReturn:
-    print_lines(f"syncproof: {message}", err=True)
+    say(f"syncproof: {message}", err=True)
     sys.exit(status)
 
 
@@ -46,7 +46,7 @@ def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        print_lines(f"syncproof {version('syncproof')}")
+        say(f"syncproof {version('syncproof')}")
         raise typer.Exit
 
 

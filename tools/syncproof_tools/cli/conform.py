@@ -25,7 +25,7 @@ from syncproof_model.waivers import read_waivers
 
 from .common import JsonOption
 from .implementations import ImplOption, TimeoutOption
-from .output import print_json, print_lines, require_outputs
+from .output import print_json, require_outputs, say
 
 
 def command(
@@ -65,7 +65,7 @@ def command(
     everything = settings.tests()
     tests = [_replay_of(replay)] if replay else shard(select(everything, only or ()), which)
     if list_tests:
-        print_lines(*(test.name for test in tests))
+        say(*(test.name for test in tests))
         return
 
     with open_implementation(impl, timeout) as implementation, _scratch_for_hypothesis():
@@ -80,7 +80,7 @@ def command(
     if as_json:
         print_json(report)
     else:
-        print_lines(describe(report))
+        say(*describe(report))
     if junit:
         write_file(junit, junit_xml(report))
     if report_path:

@@ -8,7 +8,7 @@ from syncproof.vulkan.instance import Instance, Lavapipe
 from syncproof.vulkan.toolchain import ADVICE, toolchain
 from syncproof_model.documents import TOPOLOGIES, Document, Topology, Unavailable
 from syncproof_tools.cli.common import JsonOption
-from syncproof_tools.cli.output import print_json, print_lines
+from syncproof_tools.cli.output import print_json, say
 
 # What each part of the product needs beyond Vulkan 1.3: features, and device or instance extensions.
 _NEEDS = {
@@ -63,10 +63,10 @@ def command(as_json: JsonOption = False) -> None:
         print_json({"loader": loader, "devices": listings, "problems": problems})
         return
     for listing in listings:
-        print_lines(*_describe(listing))
+        say(*_describe(listing))
     if listings[-1].device == "lavapipe":
-        print_lines("No GPU was found. One needs its vendor's Vulkan driver; nothing here needs a GPU.")
-    print_lines(f"Vulkan loader: {loader}", *problems)
+        say("No GPU was found. One needs its vendor's Vulkan driver; nothing here needs a GPU.")
+    say(f"Vulkan loader: {loader}", *problems)
 
 
 def _list(device: str, adapter: Adapter) -> Listing:

@@ -18,7 +18,7 @@ from ..explain.places import explain_sites, find_sites
 from ..explain.rules import explain_rule, list_rules
 from ..explain.tasks import explain_consumers, explain_dependencies, explain_order, explain_queue
 from .common import TOPOLOGY_HELP, load_graph, load_plan, load_topology
-from .output import print_lines, require_outputs
+from .output import require_outputs, say
 
 
 def command(
@@ -83,7 +83,7 @@ def command(
             lines = explain_sites(inputs.graph, plan, find_sites(plan, place, waits=barrier is None))
         else:
             lines = _about_every_task(inputs.graph)
-    print_lines(*lines)
+    say(*lines)
 
 
 def _names_a_file(subject: str) -> bool:

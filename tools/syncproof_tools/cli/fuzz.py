@@ -3,7 +3,6 @@
 import math
 import secrets
 import shlex
-import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -24,11 +23,13 @@ from syncproof_fuzz.implementation import Implementation, Unsupported
 from syncproof_fuzz.targets import TARGETS, Target, judge, read_trial
 from syncproof_fuzz.trial import Failure, save_failure
 from syncproof_model.documents import InvalidInput
+from syncproof_model.printable import quoted_lines
 from syncproof_model.tables.names import UnknownName
 
+from ..explain.wording import counted
 from .common import JsonOption
 from .implementations import ImplOption, TimeoutOption
-from .output import print_json, print_lines
+from .output import print_json, say
 
 _SECONDS_BETWEEN_STORES = 2.0
 _INTERRUPTED = 130
@@ -94,7 +95,7 @@ def command(
         if as_json:
             print_json(report)
         else:
-            print_lines(_in_words(report))
+            say(*_in_words(report))
     raise typer.Exit(0 if report.ok else _INTERRUPTED if report.interrupted and not report.failure else 1)
 
 
@@ -129,7 +130,7 @@ def _search(
     except KeyboardInterrupt:
         interrupted = True
     if not store_tapes(tapes, campaign.corpora):
-        print(f"syncproof: the corpus is not kept, since {tapes.parent} cannot be written", file=sys.stderr)
+        say(f"syncproof: the corpus is not kept, since {tapes.parent} cannot be written", err=True)
     return Report(
         ok=bool(campaign.judged) and not campaign.failure and not interrupted,
         implementation=implementation.name,
@@ -161,14 +162,14 @@ def _search_with_progress(campaign: Campaign, seconds: float, tapes: Path) -> No
         campaign.search(seconds, watch)
 
 
-def _in_words(report: Report) -> str:
+def _in_words(report: Report) -> list[str]:
     lines = [report.implementation + ("" if report.seed is None else f", seed {report.seed}")]
     for name in report.trials | report.unsupported:
         unsupported = f", {report.unsupported[name]:,} unsupported" if name in report.unsupported else ""
         lines.append(f"  {name:<14}{report.trials.get(name, 0):>9,} tried{unsupported}")
     if failure := report.failure:
         count = len(failure.graph.tasks)
-        lines.append(f"FAILED, {failure.outcome}, on a graph of {count} task{'s' * (count != 1)}: {failure.why}")
+        lines += quoted_lines(f"FAILED, {failure.outcome}, on a graph of {counted(count, 'task')}: {failure.why}")
         lines += [f"Saved as {report.file}", f"Replay it with: {report.replay}"] if report.file else []
     elif report.interrupted:
         lines.append("Interrupted, with no failure so far.")
@@ -176,4 +177,4 @@ def _in_words(report: Report) -> str:
         lines.append("FAILED: the implementation supports nothing that it was sent.")
     else:
         lines.append(f"No failure in {report.combinations:,} combinations." if report.combinations else "No failure.")
-    return "\n".join(lines)
+    return lines

@@ -15,7 +15,7 @@ from syncproof_model.lint import Advice, lint
 from ..explain.costs import Cost, cost_of, lower_bounds, reference_for
 from ..explain.wording import byte_size, counted, figure, table
 from .common import GraphArgument, JsonOption, PlanArgument, load_graph, load_plan
-from .output import print_json, print_lines, require_outputs
+from .output import print_json, require_outputs, say
 
 _MOST_PRINTED = 20
 _COLUMNS = {"plan": "this plan", "linted": "with advice", "reference": "reference", "lower_bound": "lower bound"}
@@ -50,7 +50,7 @@ def command(
     if as_json:
         print_json(report)
     else:
-        print_lines(*lines, err=output == STANDARD_STREAM)
+        say(*lines, err=output == STANDARD_STREAM)
     raise typer.Exit(0 if verdict.ok else 1)
 
 
@@ -68,7 +68,7 @@ def _advice_lines(advice: Sequence[Advice], most: int | None) -> list[str]:
         shown = [item for item in advice if item.kind == kind][:most]
         for item in shown:
             places = " and ".join(edit.place for edit in item.edits)
-            lines.append(f"{kind}: {item.message}" + f"\n  at {places}" * bool(places))
+            lines += [f"{kind}: {item.message}", *[f"  at {places}"] * bool(places)]
         lines += [f"{kind}: and {count - len(shown):,} more; --all lists them"] * (count > len(shown))
     summary = ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
     return [*lines, *[""] * bool(lines), f"The plan is right. Advice: {summary or 'none'}."]

@@ -9,11 +9,16 @@ from pathlib import Path
 
 from syncproof_model.documents import InvalidInput, encode, write_file
 from syncproof_model.documents.files import STANDARD_STREAM
-from syncproof_model.printable import printable_lines
+from syncproof_model.printable import printable, printable_lines
 
 
 def print_json(value: object) -> None:
     write_file(STANDARD_STREAM, encode(value))
+
+
+def say(*lines: object, err: bool = False) -> None:
+    """Each argument is exactly one line, so an id with a line break cannot forge another."""
+    print_lines(*(printable(str(line)) for line in lines), err=err)
 
 
 def print_lines(*lines: object, err: bool = False) -> None:

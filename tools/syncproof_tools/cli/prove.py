@@ -7,7 +7,7 @@ import typer
 from syncproof_model.theorems import Counterexample, Proof, prove_all
 
 from .common import JsonOption
-from .output import print_json, print_lines
+from .output import print_json, say
 
 
 def command(json: JsonOption = False) -> None:
@@ -17,10 +17,11 @@ def command(json: JsonOption = False) -> None:
         print_json(report)
     else:
         for proof in report.theorems:
-            print_lines("\n    ".join(_describe(proof)), "")
+            heading, *details = _describe(proof)
+            say(heading, *(f"    {line}" for line in details), "")
         proved = [proof for proof in report.theorems if proof.ok]
         bounded = sum(proof.bound is not None for proof in proved)
-        print_lines(f"{len(proved)} of {len(report.theorems)} theorems proved, {bounded} of them with a bound.")
+        say(f"{len(proved)} of {len(report.theorems)} theorems proved, {bounded} of them with a bound.")
     if not report.ok:
         raise typer.Exit(1)
 

@@ -28,7 +28,7 @@ from syncproof_tools.cli.common import (
     load_plan,
     load_topology,
 )
-from syncproof_tools.cli.output import print_json, print_lines, require_outputs
+from syncproof_tools.cli.output import print_json, require_outputs, say
 
 _MOST_FRAMES = 100_000
 _FRAMES_IN_FLIGHT = 2
@@ -98,7 +98,7 @@ def command(
             | {name: fields[name] for name in fields if name not in ("receipt", "timings")}
         )
     else:
-        print_lines(*_describe(outcome, graph, plan, frames), err=STANDARD_STREAM in (receipt_path, trace_path))
+        say(*_describe(outcome, graph, plan, frames), err=STANDARD_STREAM in (receipt_path, trace_path))
     if not outcome.ok:
         raise typer.Exit(1)
 

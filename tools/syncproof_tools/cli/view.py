@@ -12,7 +12,7 @@ from ..view import render_page
 from ..view.witnesses import illustrated_verdict
 from .check import Engine
 from .common import GraphArgument, PlanArgument, ReceiptOption, load_graph, load_plan, load_receipt
-from .output import print_lines, require_outputs
+from .output import require_outputs, say
 
 
 def command(
@@ -33,5 +33,5 @@ def command(
     write_file(output, render_page(graph, plan, verdict, receipt).encode())
     outcome = "ok" if verdict.ok else f"wrong: {counted(len(verdict.violations), 'violation')}"
     if output != STANDARD_STREAM:
-        print_lines(f"{outcome}; wrote {output}")
+        say(f"{outcome}; wrote {output}")
     raise typer.Exit(0 if verdict.ok else 1)
