@@ -16,6 +16,8 @@ HEADER = struct.Struct("<IHH")
 """The size of what follows, how many calls it holds, and its kind."""
 SHADER_REFERENCE = 1
 """The MessagePack extension type whose four bytes are the ordinal of a shader block in its process."""
+LATE_RESULT = 2
+"""The extension type of a result that was filled in after its call was written: a name, padded with zeros."""
 
 
 class Block(IntEnum):
@@ -61,12 +63,14 @@ class Blocks:
         """Up to the next process. Each process counts its calls from 0; here they go on from the last."""
         shaders: list[bytes] = []
 
-        def shader(code: int, data: memoryview) -> bytes:
+        def extension(code: int, data: memoryview) -> bytes | str:
+            if code == LATE_RESULT:
+                return bytes(data).rstrip(b"\0").decode()
             if code != SHADER_REFERENCE or (ordinal := int.from_bytes(data, "big")) >= len(shaders):
                 raise msgspec.DecodeError("a reference to no shader")
             return shaders[ordinal]
 
-        decode = msgspec.msgpack.Decoder(list[Call], ext_hook=shader).decode
+        decode = msgspec.msgpack.Decoder(list[Call], ext_hook=extension).decode
         first, self._kind = self._calls_read, 0
         for kind, count, data in self._blocks:
             if kind == Block.CALLS:

@@ -13,9 +13,9 @@ from ..documents.files import put_back
 from .call import CUT_SHORT, Notes
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 PIECE = 1 << 15
 """Bytes. The objects that are decoded from one piece fit the processor's cache."""

@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedReader, BytesIO, RawIOBase, UnsupportedOperation
 from pathlib import Path
@@ -128,19 +128,21 @@ def encode(document: object) -> bytes:
     return msgspec.json.encode(document) + b"\n"
 
 
-def write_file(path: str | Path, data: bytes) -> None:
+def write_file(path: str | Path, data: bytes | Iterable[bytes]) -> None:
     """Replace the file `path`, or write to standard output if `path` is `-`."""
+    pieces = [data] if isinstance(data, bytes) else data
     if str(path) == STANDARD_STREAM:
-        _write_standard_output(data)
+        for piece in pieces:
+            _write_standard_output(piece)
         return
     try:
         if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
-            Path(path).write_bytes(data)
+            _write_pieces(Path(path), pieces)
             return
         target = Path(path).resolve()
         scratch = target.with_name(f".syncproof-{os.urandom(8).hex()}.part")
         try:
-            scratch.write_bytes(data)
+            _write_pieces(scratch, pieces)
             if target.exists():
                 scratch.chmod(target.stat().st_mode)
             scratch.replace(target)
@@ -148,6 +150,11 @@ def write_file(path: str | Path, data: bytes) -> None:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise InvalidInput(f"cannot be written: {error.strerror}", source=str(path)) from None
+
+
+def _write_pieces(path: Path, pieces: Iterable[bytes]) -> None:
+    with path.open("wb") as file:
+        file.writelines(pieces)
 
 
 def _write_standard_output(data: bytes) -> None:

@@ -15,7 +15,20 @@ from .output import say
 _OUR_BUG = 70
 """Python's own status for an exception is 1, which would read as a violation."""
 
-COMMANDS = ("check", "compile", "run", "view", "explain", "lint", "prove", "conform", "fuzz", "devices", "schema")
+COMMANDS = (
+    "record",
+    "check",
+    "compile",
+    "run",
+    "view",
+    "explain",
+    "lint",
+    "prove",
+    "conform",
+    "fuzz",
+    "devices",
+    "schema",
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
