@@ -1,5 +1,6 @@
 """Small programs of bare Vulkan calls, to be recorded: python programs.py NAME."""
 
+import ctypes
 import os
 import resource
 import signal
@@ -253,8 +254,7 @@ def full_disk():
 
 def own_loader():
     """As most programs do: the loader by its bare name, and whichever drivers that finds."""
-    import ctypes
-
+    os.environ.update(VK_LOADER_LAYERS_DISABLE="~implicit~", VK_LOADER_LAYERS_ALLOW="VK_LAYER_other", VK_LAYER_PATH="/")
     find = ctypes.cast(ctypes.CDLL("libvulkan.so.1").vkGetInstanceProcAddr, ctypes.c_void_p).value
     find = ffi.cast("PFN_vkGetInstanceProcAddr", find)
     instance = output("VkInstance", Functions(find, NULL).vkCreateInstance, new("VkInstanceCreateInfo"), NULL)

@@ -161,9 +161,8 @@ def test_a_full_disk_stops_the_recording_and_not_the_program(recorded):
     assert ["TMPDIR" in reason for reason in run.gaps] == [True]
 
 
-def test_lavapipe_is_the_only_driver_when_asked_for(recorded, capfd, monkeypatch):
+def test_a_program_that_finds_its_own_driver_and_chooses_its_layers(recorded, capfd, monkeypatch):
     monkeypatch.setenv("VK_DRIVER_FILES", "/none.json")
-    monkeypatch.setenv("VK_LOADER_LAYERS_DISABLE", "~all~")
     assert recorded("own_loader", lavapipe=True).named("vkEnumeratePhysicalDevices")
     assert capfd.readouterr().out == "llvmpipe 26\n"
 

@@ -42,7 +42,8 @@ def command(
     if not run.calls:
         raise InvalidInput(
             f"{ending} and made no Vulkan call that the recorder could see, so nothing was written. "
-            "It must be a 64-bit program that keeps its environment and uses Vulkan's loader"
+            "It sees 64-bit programs that use Vulkan's loader and keep their environment"
+            + ("" if device else "; on a machine with no driver, add --device lavapipe")
         )
     print_lines(f"syncproof: recorded {run.calls:,} calls in {output}", err=True)
     status = 0

@@ -38,7 +38,7 @@ def with_recorder(environment: Mapping[str, str], library: Path, scratch: Path, 
     }
     folder = scratch / "vulkan/implicit_layer.d"
     _write_json(folder / "syncproof_recorder.json", {"file_format_version": "1.2.1", "layer": layer})
-    _prepend(changed, "VK_LOADER_LAYERS_ALLOW", LAYER, separator=",")
+    _prepend(changed, "VK_LOADER_LAYERS_ENABLE", LAYER, separator=",")  # even if the program turns layers off
     if sys.platform == "win32":
         _prepend(changed, "VK_LAYER_PATH" if "VK_LAYER_PATH" in changed else "VK_ADD_LAYER_PATH", folder)
         _prepend(changed, "VK_INSTANCE_LAYERS", LAYER)
