@@ -28,12 +28,12 @@ _CATALOGUE = (
     Rule(
         "hazard.write-after-write",
         _SCOPES,
-        "A write must be made available, and then visible, to a later write of the same memory.",
+        "A write must be made available before a later write of the same memory.",
     ),
     Rule(
-        "hazard.write-past-read",
+        "hazard.write-not-visible",
         _SCOPES,
-        "A write must be made visible to a later write even when a read of it is ordered between the two.",
+        "Unless a read lies between them, a write must be made visible to a later write, and not only available.",
         strict_reading=True,
     ),
     Rule(
@@ -83,7 +83,6 @@ _CATALOGUE = (
         "An acquire must have exactly the range, families and layouts of a release that is still pending.",
     ),
     Rule("ownership.unordered", _ACQUIRE, "A release must execute before its acquire."),
-    Rule("ownership.concurrent", "resources-sharing", "A concurrent resource must not be released or acquired."),
     Rule("ownership.final", "resources-sharing", "An exclusive resource must end each frame in its `final` family."),
     Rule(
         "ownership.handoff",
@@ -101,7 +100,6 @@ _CATALOGUE = (
         "A barrier, wait or signal must name only stages that its queue supports.",
     ),
     Rule("queue.pin", "devsandqueues-queues", "A task that names a `queue` must run on it."),
-    Rule("queue.present", "wsi-swapchain", "A swapchain image must be presented on the primary graphics queue."),
     Rule(
         "timeline.never-signalled",
         "commandbuffers-submission-progress",
@@ -144,9 +142,8 @@ _CATALOGUE = (
     ),
     Rule(
         "barrier.host-stage",
-        "synchronization-pipeline-stages",
-        "A wait, a signal, a release and an acquire must not name the `HOST` stage.",
-        strict_reading=True,
+        "synchronization-queue-transfers",
+        "A release and an acquire must not name the `HOST` stage.",
     ),
     Rule("plan.missing", _SUBMISSION, "Each task must run in every frame that it belongs to."),
     Rule(

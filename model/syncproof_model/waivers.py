@@ -7,6 +7,7 @@ are fixed.
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,11 @@ class Waivers:
     def __init__(self, waivers: Iterable[Waiver] = ()) -> None:
         self._by_name = {waiver.name: waiver for waiver in waivers}
         self._needed: set[str] = set()
+        self.waived: set[str] = set()
+        """The names of the findings that have been let pass."""
+
+    def __bool__(self) -> bool:
+        return bool(self._by_name)
 
     def __contains__(self, name: str) -> bool:
         return name in self._by_name
@@ -38,9 +44,38 @@ class Waivers:
         self._needed |= matching
         return bool(matching)
 
+    def waives(self, rule: str, name: str) -> bool:
+        """Whether one finding, before it is merged with others of the same cause, is let pass."""
+        if not self.covers(name, rule):
+            return False
+        self.waived.add(name)
+        return True
+
+    def mentions(self, resource: str) -> bool:
+        return f":{as_one_word(resource)}:" in self._all_names
+
+    @cached_property
+    def _all_names(self) -> str:
+        return "\n".join(self._by_name)
+
+    def for_a_run(self) -> "Waivers":
+        """These, for the findings in a receipt's run."""
+        return _OfRun(self)
+
     def stale(self) -> list[Waiver]:
         """Those that `covers` has not needed."""
         return [waiver for name, waiver in self._by_name.items() if name not in self._needed]
+
+
+class _OfRun(Waivers):
+    """What the plan was let off for is no news in its run. Anything else there is `receipt.unsafe`."""
+
+    def __init__(self, outer: Waivers) -> None:
+        super().__init__(outer._by_name.values())
+        self._outer, self._in_plan = outer, set(outer.waived)
+
+    def waives(self, rule: str, name: str) -> bool:
+        return name in self._in_plan or self._outer.waives("receipt.unsafe", f"receipt.unsafe:{name}")
 
 
 def read_waivers(path: str | Path | None) -> Waivers:
@@ -52,3 +87,8 @@ def read_waivers(path: str | Path | None) -> Waivers:
         if name.strip():
             waivers.append(Waiver(name.strip(), "".join(reason).strip(), number))
     return Waivers(waivers)
+
+
+def as_one_word(name: str) -> str:
+    """A finding's name, as a line of a waiver file can hold it."""
+    return "".join(c if c.isprintable() and not c.isspace() else "_" for c in name)

@@ -19,12 +19,10 @@ WRONG = [case for case in CASES if case.expect != "ok"]
 # What no edit of barriers and semaphores can mend, or only the author can decide.
 ADVICE_ONLY = [
     "order.reversed",
-    "ownership.concurrent",
     "ownership.final",
     "ownership.handoff",
     "queue.capability",
     "queue.pin",
-    "queue.present",
     "timeline.",
     "alias.span",
     "barrier.range",
@@ -78,11 +76,12 @@ def test_the_tables_are_those_of_the_registry():
 
 @pytest.mark.parametrize("engine", [fast, smt], ids=["fast", "z3"])
 def test_a_read_excuses_only_the_bytes_that_it_reads(engine):
-    case = next(case for case in WRONG if case.rules == ("hazard.write-past-read",))
+    case = next(case for case in CASES if case.name == "write is only ordered after the reader of an earlier write")
     write, read, overwrite = case.graph.tasks
     half = replace(read, uses=(replace(read.uses[0], bytes=(0, 512)),))
     verdict = engine.check(replace(case.graph, tasks=(write, half, overwrite)), case.plan)
-    assert {found.rule for found in verdict.violations} == {"hazard.write-past-read", "hazard.write-after-write"}
+    (violation,) = verdict.violations
+    assert (violation.rule, violation.ranges[0].bytes) == ("hazard.write-not-visible", (512, 512))
 
 
 def test_a_transfer_that_needs_a_new_packet_is_advised_in_words():

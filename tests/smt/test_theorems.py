@@ -48,8 +48,6 @@ BROKEN = {
         "is_stale": either,
         "conflict": lambda a, b: both(a.writes, RIGHT["conflict"](a, b)),
         "supersedes": lambda between, later: True,
-        "may_be_stuck": lambda predecessors: True,
-        "counts_add_up": lambda planned, emitted, same_queue, merged, inherited: equal(planned, emitted),
     },
     cell_state: {
         "when": lambda condition, then, otherwise: then if condition is True else otherwise,

@@ -5,7 +5,7 @@ from typing import Any
 
 from syncproof.runtime.telemetry import FrameTiming, Interval, PacketTiming, Timings
 from syncproof_model.documents import Plan, encode
-from syncproof_model.fast.timeline import Frame, is_in_plan
+from syncproof_model.plans.timeline import Frame, is_in_plan
 
 Event = dict[str, Any]
 

@@ -73,6 +73,8 @@ class Use(Region, frozen=True):
     partial: bool = False
     previous: bool = False
     """Of a double-buffered resource, the copy that was the current one in the frame before."""
+    clears: bool = False
+    """It overwrites its whole region before it reads any of it, as an attachment that is cleared on load does."""
 
 
 class ResourceSet(Document, frozen=True):

@@ -16,6 +16,8 @@ from .graph import Resource
 Span = tuple[int, int]
 Spans = tuple[Span, ...]
 
+_WHOLE = Region()
+
 
 def aspects_of(resource: Resource) -> Mask:
     """None, unless it is an image."""
@@ -24,6 +26,10 @@ def aspects_of(resource: Resource) -> Mask:
 
 def cell_count(resource: Resource) -> int:
     return resource.size or len(aspects_of(resource)) * resource.mips * resource.layers or 1
+
+
+def whole_of(resource: Resource) -> Spans:
+    return spans_of(resource, _WHOLE) if resource.format else ((0, resource.size or 1),)
 
 
 def aspect_at(resource: Resource, cell: int) -> str:

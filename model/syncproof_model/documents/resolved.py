@@ -24,6 +24,7 @@ class ResolvedGraph(msgspec.Struct, frozen=True, eq=False):
     completions: dict[str, Completion]
     resource_index: dict[str, int]
     task_index: dict[str, int]
+    sets: dict[str, tuple[ResolvedUse, ...]]
 
     def on_host(self, task: int) -> bool:
         uses = self.uses[task]
@@ -69,7 +70,7 @@ def resolve_graph(graph: Graph | ResolvedGraph) -> ResolvedGraph:
         order = version_order(msgspec.structs.replace(graph, resources=resources), uses, resource_index, task_index)
         tasks, uses = tuple(tasks[position] for position in order), [uses[position] for position in order]
         task_index = index_ids(tasks, "tasks")
-    return ResolvedGraph(graph.name, resources, tasks, tuple(uses), completions, resource_index, task_index)
+    return ResolvedGraph(graph.name, resources, tasks, tuple(uses), completions, resource_index, task_index, sets)
 
 
 def _resolve_resources(resources: Sequence[Resource], completions: Mapping[str, Completion]) -> tuple[Resource, ...]:

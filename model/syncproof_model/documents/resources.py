@@ -43,6 +43,7 @@ def starts_of(resource: Resource) -> list[Start]:
         layout = (initial and initial.layout) or UNDEFINED
         # What an earlier run left in a persistent buffer counts. An image's is gone with its first transition.
         kept = resource.size is not None and resource.lifetime != "transient"
+        kept |= resource.lifetime == "swapchain" and layout != UNDEFINED  # presenting leaves them as they were
         return [Start(whole, layout if resource.format else None, None, has_contents=kept)]
     initial = initial or Initial()
 

@@ -2,13 +2,14 @@
 
 from functools import lru_cache
 from itertools import combinations
+from typing import Literal
 
 import msgspec
 
 from ..tables.accesses import Kind, access_scope, applies_to, is_write
 from ..tables.layouts import allows, for_aspect
 from ..tables.names import Mask, short_mask, short_name
-from ..tables.stages import HOST
+from ..tables.stages import HOST, STRUCTURE_BUILD
 from .errors import InvalidInput
 from .graph import Resource, Use
 from .ranges import Spans, aspect_at, aspects_of, cell_count, common_spans, spans_of
@@ -36,6 +37,18 @@ class Mode(msgspec.Struct, frozen=True, eq=False):
     writes: frozenset[Kind]
     needs_contents: bool
     """False for a write that replaces its whole range."""
+    clears: bool = False
+    attachment: Literal["", "load", "draw", "input", "store"] = ""
+    """The part that it plays in a render pass instance."""
+    leaves: Literal["contents", "nothing", "as they were"] = "contents"
+    """What a write leaves in its cells. A store that does not care leaves nothing."""
+    any_layout: bool = False
+    assumes: str = ""
+    """The bound that stands in for a range that is not known exactly."""
+    loose: str = ""
+    """Why even the bound says too little to call a conflict a violation."""
+    sees_available: bool = False
+    """It needs no visibility operation."""
 
 
 class ResolvedUse(msgspec.Struct, frozen=True, gc=False):
@@ -43,7 +56,7 @@ class ResolvedUse(msgspec.Struct, frozen=True, gc=False):
     """A position in the graph's resources."""
     spans: Spans
     mode: Mode
-    previous: bool
+    previous: bool = False
 
 
 def resolve_use(use: Use, position: int, resource: Resource) -> ResolvedUse:
@@ -56,13 +69,20 @@ def resolve_use(use: Use, position: int, resource: Resource) -> ResolvedUse:
     if use.previous and resource.lifetime != "double_buffered":
         raise InvalidInput(f"{resource.id!r} is not double-buffered, so it has no previous copy")
     aspects = (use.aspects and short_mask("aspect", use.aspects)) or aspects_of(resource)
-    mode = _mode(use.stage, use.access, use.layout, aspects, use.concurrent, partial, resource.kind)
+    mode = _mode(use.stage, use.access, use.layout, aspects, use.concurrent, partial, use.clears, resource.kind)
     return ResolvedUse(position, spans, mode, use.previous)
 
 
 @lru_cache(maxsize=4096)
 def _mode(
-    stage: str, access: Mask, layout: str | None, aspects: Mask, concurrent: bool, partial: bool, kind: str
+    stage: str,
+    access: Mask,
+    layout: str | None,
+    aspects: Mask,
+    concurrent: bool,
+    partial: bool,
+    clears: bool,
+    kind: str,
 ) -> Mode:
     stage, access = short_name("stage", stage), short_mask("access", access)
     if not access:
@@ -82,12 +102,17 @@ def _mode(
             raise InvalidInput(f"the layout {layout} does not allow {'|'.join(access)} on {'/'.join(aspects)}")
 
     kinds = {k for k in access_scope((stage,), access) if k[1] in access or k[1] not in _ONLY_WHEN_NAMED}
+    if stage == STRUCTURE_BUILD:  # a barrier on that stage covers copies too, but a build is no copy
+        kinds = {k for k in kinds if k[0] == stage}
     if layout is not None:
         kinds = {k for k in kinds if all(allows(layout, aspect, (k[1],)) for aspect in aspects)}
     writes = frozenset(k for k in kinds if is_write(k[1]))
     reads = frozenset(kinds - writes)
     stages = frozenset(stage for stage, _ in kinds)
-    return Mode(stage, access, layout, aspects, concurrent, stages, reads, writes, bool(reads or partial or concurrent))
+    if clears and (partial or concurrent or not writes):
+        raise InvalidInput("a use that `clears` writes all of its region, so it is neither `partial` nor `concurrent`")
+    needs_contents = bool(reads or partial or concurrent) and not clears
+    return Mode(stage, access, layout, aspects, concurrent, stages, reads, writes, needs_contents, clears)
 
 
 def require_one_layout(uses: tuple[ResolvedUse, ...], resources: tuple[Resource, ...]) -> None:

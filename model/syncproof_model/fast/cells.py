@@ -2,37 +2,33 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
 
-from ..documents import Barrier, Region, Resource
-from ..documents.ranges import Spans, aspects_of, spans_of
-from ..documents.resources import has_owner
+from ..documents.ranges import Spans
 from ..tables.layouts import UNDEFINED
-from .events import Access, Log, Role
-from .intervals import Line, Piece
+from ..trace.intervals import Line, Piece
+from ..trace.ops import Bind, Create, Effect
+from .clocks import LATEST
+from .events import Access, Dependency, Log, Role
+from .reads import Reads
+from .tracks import Track
 
-
-class Transfer(Struct, frozen=True, gc=False):
-    """What a release and its acquire must agree on."""
-
-    spans: Spans
-    families: tuple[int, int]
-    layouts: tuple[str | None, str | None] | None
-
-    @staticmethod
-    def of(barrier: Barrier, spans: Spans) -> Transfer:
-        assert barrier.src_family is not None and barrier.dst_family is not None
-        layouts = None if barrier.old_layout == barrier.new_layout else (barrier.old_layout, barrier.new_layout)
-        return Transfer(spans, (barrier.src_family, barrier.dst_family), layouts)
+if TYPE_CHECKING:
+    from .list_order import Listed
+    from .tables import Watch
 
 
 class Pending(Struct, gc=False):
     """A release that awaits its acquire."""
 
-    transfer: Transfer
     release: Access
-    barrier: Barrier
-    only_queue: str | None = None
+    effect: Effect
+    spans: Spans
 
 
 class Loss(Struct, gc=False):
@@ -61,40 +57,130 @@ class Cell(Piece, gc=False, eq=False):
     # For `hazards`.
     writes: tuple[Access, ...] = ()
     """Those that nothing supersedes."""
-    reads: tuple[Access, ...] = ()
-    """Since the last write; of each role only the latest, which no dependency can pass over."""
     under: tuple[Access, ...] = ()
     """What `writes` replaced, for a twin or a transition that they do not order."""
     log: Log = None
     shown: int = 0
-    """The marks of roles that are known to see `writes`."""
+    """Kinds that are known to see `writes`, on the queue `shown_on`."""
+    shown_on: Track | None = None
 
 
 class Tracked:
-    """One resource, or one copy of a double-buffered one."""
+    """One resource."""
 
-    __slots__ = ("exclusive", "heap", "index", "is_previous", "line", "log", "repeats", "resource", "whole")
+    __slots__ = (
+        "alone",
+        "cell",
+        "changes",
+        "checked",
+        "exclusive",
+        "exhaustive",
+        "facts",
+        "line",
+        "listed",
+        "log",
+        "place",
+        "reads",
+        "watches",
+        "whole",
+    )
 
-    def __init__(self, index: int, resource: Resource) -> None:
-        self.index, self.resource = index, resource
-        self.is_previous = False
-        self.exclusive = has_owner(resource)
-        self.whole = spans_of(resource, _WHOLE)
-        aspects = aspects_of(resource)
-        self.line = Line(
-            [Cell(start, end, aspect, UNDEFINED) for (start, end), aspect in zip(self.whole, aspects, strict=True)]
-            if aspects
-            else [Cell(*self.whole[0])]
-        )
-        self.log: Log = None
-        """Barriers on the whole resource."""
-        self.heap: int | None = None
-        """Set when it shares memory with another resource."""
-        self.repeats: dict[tuple[Role, Spans], Access | None] | None = None
-        """Wide reads since the last write, each with its latest repeat, of which the cells have not been told."""
+    def __init__(self, facts: Create, *, exhaustive: bool) -> None:
+        self.facts, self.whole, self.exclusive = facts, facts.whole, facts.exclusive
+        self.exhaustive = exhaustive
+        """No access of it stands for another, so that waiving one finding hides no other."""
+        parts = zip(facts.whole, facts.aspects or [""], strict=True)
+        cells = [Cell(start, end, aspect, UNDEFINED if aspect else None) for (start, end), aspect in parts]
+        self.line = Line(cells)
+        self.cell: list[Cell] | None = cells[:] if len(cells) == 1 else None
+        """Its only cell, while it has one."""
+        self.reads: dict[object, Reads] = {}
+        """By role."""
+        self.log: dict[tuple[Effect, Track], list[Dependency]] = {}
+        """Barriers on the whole of a resource that has too many cells to tell each one."""
+        self.checked: dict[tuple[Role, Spans], int] = {}
+        """Wide reads that were found to be right, each with how many `changes` there had been."""
+        self.changes: list[Spans] = []
+        self.watches: list[Watch] = []
+        self.listed: Listed | None = None
+        self.place: Bind | None = None
+        self.alone = True
+        """No other resource has a claim on its memory."""
+        for start in facts.starts:
+            for cell in self.cover(start.spans):
+                cell.layout, cell.owner, cell.defined = start.layout, start.family, start.has_contents
 
     def cover(self, spans: Spans) -> list[Cell]:
-        return self.line.pieces if spans == self.whole else self.line.cover(spans)
+        """The cells that make up exactly `spans`."""
+        if spans == self.whole:
+            return self.cell or self.line.pieces
+        self.cell = None
+        return self.line.cover(spans)
+
+    def note_change(self, spans: Spans) -> None:
+        """What a read of these cells would find may differ from now on."""
+        if self.checked:
+            self.changes.append(spans)
+        for watch in self.watches:
+            watch.note_change(self)
+
+    def naming(self, cell: Cell, time: int, *, whole: bool = False) -> Iterator[Dependency]:
+        """Barriers from `time` on that name `cell`, or with `whole` all cells. Of a row, the first and the last."""
+        log = cell.log
+        while log and log[0].time >= time:
+            if log[2] or not whole:
+                yield log[0]
+            log = log[1]
+        for row in self.log.values():
+            if row[-1].time > time:
+                yield row[-1]
+                yield row[min(bisect_right(row, time, key=attrgetter("since")), len(row) - 1)]
+
+    def history(self, cell: Cell) -> tuple[Access, ...]:
+        """The writes of `cell` that nothing supersedes, and the latest read of each sort since."""
+        since = max((write.time for write in cell.writes), default=0)
+        span = ((cell.start, cell.end),)
+        reads = [read for reads in self.reads.values() for read, _ in reads.within(span) if read.time >= since]
+        return (*cell.writes, *sorted(dict.fromkeys(reads), key=attrgetter("time")))
+
+    def forget(self, is_over: Callable[[Access], bool]) -> int:
+        """Drops the accesses that are over, and the barriers that only they needed. Returns how much is left."""
+        self.reads = {key: reads for key, reads in self.reads.items() if not is_over(reads.latest)}
+        for reads in self.reads.values():
+            reads.forget(is_over)
+        cells, times = self.line.pieces, []
+        for cell in cells:
+            if cell.writes or cell.log:
+                cell.writes = tuple(write for write in cell.writes if not is_over(write))
+                cell.under = tuple(write for write in cell.under if not is_over(write))
+                times += [write.time for write in cell.writes + cell.under]
+                cell.log = cell.log if cell.writes or not self.alone else None
+        oldest = min(times, default=LATEST)
+        rows = ((key, [barrier for barrier in row if barrier.time > oldest]) for key, row in self.log.items())
+        self.log, self.checked, self.changes = {key: row for key, row in rows if row}, {}, []
+        if len(cells) > len(self.whole):
+            self.fuse_alike(self.whole)
+        return len(cells) + sum(len(reads.recent) for reads in self.reads.values())
+
+    def fuse_alike(self, spans: Spans) -> None:
+        """Neighbours in the same state become one cell."""
+        for span in spans:
+            first, *others = self.line.overlapping([span])
+            runs, state = [[first.start, first.end, 1]], _state(first)
+            for cell in others:
+                before, state = state, _state(cell)
+                if before == state:
+                    runs[-1][1:] = cell.end, runs[-1][2] + 1
+                else:
+                    runs.append([cell.start, cell.end, 1])
+            for start, end, count in runs:
+                if count > 1:
+                    self.line.fuse(start, end)
+                    self.line.overlapping([(start, end)])[0].shown = 0
+        if len(self.whole) == 1 and (only := self.line.only()):
+            self.cell = [only]
 
 
-_WHOLE = Region()
+def _state(cell: Cell) -> object:
+    history = cell.writes, cell.under, cell.log and (cell.log if cell.log[1] is None else id(cell.log))
+    return history, cell.layout, cell.owner, cell.defined, id(cell.pending), id(cell.loss), cell.evicted_by

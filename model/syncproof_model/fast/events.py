@@ -1,39 +1,25 @@
-"""What the walk is made of: steps, the accesses that they make, and the dependencies between them."""
+"""What the walk is made of: accesses, and the dependencies between them."""
 
 from __future__ import annotations
 
-from typing import Literal, Protocol
+from typing import Any
 
 from msgspec import Struct
 
-from ..documents import Mode, Place
+from ..documents import Mode
+from ..trace.findings import Actor
+from ..trace.ops import Create, Effect, in_implicit_order
 from .clocks import Clock, Lane
-
-Actor = Literal["use", "transition", "release", "acquire", "present", "outside"]
-
-
-class Step(Struct, gc=False):
-    """One command of one frame. Time counts steps; it rises along each queue and along each wait."""
-
-    time: int
-    frame: int
-    queue: int
-    packets: str
-    packet: int
-    command: int | None
-    task: int | None = None
-    rank: int = -1
-    """The task's position in list order, counted across frames."""
-
-    def place(self, entry: int | None = None) -> Place:
-        return Place(self.packet, self.command, entry, self.packets)
+from .tracks import Track
 
 
 class Role(Struct, eq=False):
-    """What all accesses of one sort on one queue share. Sets of kinds are bit masks."""
+    """What all accesses of one sort on one track share. Whatever follows one of them follows the earlier ones too."""
 
     actor: Actor
+    track: Track
     queue: int
+    """The number of the track's queue."""
     done: tuple[Lane, ...]
     """An access executes before a clock that has passed it in any of these lanes,"""
     flushed: tuple[Lane, ...]
@@ -41,70 +27,88 @@ class Role(Struct, eq=False):
     writes: int = -1
     """At most one kind; every bit for a write that no stage makes."""
     kinds: int = 0
+    """Those that earlier writes must be visible to. With none, it sees all that is available."""
     stage: int = 0
-    mark: int = 0
-    """`kinds`, shifted to a place that belongs to this queue alone."""
-    twin: object = None
-    """The same object for concurrent writes that need no order with each other."""
+    """The number of its class of stages."""
     mode: Mode | None = None
-    completion: str | None = None
+    effect: Effect | None = None
+    twin: object = None
+    """The same for concurrent writes that need no order with each other."""
+    replaces: bool = False
+    """Whatever follows the write may rely on it for all that came before."""
+    layouts: set[str | None] = set()
+    """Those that are known to suit it."""
 
 
-class Scopes(Struct, eq=False):
-    """What all dependencies with the same masks on one queue share. Stages are numbered by `Vocabulary`."""
+class Scene(Struct, gc=False):
+    """What the accesses between two submissions or render passes share."""
 
-    queue: int
-    first: tuple[int, ...]
-    second: tuple[int, ...]
-    advances: Clock
-    """Ones in the lanes of the first scope and, when the dependency is global, of the writes that it flushes."""
-    onward: tuple[Lane, ...]
-    """The lanes of the second scope: a clock that has passed the dependency in one of them is chained to it."""
-    flushes: int
-    shows: int
-    is_global: bool
+    context: Any
+    group: int
 
 
-class Dependency(Struct, gc=False):
-    """The entries of one barrier call that have the same scopes."""
+class Dependency(Struct, gc=False, eq=False):
+    """The entries of one barrier call that have the same effect."""
 
     time: int
-    scopes: Scopes
+    track: Track
+    flushes: int
+    shows: int
     behind: Clock
     """All that executes before it."""
+    done: tuple[Lane, ...]
+    """A clock that has passed it in any of these lanes is chained to it."""
+    since: int
+    source: Track
+    """It flushes writes of this track from before the time `since`: its own, unless it waits for an event."""
 
 
-Log = tuple[Dependency, "Log"] | None
-"""Barriers that named some cells, the newest first."""
-
-
-class Logged(Protocol):
-    log: Log
+Log = tuple[Dependency, "Log", bool] | None
+"""Barriers that named some cells, the newest first; each with whether it named all of the resource."""
 
 
 class Access(Struct, gc=False, eq=False):
     time: int
+    """The position of its operation in the trace."""
     role: Role
-    step: Step | None
-    """None for work outside the plan."""
+    step: Any
+    scene: Scene
+    rank: int = -1
     barrier: Dependency | None = None
     """Of a barrier write: the dependency within which it runs."""
     entry: int | None = None
     alias: Alias | None = None
 
-    @property
-    def rank(self) -> int:
-        return self.step.rank if self.step else -1
-
 
 class Alias(Struct, gc=False):
     """Where an access that one resource inherits from another was made."""
 
-    resource: int
-    holders: tuple[Logged, ...]
-    """Barriers that name the other resource count too."""
+    resource: Create
+    holder: Any = None
+    """The resource and the cell of a write. Barriers that name those count too."""
     was_read: bool = False
 
 
 def are_twins(earlier: Access, later: Access) -> bool:
     return later.role.twin is not None and earlier.role.twin is later.role.twin and not earlier.alias
+
+
+def in_pass_order(earlier: Access, later: Access) -> bool:
+    first, second = earlier.role, later.role
+    return (
+        earlier.scene.group == later.scene.group
+        and first.mode is not None
+        and second.mode is not None
+        and not earlier.alias
+        and in_implicit_order(first.mode, second.mode, same_subpass=first.track is second.track)
+    )
+
+
+def in_transition_order(earlier: Access, later: Access) -> bool:
+    """Transitions of one queue run in submission order (`synchronization-image-barrier-layout-transition-order`)."""
+    return (
+        earlier.role.actor == later.role.actor == "transition"
+        and earlier.role.track.root is later.role.track.root
+        and earlier.time < later.time
+        and not earlier.alias
+    )

@@ -1,23 +1,23 @@
 """A broken rule as the walk sees it, before it is put into words."""
 
+from collections.abc import Callable
+from typing import Any
+
 from msgspec import Struct, field
 
-from ..documents import Place
 from ..documents.ranges import Span
+from ..trace.findings import Fault, Party
+from ..trace.ops import Create
 from .cells import Cell, Loss, Pending, Tracked
-from .events import Access, Step
+from .events import Access
 
 
-class Finding(Struct):
+class Found(Struct):
     rule: str
-    place: Place | None = None
-    text: str = ""
-    """The message, for a rule that needs no walk to explain it."""
-    tasks: tuple[str, ...] = ()
-    frame: int = 0
-    resource: int | None = None
+    resource: Create | None
     spans: list[Span] = field(default_factory=list)
     later: Access | None = None
+    """None at the end of a frame."""
     earlier: Access | None = None
     ordered: bool = False
     """`earlier` does execute before `later`; what is missing is the memory dependency."""
@@ -27,82 +27,31 @@ class Finding(Struct):
     loss: Loss | None = None
     history: tuple[Access, ...] = ()
     """The unsuperseded accesses of its cells; with a loss, as they were then."""
-    previous: bool = False
-    steps: tuple[Step, ...] = ()
-    """A task that should follow something, preceded by that something if it is a task."""
-    completion: str | None = None
+    about: Any = None
 
-    @property
-    def lacks_dependency(self) -> bool:
-        return not self.text and self.rule.startswith(("hazard.", "alias.hand-over", "ownership.unordered"))
-
-    @property
-    def key(self) -> tuple[object, ...]:
-        """The same for the same fault in another frame or another cell."""
-        earlier = self.earlier and (place_of(self.earlier), self.earlier.role.mode)
-        later = self.later and self.later.role.mode
-        return (
-            self.rule,
-            self.place,
-            self.text,
-            self.resource,
-            later,
-            earlier,
-            self.loss.layout if self.loss else self.layout,
-        )
+    def as_fault(self) -> Fault:
+        earlier, later = (party_of(access, self.resource) if access else None for access in (self.earlier, self.later))
+        positions = self.earlier.time if self.earlier else 0, self.later.time if self.later else 0
+        spans = self.spans[:]
+        return Fault(self.rule, self.resource, spans, earlier, later, self.ordered, self.layout, self.about, positions)
 
 
-def place_of(access: Access) -> Place | None:
-    return access.step.place(access.entry) if access.step else None
+Report = Callable[[Found], bool]
+"""Takes each finding, and says whether it is waived."""
 
 
-class Findings:
-    def __init__(self) -> None:
-        self._by_key: dict[tuple[object, ...], Finding] = {}
-        self.frame = 0
-        """The one that the walk is in."""
+def party_of(access: Access, resource: Create | None) -> Party:
+    role, resource = access.role, access.alias.resource if access.alias else resource
+    context, queue = access.scene.context, role.track.queue
+    return Party(
+        role.actor, access.step, context, queue, resource, bool(role.writes), role.mode, role.effect, access.entry
+    )
 
-    def add(self, finding: Finding) -> None:
-        known = self._by_key.setdefault(finding.key, finding)
-        if known is not finding:
-            known.spans += finding.spans
-            if known.frame == finding.frame:
-                in_order = sorted(known.history + finding.history, key=lambda access: access.time)
-                known.history = tuple({access.role: access for access in in_order}.values())
 
-    def note(self, rule: str, text: str, place: Place | None = None, *tasks: str, resource: int | None = None) -> None:
-        self.add(Finding(rule, place, text, tasks, resource=resource))
-
-    def in_cell(
-        self,
-        rule: str,
-        tracked: Tracked,
-        cell: Cell,
-        later: Access | None,
-        earlier: Access | None = None,
-        *,
-        ordered: bool = False,
-    ) -> None:
-        """`later` is None at the end of a frame."""
-        loss = cell.loss if cell.loss and cell.loss.culprit is earlier else None
-        self.add(
-            Finding(
-                rule,
-                place_of(later) if later else None,
-                frame=self.frame,
-                resource=tracked.index,
-                spans=[(cell.start, cell.end)],
-                later=later,
-                earlier=earlier,
-                ordered=ordered,
-                layout=cell.layout if rule.startswith("layout") or rule == "ownership.final" else None,
-                owner=cell.owner,
-                pending=cell.pending,
-                loss=loss,
-                history=loss.earlier if loss else cell.writes + cell.reads,
-                previous=tracked.is_previous,
-            )
-        )
-
-    def all(self) -> list[Finding]:
-        return list(self._by_key.values())
+def of_state(rule: str, tracked: Tracked, cell: Cell, later: Access | None, earlier: Access | None = None) -> Found:
+    """`later` finds a layout, an owner or contents that it cannot work with."""
+    loss = cell.loss if cell.loss and cell.loss.culprit is earlier else None
+    layout = cell.layout if rule.startswith("layout") or rule == "ownership.final" else None
+    history = loss.earlier if loss else tracked.history(cell)
+    spans = [(cell.start, cell.end)]
+    return Found(rule, tracked.facts, spans, later, earlier, False, layout, cell.owner, cell.pending, loss, history)

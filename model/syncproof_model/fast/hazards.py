@@ -1,155 +1,173 @@
 """The `hazard` rules: each access against the unsuperseded accesses of its cells."""
 
+from collections.abc import Callable, Iterable
+from itertools import chain
+
+from ..documents.ranges import Span, Spans, common_spans, merge_spans
 from .cells import Cell, Tracked
-from .events import Access, Role, are_twins
-from .findings import Findings
+from .events import Access, Dependency, are_twins, in_pass_order, in_transition_order
+from .findings import Found, Report
 from .ordering import Ordering
+from .reads import Reads
 
 
 class Hazards:
-    def __init__(self, ordering: Ordering, findings: Findings, host: int) -> None:
-        self._ordering, self._findings, self._host = ordering, findings, host
-        self._seen: set[tuple[Access, Role]] = set()
+    def __init__(self, ordering: Ordering, report: Report) -> None:
+        self._ordering, self._report = ordering, report
+        self.racing: set[Access] = set()
+        """Accesses that the present operation races with, and yet is let off for. It supersedes none of them."""
+        self.superseded: list[tuple[Reads, Span]] = []
+        """Reads to erase once all uses of the present operation have been checked."""
 
-    def check(self, tracked: Tracked, cell: Cell, access: Access) -> None:
-        role = access.role
-        if role.writes or role.twin or cell.shown & role.mark != role.mark:
-            excused = False
-            for write in cell.writes:
-                if (role.twin or access.barrier) and self._is_excused(write, access):
-                    excused = True
-                else:
-                    self.require_visible(tracked, cell, write, access)
-            if excused:
-                self._check_under(tracked, cell, access)
-            elif not role.writes:
-                cell.shown |= role.mark
-        if role.writes:
-            for read in cell.reads:
-                self._require_order(tracked, cell, read, access)
+    # Checking
 
-    def require_visible(self, tracked: Tracked, cell: Cell, write: Access, access: Access) -> None:
-        # Where only barriers on the whole resource count, the answer holds for the write's other such cells too.
-        shared = (cell.start, cell.end) != tracked.whole[0] and not (cell.log or write.alias or access.barrier)
-        if shared and (write, access.role) in self._seen:
-            return
-        logs = (cell.log, tracked.log)
-        all_logs = (*logs, *(holder.log for holder in write.alias.holders)) if write.alias else logs
-        if not self._ordering.is_visible(write, access, all_logs):
-            self._report(tracked, cell, write, access, ordered=self._ordering.executes_before(write, access))
-        elif shared:
-            self._seen.add((write, access.role))
+    def check_writes(self, tracked: Tracked, cell: Cell, access: Access, spans: Spans) -> bool:
+        """Holds `access` to the writes of `cell`. Returns whether its role may take that for granted from now on."""
+        role, settled, excused = access.role, True, False
+        for write in cell.writes:
+            if (role.twin or access.barrier) and self._is_excused(write, access):
+                excused = True
+            else:
+                settled &= self.require_visible(tracked, cell, write, access, spans)
+        if excused:
+            self._check_under(tracked, cell, access, spans)
+        elif settled and role.kinds and self._ordering.takes_shortcuts:
+            root = role.track.root
+            cell.shown = role.kinds | (cell.shown if cell.shown_on is root else 0)
+            cell.shown_on = root
+        return settled and not excused
 
-    def _require_order(self, tracked: Tracked, cell: Cell, read: Access, access: Access) -> None:
-        if not self._ordering.executes_before(read, access) and not are_twins(read, access):
-            self._report(tracked, cell, read, access, ordered=False)
+    def require_visible(self, tracked: Tracked, cell: Cell, write: Access, access: Access, spans: Spans) -> bool:
+        """Returns whether `write` is visible to the whole queue of `access`. It reports only what nothing excuses."""
+        ordering, role = self._ordering, access.role
+        if role.mode and role.mode.attachment and in_pass_order(write, access):
+            return False
+        naming = _naming(tracked, cell, write)
+        if (
+            ordering.is_visible(write, access, role.track.root, role.kinds, naming)
+            if role.kinds
+            else ordering.is_available(write, access, naming)
+        ):
+            return True
+        missed = common_spans([(cell.start, cell.end)], spans)
+        if missed := self._unseen(tracked, cell, write, access, tuple(missed)) if role.kinds else missed:
+            rule, ordered = self._rule(tracked, cell, write, access), ordering.executes_before(write, access)
+            self._race(rule, tracked, missed, write, access, ordered=ordered)
+        return False
+
+    def _unseen(self, tracked: Tracked, cell: Cell, write: Access, access: Access, parts: Spans) -> list[Span]:
+        """The parts in which `access` needs to see `write` and cannot, given that its queue as a whole does not."""
+        ordering, role = self._ordering, access.role
+        assert role.mode
+
+        def sees(kinds: int) -> bool:
+            return not kinds or ordering.is_visible(write, access, role.track, kinds, _naming(tracked, cell, write))
+
+        if role.track is not role.track.root and sees(role.kinds):
+            return []
+        if role.mode.attachment:  # the load operation has seen it for the whole pass
+            parts = unread(tracked, write, parts, lambda read: _is_load_of(read, access))
+        if (
+            parts and role.writes and role.track is not ordering.host
+        ):  # after a read, a write needs only that the earlier one is available
+            left = () if write.alias and write.alias.was_read else unread(tracked, write, parts)
+            naming = _naming(tracked, cell, write)
+            if left != parts and sees(role.kinds & ~role.writes) and ordering.is_available(write, access, naming):
+                parts = left
+        return list(parts)
+
+    def check_reads(self, tracked: Tracked, spans: Spans, access: Access) -> None:
+        """Holds a write to the reads of `spans`. Those that it supersedes may go."""
+        ordering = self._ordering
+        for reads in tracked.reads.values():
+            if ordering.takes_shortcuts and ordering.executes_before(reads.latest, access):
+                continue
+            for read, span in list(reads.within(spans)):
+                if not (in_pass_order(read, access) or ordering.executes_before(read, access)):
+                    self._race(self._rule(tracked, None, read, access), tracked, [span], read, access, ordered=False)
+                if access.role.replaces and read not in self.racing:
+                    self.superseded.append((reads, span))
 
     def _is_excused(self, write: Access, access: Access) -> bool:
         """Whether the pair needs no dependency and may have none, so that `write` shields nothing from `access`."""
-        if _in_implicit_order(write, access):
+        if in_transition_order(write, access):
             return not self._ordering.executes_before(write, access)
         return are_twins(write, access)
 
-    def _check_under(self, tracked: Tracked, cell: Cell, access: Access) -> None:
-        transitions = [old for old in cell.under + cell.writes if _in_implicit_order(old, access)]
-        if any(self._ordering.executes_before(transition, access) for transition in transitions):
-            return
-        for old in cell.under:
-            if not old.role.writes:
-                if access.role.writes:
-                    self._require_order(tracked, cell, old, access)
-            elif not _in_implicit_order(old, access):
-                self.require_visible(tracked, cell, old, access)
+    def _check_under(self, tracked: Tracked, cell: Cell, access: Access, spans: Spans) -> None:
+        transitions = [old for old in cell.under + cell.writes if in_transition_order(old, access)]
+        if not any(self._ordering.executes_before(transition, access) for transition in transitions):
+            for old in cell.under:
+                if old not in transitions:
+                    self.require_visible(tracked, cell, old, access, spans)
 
-    def commit(self, cell: Cell, access: Access) -> None:
-        """Make `access` part of the history of `cell`. Accesses of the same task stay beside it."""
-        role = access.role
-        if not role.writes:
-            reads = cell.reads
-            cell.reads = (*[read for read in reads if read.role is not role], access) if reads else (access,)
-        elif role.actor == "transition":
-            self._commit_transition(cell, access)
-        elif role.twin or _made_at(access.time, cell):
-            _commit_beside_others(cell, access)
+    def _race(
+        self, rule: str, tracked: Tracked, spans: list[Span], earlier: Access, later: Access, *, ordered: bool
+    ) -> None:
+        if self._report(Found(rule, tracked.facts, spans, later, earlier, ordered)):
+            self.racing.add(earlier)
+
+    def _rule(self, tracked: Tracked, cell: Cell | None, earlier: Access, later: Access) -> str:
+        ordering = self._ordering
+        ordered = cell is not None and ordering.executes_before(earlier, later)
+        on_device = ordered and later.role.track is not ordering.host
+        available = cell and on_device and ordering.is_available(earlier, later, _naming(tracked, cell, earlier))
+        if on_device and earlier.role.queue != later.role.queue:
+            return "hazard.semaphore-scope"
+        if earlier.alias:
+            return "alias.hand-over"
+        if later.role.actor == "acquire" and cell and cell.pending and cell.pending.release is earlier:
+            return "ownership.unordered"
+        first, second = (later, earlier) if 0 <= later.rank < earlier.rank else (earlier, later)
+        if not first.role.writes:
+            return "hazard.write-after-read"
+        if not second.role.writes or (second.role.mode is not None and second.role.mode.reads):
+            return "hazard.read-after-write"
+        return "hazard.write-not-visible" if available else "hazard.write-after-write"
+
+    # Remembering
+
+    def commit(self, tracked: Tracked, cell: Cell, access: Access) -> None:
+        """Makes a write part of the history of `cell`. It replaces neither its equals nor those of its own task."""
+        role, time, old = access.role, access.time, cell.writes
+        if role.mode and role.mode.loose:
+            kept = old
         else:
-            cell.writes, cell.reads, cell.under, cell.shown = (access,), (), (), 0
-
-    def _commit_transition(self, cell: Cell, access: Access) -> None:
-        """A later transition may rely on the implicit order alone, so this one hides nothing from it for good."""
-        kept: tuple[Access, ...] = ()
-        if cell.reads:
-            # A read has seen the writes before it, so whatever follows the read finds them flushed.
-            inherited = cell.writes and cell.writes[0].alias
-            cell.under = cell.reads + tuple(w for w in cell.writes if w.alias) if inherited else cell.reads
-        elif cell.writes and any(_in_implicit_order(write, access) for write in cell.writes):
-            kept = tuple(write for write in cell.writes if self._is_excused(write, access))
-            cell.under = _one_of_each_role(cell.under + tuple(write for write in cell.writes if write not in kept))
-            kept = _one_of_each_role(kept[::-1])
-        else:
-            cell.under = cell.writes
-        cell.writes, cell.reads, cell.shown = (*kept, access), (), 0
-
-    def _report(self, tracked: Tracked, cell: Cell, earlier: Access, later: Access, *, ordered: bool) -> None:
-        queues = {earlier.role.queue, later.role.queue}
-        if ordered and len(queues) > 1 and later.role.queue != self._host:
-            rule = "hazard.semaphore-scope"
-        elif earlier.alias:
-            rule = "alias.hand-over"
-        elif later.role.actor == "acquire" and cell.pending and cell.pending.release is earlier:
-            rule = "ownership.unordered"
-        else:
-            in_list_order = not (later.role.actor == "use" and earlier.rank > later.rank)
-            first, second = (earlier, later) if in_list_order else (later, earlier)
-            reads = not second.role.writes or (second.role.mode is not None and bool(second.role.mode.reads))
-            if not first.role.writes:
-                rule = "hazard.write-after-read"
-            elif reads:
-                rule = "hazard.read-after-write"
-            elif ordered and self._follows_a_read_of(cell, earlier, later):
-                rule = "hazard.write-past-read"
-            else:
-                rule = "hazard.write-after-write"
-        self._findings.in_cell(rule, tracked, cell, later, earlier, ordered=ordered)
-
-    def _follows_a_read_of(self, cell: Cell, write: Access, later: Access) -> bool:
-        """A read that misses `write` has a finding of its own, so it is enough that one lies between the two."""
-        return later.role.actor == "use" and any(
-            not read.role.writes and read.time > write.time and self._ordering.executes_before(read, later)
-            for read in cell.reads + cell.under
-        )
+            equals = [write for write in old if self._is_excused(write, access)] if not role.replaces else []
+            kept = tuple(write for write in old if write.time == time or write in equals or write in self.racing)
+            replaced = () if role.replaces else tuple(write for write in old if write not in kept)
+            if not role.replaces and (equals or any(write.time == time for write in kept)):
+                replaced += cell.under
+            cell.under = _one_of_each_role(replaced, tracked) if len(replaced) > 1 else replaced
+        if not (kept or cell.under):
+            cell.log = None
+        cell.writes = _one_of_each_role((access, *kept[::-1]), tracked)[::-1] if kept else (access,)
+        cell.shown = 0
 
 
-def _commit_beside_others(cell: Cell, access: Access) -> None:
-    """A write supersedes neither its twins nor the other uses of its own task."""
-    role, time = access.role, access.time
-    twins = [write for write in cell.writes if are_twins(write, access)]
-    kept = [write for write in cell.writes if write.time == time or write in twins]
-    if role.twin:
-        replaced = tuple(old for old in cell.reads + cell.writes if old.time != time and old not in twins)
-        cell.under = _one_of_each_role(replaced + cell.under) if twins else replaced
-    else:
-        cell.under = ()
-    cell.writes, cell.shown = (*(write for write in kept if write.role is not role), access), 0
-    cell.reads = tuple(read for read in cell.reads if read.time == time)
+def _naming(tracked: Tracked, cell: Cell, write: Access) -> Iterable[Dependency]:
+    """Between aliases, a barrier on either counts; on an image, only if it names all of it."""
+    if not write.alias:
+        return tracked.naming(cell, write.time)
+    holders = ((tracked, cell), write.alias.holder)
+    return chain(*(each.naming(part, write.time, whole=bool(each.facts.aspects)) for each, part in holders))
 
 
-def _made_at(time: int, cell: Cell) -> bool:
-    return bool((cell.writes and cell.writes[-1].time == time) or (cell.reads and cell.reads[-1].time == time))
+def _is_load_of(read: Access, access: Access) -> bool:
+    return read.scene.group == access.scene.group and read.role.mode is not None and read.role.mode.attachment == "load"
 
 
-def _in_implicit_order(earlier: Access, later: Access) -> bool:
-    """Transitions of one queue run in submission order (`synchronization-image-barrier-layout-transition-order`)."""
-    return (
-        earlier.role.actor == later.role.actor == "transition"
-        and earlier.role.queue == later.role.queue
-        and earlier.time < later.time
-        and not earlier.alias
-    )
+def unread(tracked: Tracked, write: Access, parts: Spans, counts: Callable[[Access], bool] = bool) -> Spans:
+    """What is left of `parts` without the cells that were read after `write`."""
+    later = (reads for reads in tracked.reads.values() if reads.latest.time > write.time)
+    read = merge_spans(span for each in later for r, span in each.within(parts) if r.time > write.time and counts(r))
+    edges = [0, *(edge for span in read for edge in span), parts[-1][1] if parts else 0]
+    return tuple(common_spans([gap for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1]], parts))
 
 
-def _one_of_each_role(accesses: tuple[Access, ...]) -> tuple[Access, ...]:
+def _one_of_each_role(accesses: tuple[Access, ...], tracked: Tracked) -> tuple[Access, ...]:
     """The first of each role, so that a history stays short. Inherited accesses are not interchangeable."""
     first: dict[object, Access] = {}
     for access in accesses:
-        first.setdefault(id(access) if access.alias else access.role, access)
+        first.setdefault(access if access.alias or tracked.exhaustive else access.role, access)
     return tuple(first.values())

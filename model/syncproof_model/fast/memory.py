@@ -1,199 +1,268 @@
-"""Applies each task, barrier call and presentation to the cells that it touches."""
+"""Applies each command and barrier call to the cells that it touches."""
 
 from collections.abc import Sequence
 
-from ..documents import Barrier, InvalidInput, Mode, Plan, ResolvedGraph, ResolvedUse, Resource
-from ..documents.ranges import Spans, spans_of
-from . import repeats
-from .aliasing import Aliases, shared_placements
-from .barriers import Effects
-from .cells import Cell, Pending, Tracked, Transfer
-from .custody import Custody
-from .events import Access, Dependency, Role, Scopes, Step
-from .findings import Findings
+from ..documents.ranges import Spans, common_spans, merge_spans
+from ..trace.ops import GLOBAL, Barrier, Effect, Table, Use, Work
+from .aliasing import Aliases
+from .cells import Tracked
+from .custody import Custody, spoil
+from .events import Access, Scene
+from .findings import Found, Report
 from .hazards import Hazards
 from .list_order import ListOrder
 from .ordering import Ordering
-from .outside import Outside
-from .vocabulary import Vocabulary
+from .reads import Reads
+from .tables import Watch
+from .tracks import Track
+
+WIDE = 16
+"""Cells. A read of more is checked again only where they have changed, and a barrier on all does not visit them."""
 
 
 class Memory:
-    def __init__(
-        self,
-        graph: ResolvedGraph,
-        plan: Plan,
-        vocabulary: Vocabulary,
-        ordering: Ordering,
-        outside: Outside,
-        findings: Findings,
-    ) -> None:
-        self._graph, self._queues = graph, plan.queues
-        self._vocabulary, self._ordering, self._outside, self._findings = vocabulary, ordering, outside, findings
-        self._families = [*(queue.family for queue in plan.queues), None]
-        self._effects = Effects(vocabulary, plan.queues)
-        self._roles: list[dict[Mode, tuple[Role, ...]]] = [{} for _ in self._families]
-        self._hazards = Hazards(ordering, findings, host=len(plan.queues))
-        self._custody = Custody(findings)
-        self._list_order = ListOrder(ordering, findings)
-        self._aliases = Aliases(shared_placements(graph, plan.memory or (), findings), self._hazards)
-        self._current = [self._track(index, resource) for index, resource in enumerate(graph.resources)]
-        self._previous = {
-            index: self._track(index, resource)
-            for index, resource in enumerate(graph.resources)
-            if resource.lifetime == "double_buffered"
-        }
-        for tracked in self._current:
-            if tracked.heap is not None and tracked.resource.initial:
-                self._aliases.start_outside_writes(tracked, findings)
+    def __init__(self, ordering: Ordering, report: Report) -> None:
+        self._ordering, self._outer_report = ordering, report
+        self._has_waived = False
+        self._hazards = Hazards(ordering, self._report)
+        self._list_order = ListOrder(ordering, self._report)
+        self.custody = Custody(self._report)
+        self.aliases = Aliases(self._hazards, self._report)
+        self.resources: dict[int, Tracked] = {}
+        self.watches: dict[tuple[Table, Track], Watch] = {}
 
-    def _track(self, index: int, resource: Resource) -> Tracked:
-        tracked = Tracked(index, resource)
-        if resource.lifetime != "transient":
-            self._outside.import_state(tracked)
-        self._aliases.admit(tracked)
-        return tracked
+    def _report(self, found: Found) -> bool:
+        waived = self._outer_report(found)
+        self._has_waived |= waived
+        return waived
 
-    # Frames
+    # Commands
 
-    def start_frame(self, number: int, time: int) -> None:
-        for index, resource in enumerate(self._graph.resources):
-            if resource.lifetime == "swapchain":
-                self._current[index] = self._outside.swapchain_image(index, resource, time)
-            elif number and resource.lifetime == "transient":
-                for cell in self._current[index].line.pieces:
-                    cell.defined, cell.loss = False, None
-            elif resource.lifetime == "double_buffered":
-                self._current[index], self._previous[index] = self._previous[index], self._current[index]
-                self._current[index].is_previous, self._previous[index].is_previous = False, True
+    def work(self, op: Work, track: Track, scene: Scene, time: int) -> None:
+        """All uses see the state from before the command, so all are checked before any is remembered."""
+        resources, known_roles, step, rank = self.resources, track.roles, op.step, op.rank
+        root, family = track.root, track.queue.family
+        uses: Sequence[Use] = op.uses
+        if op.tables:
+            uses = [*uses, *(use for table in op.tables for use in self._unchecked(table, track, rank))]
+        reads: list[tuple[Tracked, Spans, Access]] = []
+        writes: list[tuple[Tracked, Spans, Access]] = []
+        faulty: list[Tracked] = []
+        shares = False
 
-    def end_frame(self, *, repeating: bool) -> None:
-        for tracked in (*self._current, *self._previous.values()):
-            if tracked.resource.final or tracked.resource.lifetime not in ("transient", "swapchain"):
-                self._custody.end_frame(tracked, repeating=repeating)
-
-    # Tasks
-
-    def run_task(self, step: Step, uses: Sequence[ResolvedUse]) -> None:
-        """All uses see the state from before the task, so all are checked before any is committed."""
-        hazards, family, known_roles = self._hazards, self._families[step.queue], self._roles[step.queue]
-        made: list[tuple[Tracked, ResolvedUse, Access]] = []
         for use in uses:
-            mode = use.mode
-            tracked = self._previous[use.resource] if use.previous else self._current[use.resource]
-            if mode not in known_roles:
-                known_roles[mode] = self._vocabulary.roles_of(mode, step.queue)
-            for role in known_roles[mode]:
-                access = Access(step.time, role, step)
-                self._list_order.note(tracked, use.spans, access, step.rank, writes=bool(mode.writes))
-                if tracked.repeats is not None and repeats.is_repeat(tracked, use, access, uses, hazards):
+            if (tracked := resources.get(use.resource)) is None:
+                continue
+            mode, spans = use.mode, use.spans
+            for role in known_roles.get(mode) or self._ordering.roles_of(mode, track):
+                access = Access(time, role, step, scene, rank)
+                if role.writes and tracked.watches:
+                    tracked.note_change(spans)
+                if not tracked.alone:
+                    shares = True
+                    self.aliases.touch(tracked, spans, access)
+                if rank >= 0:
+                    self._list_order.note(tracked, spans, access, writes=bool(mode.writes))
+                if role.writes:
+                    self._check_write(tracked, spans, access)
+                    writes.append((tracked, spans, access))
                     continue
-                if tracked.heap is not None:
-                    self._aliases.touch(tracked, use.spans, access)
-                for cell in tracked.cover(use.spans):
-                    hazards.check(tracked, cell, access)
-                    self._custody.use(tracked, cell, access, mode, family)
-                made.append((tracked, use, access))
-        if len(made) > 1:
-            self._check_aliases_within(made)
-        for tracked, use, access in made:
-            cells = tracked.cover(use.spans)
-            for cell in cells:
-                hazards.commit(cell, access)
-                if access.role.writes:
-                    cell.defined, cell.loss = True, None
-            if access.role.writes:
-                if len(cells) > len(use.spans):
-                    _fuse_if_alike(tracked, use.spans)
-            elif len(cells) > repeats.WIDE:
-                repeats.remember(tracked, use, access, uses)
+                reads.append((tracked, spans, access))
+                if tracked.cell:  # the common case, spelt out: one cell, in which there is nothing to find
+                    cell = tracked.cell[0]
+                    if (
+                        (not cell.writes or (cell.shown_on is root and cell.shown & role.kinds == role.kinds > 0))
+                        and cell.layout in role.layouts
+                        and not (cell.loss or cell.pending or (tracked.exclusive and cell.owner != family))
+                    ):
+                        continue
+                if not self._check_read(tracked, spans, access):
+                    faulty.append(tracked)
 
-    def _check_aliases_within(self, made: list[tuple[Tracked, ResolvedUse, Access]]) -> None:
-        shared = [(tracked, use.spans, access) for tracked, use, access in made if tracked.heap is not None]
-        if len(shared) > 1:
-            self._aliases.check_within_task(shared, self._findings)
+        if shares:
+            self.aliases.check_within_task(reads + writes)
+        if track.made is not None:
+            track.made += [access for _, _, access in reads + writes]
+        if writes or self._hazards.racing:
+            self._commit(writes)
+        for tracked, spans, access in reads:
+            if tracked.exhaustive or (known := tracked.reads.get(access.role)) is None:
+                self._remember(tracked, spans, access)
+            else:
+                known.latest = known.recent[spans] = access
+        for table in op.tables:
+            self._read_table(table, op, track, scene, time, {*faulty, *(tracked for tracked, _, _ in writes)})
+
+    def _check_read(self, tracked: Tracked, spans: Spans, access: Access) -> bool:
+        """Returns whether the next such read may leave these cells unchecked."""
+        role, well = access.role, True
+        root, family, key = role.track.root, role.track.queue.family, (role, spans)
+        parts = spans
+        if (since := tracked.checked.get(key)) is not None:
+            parts = tuple(common_spans(merge_spans(span for each in tracked.changes[since:] for span in each), spans))
+        cells = tracked.cell or tracked.line.overlapping(parts)
+        if len(parts) > 1:
+            cells = list(dict.fromkeys(cells))
+        needs_custody = False
+        for cell in cells:
+            if cell.writes and not (cell.shown_on is root and cell.shown & role.kinds == role.kinds > 0):
+                well &= self._hazards.check_writes(tracked, cell, access, spans)
+            if (
+                cell.layout not in role.layouts
+                or cell.loss
+                or cell.pending
+                or (tracked.exclusive and cell.owner != family)
+            ):
+                needs_custody = True
+        if needs_custody:
+            for cell in tracked.cover(parts):
+                well &= self.custody.use(tracked, cell, access)
+        if role.track is not root and not well:  # a branch may see more than its queue does
+            return False
+        # A fault that has been reported for one read is not looked for in the next of its kind, unless it is waived.
+        well = well or not (tracked.exhaustive or self._has_waived)
+        if well and (since is not None or len(cells) > WIDE) and self._ordering.takes_shortcuts:
+            tracked.checked[key] = len(tracked.changes)
+        return well
+
+    def _check_write(self, tracked: Tracked, spans: Spans, access: Access) -> None:
+        role = access.role
+        root, family = role.track.root, role.track.queue.family
+        for cell in tracked.cover(spans):
+            if cell.writes and (role.twin or not (cell.shown_on is root and cell.shown & role.kinds == role.kinds > 0)):
+                self._hazards.check_writes(tracked, cell, access, spans)
+            if (
+                cell.layout not in role.layouts
+                or cell.loss
+                or cell.pending
+                or (tracked.exclusive and cell.owner != family)
+            ):
+                self.custody.use(tracked, cell, access)
+        if tracked.reads:
+            self._hazards.check_reads(tracked, spans, access)
+
+    def _commit(self, writes: list[tuple[Tracked, Spans, Access]]) -> None:
+        hazards = self._hazards
+        if hazards.superseded:
+            for reads, span in hazards.superseded:
+                reads.erase(span)
+            hazards.superseded.clear()
+        for tracked, spans, access in writes:
+            role, cells = access.role, tracked.cover(spans)
+            if tracked.checked:
+                tracked.note_change(spans)
+            replaces = role.replaces and not hazards.racing
+            leaves = role.mode.leaves if role.mode else "as they were"
+            for cell in cells:
+                if replaces and not (cell.writes and cell.writes[-1].time == access.time):
+                    cell.writes, cell.under, cell.log, cell.shown = (access,), (), None, 0
+                else:
+                    hazards.commit(tracked, cell, access)
+                if leaves == "contents":
+                    cell.defined, cell.loss = True, None
+                elif leaves == "nothing":
+                    spoil(tracked, cell, "layout.not-stored", access)
+                if barrier := access.barrier:
+                    cell.log = barrier, cell.log, spans == tracked.whole
+                    if len(cell.writes) == 1 and role.track.made is None and self._ordering.takes_shortcuts:
+                        cell.shown, cell.shown_on = barrier.shows, role.track
+            if replaces and spans == tracked.whole:
+                if tracked.reads:
+                    tracked.reads = {}
+                if tracked.log:
+                    tracked.log = {}
+            if len(cells) > len(spans):
+                tracked.fuse_alike(spans)
+        if hazards.racing:
+            hazards.racing.clear()
+
+    def _remember(self, tracked: Tracked, spans: Spans, read: Access) -> None:
+        key = read if tracked.exhaustive else read.role
+        if (known := tracked.reads.get(key)) is None:
+            tracked.reads[key] = Reads(read, {spans: read})
+        elif read.time >= known.latest.time:
+            known.latest = known.recent[spans] = read
+        else:  # it comes from a table, out of turn
+            tracked.reads[read, spans] = Reads(read, {spans: read})
+
+    # Tables
+
+    def _unchecked(self, table: Table, track: Track, rank: int) -> list[Use]:
+        if (watch := self.watches.get((table, track.root))) is None:
+            members: dict[Tracked, list[Spans]] = {}
+            for use in table.uses:
+                if tracked := self.resources.get(use.resource):
+                    members.setdefault(tracked, []).append(use.spans)
+            watch = self.watches[table, track.root] = Watch(members, self._remember_from_table)
+        if rank < watch.write_rank:  # this reader stands before a writer that has run
+            for tracked in watch.members:
+                watch.note_change(tracked)
+        return [
+            Use(each.facts.resource, spans, table.mode) for each in watch.unchecked for spans in watch.members[each]
+        ]
+
+    def _read_table(
+        self, table: Table, op: Work, track: Track, scene: Scene, time: int, unsettled: set[Tracked]
+    ) -> None:
+        watch = self.watches[table, track.root]
+        for tracked in list(watch.unchecked) if self._ordering.takes_shortcuts else ():
+            if tracked.alone and not (tracked in unsettled or tracked.exhaustive):
+                watch.settle(tracked, time)
+        for role in track.roles.get(table.mode) or self._ordering.roles_of(table.mode, track):
+            read = watch.reads[role] = Access(time, role, op.step, scene, op.rank)
+            if watch.highest is None or watch.highest.rank <= read.rank:
+                watch.highest = read
+            if track.made is not None:
+                track.made.append(read)
+
+    def _remember_from_table(self, tracked: Tracked, spans: Spans, read: Access) -> None:
+        self._remember(tracked, spans, read)
+        if tracked.listed:
+            tracked.listed.any_rank = max(tracked.listed.any_rank, read.rank)
+            tracked.listed.untold.append((spans, read))
 
     # Barriers
 
-    def run_barriers(self, step: Step, entries: Sequence[Barrier]) -> None:
-        opened: dict[Scopes, Dependency] = {}
-        for number, entry in enumerate(entries):
-            tracked = None if entry.resource is None else self._current[self._graph.resource_index[entry.resource]]
-            scopes, write, problems = self._effects.of(entry, tracked.resource if tracked else None, step.queue)
-            for rule, text in problems:
-                self._findings.note(rule, text, step.place(number), resource=tracked.index if tracked else None)
-            if (dependency := opened.get(scopes)) is None:
-                dependency = opened[scopes] = self._ordering.open(scopes, step.time)
-
-            spans = tracked.whole if tracked else ()
-            if entry.bytes or entry.mips or entry.layers or entry.aspects or entry.previous:
-                tracked, spans = self._named_part(step, number, entry, tracked)
-            if tracked is None or scopes.is_global:
+    def barrier(self, op: Barrier, track: Track, scene: Scene, time: int) -> None:
+        ordering, resources = self._ordering, self.resources
+        dependencies = ordering.begin_barrier(op, track, time)
+        may_note_shown = ordering.takes_shortcuts and track.made is None and not op.opens
+        for number, (effect, resource, spans) in enumerate(op.entries):
+            if resource == GLOBAL or (tracked := resources.get(resource)) is None:
                 continue
-            if write:
-                self._run_barrier_write(tracked, spans, entry, Access(step.time, write, step, dependency, number))
-            elif spans == tracked.whole:
-                tracked.log = dependency, tracked.log
-            else:
-                for cell in tracked.cover(spans):
-                    cell.log = dependency, cell.log
-        for dependency in opened.values():
-            self._ordering.close(dependency)
+            dependency, whole = dependencies[number], spans == tracked.whole
+            cells = tracked.cover(spans)
+            for part in ordering.flushes_of(op, dependency) if op.opens else (dependency,):
+                if whole and len(cells) > WIDE and may_note_shown and not effect.action:
+                    tracked.log.setdefault((effect, track), []).append(part)
+                    continue
+                for cell in cells:
+                    if cell.writes or not tracked.alone:
+                        cell.log = part, cell.log, whole
+                    if may_note_shown and len(cell.writes) == 1:  # the common case: it flushes the write and shows it
+                        write = cell.writes[0]
+                        role = write.role
+                        if role.track is track and role.mode and role.writes & part.flushes and not write.alias:
+                            cell.shown = part.shows | (cell.shown if cell.shown_on is track else 0)
+                            cell.shown_on = track
+            if effect.action:
+                entry = None if effect.action in ("present", "outside") else number
+                roles = track.roles.get(effect)
+                role = roles[0] if roles else ordering.role_of(effect, dependency)
+                self._barrier_write(tracked, spans, effect, Access(time, role, op.step, scene, -1, dependency, entry))
+        ordering.end_barrier(op, track, dependencies)
 
-    def _named_part(
-        self, step: Step, number: int, entry: Barrier, tracked: Tracked | None
-    ) -> tuple[Tracked | None, Spans]:
-        try:
-            if tracked is None:
-                raise InvalidInput("a barrier without `resource` is global, and has no range")
-            if entry.previous and tracked.index not in self._previous:
-                raise InvalidInput(f"{entry.resource!r} is not double-buffered, so it has no previous copy")
-            return self._previous[tracked.index] if entry.previous else tracked, spans_of(tracked.resource, entry)
-        except InvalidInput as error:
-            self._findings.note(
-                "barrier.range", error.cause, step.place(number), resource=tracked.index if tracked else None
-            )
-            return tracked, tracked.whole if tracked else ()
-
-    def _run_barrier_write(self, tracked: Tracked, spans: Spans, entry: Barrier, access: Access) -> None:
-        if tracked.repeats is not None:
-            repeats.tell_cells(tracked, self._hazards)
-        if tracked.heap is not None:
-            self._aliases.touch(tracked, spans, access)
-        actor, queue = access.role.actor, self._queues[access.role.queue]
-        pending = None if actor == "transition" else Pending(Transfer.of(entry, spans), access, entry)
-        cells = tracked.cover(spans)
-        for cell in cells:
-            self._hazards.check(tracked, cell, access)
-            if pending is None:
-                self._custody.transition(tracked, cell, access, entry, queue.family)
-            elif actor == "release":
-                self._custody.release(tracked, cell, pending)
-            else:
-                self._custody.acquire(tracked, cell, access, entry, pending.transfer, queue.id)
-            self._hazards.commit(cell, access)
-        if len(cells) > len(spans):
-            _fuse_if_alike(tracked, spans)
-
-    def present(self, step: Step, resource: str, signal: Dependency) -> None:
-        """Presentation is a write that nothing can follow."""
-        tracked = self._current[self._graph.resource_index[resource]]
-        repeats.tell_cells(tracked, self._hazards)
-        access = Access(step.time, Role("present", step.queue, (), ()), step, signal)
-        for cell in tracked.line.pieces:
-            self._hazards.check(tracked, cell, access)
-            self._custody.present(tracked, cell, access, self._queues[step.queue].family)
-            self._hazards.commit(cell, access)
-
-
-def _fuse_if_alike(tracked: Tracked, spans: Spans) -> None:
-    """A write often leaves its cells alike. The barriers in their logs came before it, and no longer matter."""
-
-    def state(cell: Cell) -> object:
-        if len(cell.writes) > 1 or cell.reads or cell.under or cell.loss:
-            return cell
-        return cell.layout, cell.owner, cell.defined, id(cell.pending), cell.evicted_by
-
-    for span in spans:
-        if len({state(cell) for cell in tracked.line.cover([span])}) == 1:
-            tracked.line.fuse(*span)
+    def _barrier_write(self, tracked: Tracked, spans: Spans, effect: Effect, access: Access) -> None:
+        if tracked.watches:
+            tracked.note_change(spans)
+        if not tracked.alone:
+            self.aliases.touch(tracked, spans, access)
+        for cell in tracked.cover(spans):
+            if cell.writes:
+                self._hazards.check_writes(tracked, cell, access, spans)
+            self.custody.barrier_write(tracked, cell, access, effect, spans)
+        if tracked.reads:
+            self._hazards.check_reads(tracked, spans, access)
+        if (made := access.role.track.made) is not None:
+            made.append(access)
+        self._commit([(tracked, spans, access)])

@@ -1,178 +1,301 @@
-"""Execution order, availability and visibility, kept up to date as the walk passes barriers, signals and waits.
+"""Execution order, availability and visibility, kept up to date as the walk passes dependencies.
 
-Each stage of each queue has a clock: all that executes before the next command in that stage. A dependency joins the
-clocks of its first scope and hands the result to those of its second, which is what a chain is.
+Each stage of each track has a clock: all that executes before the next work in that stage. A dependency joins the
+clocks of its first scope and hands the result to those of its second, which is what a chain is. Stages that no scope
+has told apart yet form one class, and share a clock.
 
 Global barriers and semaphores flush and show through the clocks. A barrier that names a resource is only noted in that
 resource's log, and is looked at when an access asks.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import takewhile
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from ..tables.names import Mask
-from ..tables.stages import ALL_COMMANDS
-from .clocks import Clock, Lane
-from .events import Access, Dependency, Log, Scopes
-from .vocabulary import Vocabulary
+from ..documents import Mode
+from ..tables.stages import HOST
+from ..trace.ops import GLOBAL, Barrier, Close, Effect, Open, Queue
+from ..trace.scopes import Scope
+from .clocks import Clock, ClockFace, advance, passed
+from .events import Access, Dependency, Role
+from .tracks import (
+    ALL_STAGES,
+    HOST_KINDS,
+    KIND_BIT,
+    STAGE_BIT,
+    STAGELESS,
+    Lanes,
+    Track,
+    bits_of,
+    kind_bits,
+)
 
 
-class Signalled(NamedTuple):
+class Opened(NamedTuple):
+    time: int
+    track: Track
     behind: Clock
     followed: Clock
-    """The same without regard to stages, which is all that `after` asks for."""
 
 
 class Ordering:
-    def __init__(self, vocabulary: Vocabulary, queues: int, *, ordered_signals: bool) -> None:
-        """The last of the `queues` is the host. `ordered_signals` takes the lenient reading of signal order."""
-        self._vocabulary = vocabulary
-        self._face = vocabulary.face
-        self._passed, self._join = vocabulary.face.passed, vocabulary.face.join
-        self._host = queues - 1
-        self._clocks = [[0] * vocabulary.stage_classes for _ in range(queues)]
-        self._followed = [0] * queues
-        self._shown: list[dict[int, Clock]] = [{} for _ in range(queues)]
-        """For each queue and set of kinds, all that is behind the global dependencies that show to those kinds."""
-        self._shown_to_host: Log = None
-        self._signalled = [0] * queues if ordered_signals else None
+    takes_shortcuts = True
+    """Whether the walk may leave out a question whose answer it can tell more cheaply."""
+
+    def __init__(self, *, ordered_signals: bool = False) -> None:
+        """`ordered_signals` takes the lenient reading of signal order."""
+        self.face = ClockFace()
+        self._join = self.face.join
+        self._ordered_signals = ordered_signals
+        self._classes = [STAGELESS, ALL_STAGES - STAGELESS]
+        self._members: dict[int, tuple[int, ...]] = {}
+        self._roots: dict[Queue, Track] = {}
+        self._opened: WeakKeyDictionary[Open, Opened] = WeakKeyDictionary()
+        self._twins: dict[object, object] = {}
+        self._shown_to_host: list[Dependency] = []
+        self.branches: list[Track] = []
+        self.host: Track | None = None
+
+    # Tracks, stages and roles
+
+    def track_of(self, queue: Queue) -> Track:
+        if queue not in self._roots:
+            self._roots[queue] = Track(queue, Lanes(self.face), [0] * len(self._classes))
+            self.host = self._roots[queue] if queue.is_host else self.host
+        return self._roots[queue]
+
+    def classes_in(self, stages: int) -> tuple[int, ...]:
+        """The classes that make up exactly `stages`. Class 0 is that of barrier writes and of the host."""
+        if (found := self._members.get(stages)) is None:
+            for number, members in enumerate(self._classes[:]):
+                if members & stages and members & ~stages:
+                    self._classes[number] &= stages
+                    self._classes.append(members & ~stages)
+                    self._members.clear()
+                    for track in (*self._roots.values(), *self.branches):
+                        track.gates.append(track.gates[number])
+                        track.ended.append(track.ended[number])
+            found = self._members[stages] = tuple(n for n, members in enumerate(self._classes) if members & stages)
+        return found
+
+    def stages_of(self, clocks: Sequence[Clock], lanes: Iterable[int], time: int) -> int:
+        """The stages whose clock has passed `time` in any of `lanes`."""
+        return sum(stages for stages, clock in zip(self._classes, clocks, strict=True) if passed(clock, lanes, time))
+
+    def roles_of(self, mode: Mode, track: Track) -> tuple[Role, ...]:
+        """One role for each single stage of a use, and a further one for each further kind of write there."""
+        twin = None
+        if mode.concurrent and mode.writes:
+            twin = self._twins.setdefault((mode.stage, frozenset(mode.access)), object())
+        roles = []
+        for stage in sorted(mode.stages):
+            bit = STAGELESS if stage == HOST else STAGE_BIT[stage]
+            done, (number,) = (track.lanes.of_stage(bit),), self.classes_in(bit)
+            reads = kind_bits(kind for kind in mode.reads if kind[0] == stage)
+            for write in [KIND_BIT[kind] for kind in sorted(mode.writes) if kind[0] == stage] or [0]:
+                flushed = (track.lanes.of_write(write),) if write and stage != HOST else done
+                kinds, replaces = (reads | write) * (not mode.sees_available), not (twin or mode.loose)
+                queue = track.queue.number
+                roles.append(Role("use", track, queue, done, flushed, write, kinds, number, mode, None, twin, replaces))
+        track.roles[mode] = tuple(roles)
+        return track.roles[mode]
+
+    def role_of(self, effect: Effect, dependency: Dependency) -> Role:
+        """A barrier write is done, and flushed, wherever its barrier is."""
+        assert effect.action
+        track, lanes = dependency.track, dependency.done
+        role = Role(effect.action, track, track.queue.number, lanes, lanes, effect=effect)
+        role.replaces = effect.action != "transition"
+        track.roles[effect] = (role,)
+        return role
 
     # Dependencies
 
-    def open(self, scopes: Scopes, time: int) -> Dependency:
-        """The first half of a dependency. Open all entries of a call before closing any, so that they do not chain."""
-        clocks, behind = self._clocks[scopes.queue], 0
-        for stage in scopes.first:
-            clock = clocks[stage]
-            if clock != behind:
-                behind = self._join(behind, clock) if behind else clock
-        return Dependency(time, scopes, self._face.advance(behind, scopes.advances, time))
+    def first(self, track: Track, stages: int, kinds: int, time: int) -> Clock:
+        """All that a first scope covers, with the writes of `kinds` made available."""
+        gates, ended, behind, seen = track.gates, track.ended, 0, 0
+        for number in self._members.get(stages) or self.classes_in(stages):
+            if (clock := gates[number]) is not seen:
+                behind, seen = self._join(behind, clock) if behind else clock, clock
+            if ended[number]:
+                behind = self._join(behind, ended[number])
+        return advance(behind, track.lanes.within(stages, kinds), time)
 
-    def close(self, dependency: Dependency) -> None:
-        scopes, behind = dependency.scopes, dependency.behind
-        if not behind:
-            return
-        clocks, before, after = self._clocks[scopes.queue], -1, 0
-        for stage in scopes.second:
-            if clocks[stage] != before:
-                before = clocks[stage]
+    def hold(self, clocks: list[Clock], stages: int, behind: Clock) -> None:
+        """Puts `behind` before `stages`."""
+        before, after = -1, 0
+        for number in self._members.get(stages) or self.classes_in(stages):
+            if clocks[number] is not before:
+                before = clocks[number]
                 after = self._join(before, behind)
-            clocks[stage] = after
-        if scopes.is_global and scopes.shows:
-            shown = self._shown[scopes.queue]
-            shown[scopes.shows] = self._join(shown.get(scopes.shows, 0), behind)
-            if scopes.shows & self._vocabulary.host_kinds:
-                self._shown_to_host = dependency, self._shown_to_host
+            clocks[number] = after
 
-    def signal(self, queue: int, stages: Mask, time: int) -> Signalled:
-        behind = self.open(self._vocabulary.semaphore_scopes(queue, signal=stages), time).behind
-        if self._signalled is not None:
-            behind = self._signalled[queue] = self._join(behind, self._signalled[queue])
-        return Signalled(behind, self._face.advance(self._followed[queue], 1 << self._vocabulary.lane(queue), time))
+    def show(self, track: Track, kinds: int, behind: Clock) -> None:
+        track.shown[kinds] = self._join(track.shown.get(kinds, 0), behind)
 
-    def signal_from_outside(self, source: int, time: int) -> Signalled:
-        clock = time << self._vocabulary.outside_lane(source)
-        return Signalled(clock, clock)
+    def open(self, op: Open, track: Track, time: int) -> None:
+        behind, root = self.first(track, *bits_of(op.scope), time), track.root
+        if self._ordered_signals and op.is_signal:
+            behind = root.signalled = self._join(behind, root.signalled)
+        followed = advance(root.followed, 1 << root.lanes.of_stage(STAGELESS), time)
+        self._opened[op] = Opened(time, track, behind, followed)
+        if track.made is not None:
+            track.made.append(None)
 
-    def wait(self, queue: int, stages: Mask, signalled: Signalled) -> None:
-        scopes = self._vocabulary.semaphore_scopes(queue, wait=ALL_COMMANDS if queue == self._host else stages)
-        self.close(Dependency(0, scopes, signalled.behind))
-        self._followed[queue] = self._join(self._followed[queue], signalled.followed)
+    def close(self, op: Close, track: Track, time: int) -> None:
+        opened = [self._opened[each] for each in op.opens]
+        stages, kinds = bits_of(op.scope)
+        behind = reduce(self.face.meet, [each.behind for each in opened])
+        self.hold(track.gates, stages, behind)
+        if kinds:
+            self.show(track, kinds, behind)
+        track.root.followed = self._join(track.root.followed, reduce(self.face.meet, [e.followed for e in opened]))
+
+    def begin_barrier(self, op: Barrier, track: Track, time: int) -> list[Dependency]:
+        """A dependency for each entry. None holds anything back before `end_barrier`, so that they do not chain."""
+        known: dict[Effect, Dependency] = {}
+        firsts: dict[int, Clock] = {}
+        dependencies = []
+        for effect, _, _ in op.entries:
+            if (dependency := known.get(effect)) is None:
+                (first, flushes), (second, shows) = bits_of(effect.first), bits_of(effect.second)
+                if (behind := firsts.get(first)) is None:
+                    behind = firsts[first] = self._awaited(op) if op.opens else self.first(track, first, 0, time)
+                done: tuple[int, ...] = (track.lanes.of(second),)
+                if effect.action or shows & HOST_KINDS:
+                    done += (track.lanes.of_stage(STAGELESS),)
+                dependency = known[effect] = Dependency(time, track, flushes, shows, behind, done, time, track)
+                if track.made is not None:
+                    track.made.append(dependency)
+            dependencies.append(dependency)
+        return dependencies
+
+    def flushes_of(self, op: Barrier, dependency: Dependency) -> list[Dependency]:
+        """A wait for events flushes, for each of them, what was in its first scope when it was set."""
+        parts = []
+        for each in op.opens:
+            opened = self._opened[each]
+            flushes = dependency.flushes & kind_bits(kind for kind in KIND_BIT if kind[0] in each.scope.stages)
+            time, track, behind, done = dependency.time, dependency.track, dependency.behind, dependency.done
+            parts.append(Dependency(time, track, flushes, dependency.shows, behind, done, opened.time, opened.track))
+        if dependency.track.made is not None:
+            dependency.track.made += parts
+        return parts
+
+    def end_barrier(self, op: Barrier, track: Track, dependencies: Sequence[Dependency]) -> None:
+        seconds: dict[int, Clock] = {}
+        ended: set[Dependency] = set()
+        for (effect, resource, _), dependency in zip(op.entries, dependencies, strict=True):
+            behind = dependency.behind
+            if resource == GLOBAL:
+                behind = self._make_global(op, dependency)
+            elif dependency in ended:
+                continue
+            ended.add(dependency)
+            second = bits_of(effect.second)[0]
+            if (known := seconds.get(second)) is not behind:
+                seconds[second] = behind if known is None else self._join(known, behind)
+        for second, behind in seconds.items():
+            if second:
+                self.hold(track.gates, second, advance(behind, 1 << track.lanes.of(second), dependencies[0].time + 1))
+
+    def _make_global(self, op: Barrier, dependency: Dependency) -> Clock:
+        behind = dependency.behind
+        for part in self.flushes_of(op, dependency) if op.opens else (dependency,):
+            behind = self._join(behind, part.source.lanes.within(0, part.flushes) * part.since)
+        if dependency.shows:
+            self.show(dependency.track, dependency.shows, behind)
+        if dependency.shows & HOST_KINDS:
+            time, track = dependency.time, dependency.track
+            self._shown_to_host.append(Dependency(time, track, 0, HOST_KINDS, behind, dependency.done, time, track))
+        return behind
+
+    def _awaited(self, op: Barrier) -> Clock:
+        return reduce(self._join, [self._opened[each].behind for each in op.opens])
+
+    def mark(self, first: Scope, second: Scope, track: Track, time: int) -> Dependency:
+        stages = bits_of(second)[0]
+        done = track.lanes.of(("mark", stages)), track.lanes.of_stage(STAGELESS)
+        dependency = Dependency(time, track, 0, 0, self.first(track, bits_of(first)[0], 0, time), done, time, track)
+        self.hold(track.gates, stages, time + 1 << done[0])
+        return dependency
+
+    def retire(self) -> Clock:
+        """What the host has waited for."""
+        self._shown_to_host.clear()
+        return self.host.gates[0] if self.host else 0
 
     # Questions. The later access is the one that the walk has just reached.
 
-    def follows(self, queue: int, lane: Lane, time: int) -> bool:
-        return self._passed(self._followed[queue], (lane,), time)
+    def follows(self, earlier: Access, later: Access) -> bool:
+        """By submission order, or by signals and waits of any stages."""
+        source, track = earlier.role.track.root, later.role.track.root
+        return source is track or passed(track.followed, (source.lanes.of_stage(STAGELESS),), earlier.time)
 
     def executes_before(self, earlier: Access, later: Access) -> bool:
-        if earlier.role.queue == later.role.queue == self._host:
+        role = later.role
+        if passed(role.track.gates[role.stage], earlier.role.done, earlier.time):
             return True
-        if earlier.barrier and _holds_back(earlier.barrier.scopes, earlier.time, later):
+        if later.barrier and passed(later.barrier.behind, earlier.role.done, earlier.time):
             return True
-        return self._passed(self._behind(later), earlier.role.done, earlier.time)
+        return role.track is self.host and earlier.role.track is self.host
 
-    def is_visible(self, write: Access, later: Access, logs: Iterable[Log]) -> bool:
-        """Whether a chain flushes `write`, then shows it to `later`. `logs` has the barriers that name their cell."""
-        if later.barrier:
-            return self._is_available(write, later, logs)
-        queue, unseen = later.role.queue, later.role.kinds
-        if write.barrier and write.role.queue == queue:
-            unseen &= ~write.barrier.scopes.shows
-            if not unseen:
+    def is_available(self, write: Access, later: Access, naming: Iterable[Dependency]) -> bool:
+        """Whether a chain flushes `write`, then leads to `later`. `naming` has the barriers that name their cell."""
+        if write.role.flushed is write.role.done:
+            return Ordering.executes_before(self, write, later)
+        behind, own = later.role.track.gates[later.role.stage], later.barrier
+        flushes = []
+        for barrier in naming:
+            if _flushes(barrier, write):
+                if own and barrier.done is own.done:
+                    return True
+                flushes.append(barrier)
+        return _is_flushed(write, self._join(behind, own.behind) if own else behind, flushes)
+
+    def is_visible(self, write: Access, later: Access, track: Track, kinds: int, naming: Iterable[Dependency]) -> bool:
+        """Whether a chain flushes `write`, then shows it to these kinds of `later`, if that were on `track`."""
+        on_host = track is self.host
+        if on_host:
+            if write.role.track is track:
                 return True
-        if queue == self._host:
-            if write.role.queue == queue:
-                return True
-            logs = (*logs, self._shown_to_host)
-            if write.barrier and self._host_has_waited_for(write.barrier):
-                unseen &= ~write.barrier.scopes.shows
+            naming = (*naming, *takewhile(lambda barrier: barrier.time > write.time, reversed(self._shown_to_host)))
 
-        # Only the first flush and the last show of each sort matter.
-        flushes: dict[Scopes, int] = {}
-        shows: dict[Scopes, Dependency] = {}
-        for log in logs:
-            while log and log[0].time > write.time:
-                barrier, log = log
-                scopes = barrier.scopes
-                flushing = (
-                    scopes.queue == write.role.queue
-                    and write.role.actor == "use"
-                    and scopes.flushes & write.role.writes
-                )
-                if flushing:
-                    flushes[scopes] = min(barrier.time, flushes.get(scopes, barrier.time))
-                if scopes.shows & unseen and (
-                    self._host_has_waited_for(barrier) if queue == self._host else scopes.queue == queue
-                ):
-                    if flushing:
-                        unseen &= ~scopes.shows
-                        if not unseen:
-                            return True
-                    elif scopes not in shows or shows[scopes].time < barrier.time:
-                        shows[scopes] = barrier
-
-        candidates = [(scopes.shows, barrier.behind) for scopes, barrier in shows.items()]
-        for kinds, behind in (*self._shown[queue].items(), *candidates):
-            if kinds & unseen and self._is_flushed(write, behind, flushes):
-                unseen &= ~kinds
-        return not unseen
-
-    def _is_available(self, write: Access, later: Access, logs: Iterable[Log]) -> bool:
-        """A barrier write sees whatever has been flushed."""
-        if write.role.actor != "use":
-            return self.executes_before(write, later)
-        behind = self._behind(later)
-        if self._passed(behind, write.role.flushed, write.time):
-            return True
-        assert later.barrier
-        flushes: dict[Scopes, int] = {}
-        for log in ((later.barrier, None), *logs):
-            while log and log[0].time > write.time:
-                barrier, log = log
-                if barrier.scopes.queue == write.role.queue and barrier.scopes.flushes & write.role.writes:
-                    if barrier is later.barrier or _holds_back(barrier.scopes, barrier.time, later):
+        flushes, shows = [], []
+        for barrier in naming:
+            flushing = _flushes(barrier, write)
+            if flushing:
+                flushes.append(barrier)
+            if barrier.shows & kinds and (
+                passed(track.gates[0], barrier.done, barrier.time)
+                if on_host
+                else barrier.track is track or barrier.track is track.root
+            ):
+                if flushing or (write.barrier and barrier.done is write.barrier.done):
+                    kinds &= ~barrier.shows
+                    if not kinds:
                         return True
-                    flushes[barrier.scopes] = min(barrier.time, flushes.get(barrier.scopes, barrier.time))
-        return self._is_flushed(write, behind, flushes)
-
-    def _is_flushed(self, write: Access, behind: Clock, flushes: dict[Scopes, int]) -> bool:
-        return self._passed(behind, write.role.flushed, write.time) or any(
-            self._passed(behind, scopes.onward, time) for scopes, time in flushes.items()
-        )
-
-    def _behind(self, access: Access) -> Clock:
-        if access.role.actor == "present":
-            assert access.barrier
-            return access.barrier.behind
-        clock = self._clocks[access.role.queue][access.role.stage]
-        return self._join(clock, access.barrier.behind) if access.barrier else clock
-
-    def _host_has_waited_for(self, barrier: Dependency) -> bool:
-        lanes = (self._vocabulary.lane(barrier.scopes.queue), *barrier.scopes.onward)
-        return self._passed(self._clocks[self._host][0], lanes, barrier.time)
+                else:
+                    shows.append((barrier.shows, barrier.behind))
+        for shown, behind in (*track.shown.items(), *shows):
+            if shown & kinds and _is_flushed(write, behind, flushes):
+                kinds &= ~shown
+        return not kinds
 
 
-def _holds_back(scopes: Scopes, time: int, access: Access) -> bool:
-    """Whether `access` is in the second scope of the dependency at `time`: a chain of one, which no clock records."""
-    role = access.role
-    return role.queue == scopes.queue and role.stage in scopes.second and time < access.time and role.actor != "present"
+def _flushes(barrier: Dependency, write: Access) -> bool:
+    role = write.role
+    return (
+        role.actor == "use"
+        and bool(barrier.flushes & role.writes)
+        and barrier.since > write.time
+        and barrier.source in (role.track, role.track.root)
+    )
+
+
+def _is_flushed(write: Access, behind: Clock, flushes: Iterable[Dependency]) -> bool:
+    if passed(behind, write.role.flushed, write.time):
+        return True
+    return any(passed(behind, barrier.done, barrier.time) for barrier in flushes)

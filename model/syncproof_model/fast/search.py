@@ -1,24 +1,161 @@
 """All findings of a plan, and of its receipt."""
 
-from ..documents import Plan, Receipt, ResolvedGraph
-from .findings import Finding, Findings
-from .lifecycle import check_lifecycle
-from .placement import check_placement
-from .receipts import check_submissions
-from .walk import unroll, walk
+from msgspec import Struct, field
+
+from ..documents import Packet, Place, Plan, ResolvedGraph
+from ..documents.ranges import Span
+from ..plans.lowering import Lowering
+from ..plans.names import name_of_fault, name_of_flaw
+from ..plans.steps import Flaw, Flaws, Step, Wanted
+from ..plans.subjects import Subject, of_plan
+from ..plans.timeline import Frames
+from ..tables.stages import ALL_COMMANDS
+from ..trace.findings import is_race
+from ..trace.ops import Create
+from ..waivers import Waivers
+from .cells import Loss, Pending
+from .events import Access
+from .findings import Found
+from .ordering import Ordering
+from .walk import Walk
 
 
-def search_plan(graph: ResolvedGraph, plan: Plan) -> list[Finding]:
-    findings = Findings()
-    check_placement(graph, plan, findings)
-    return findings.all() + walk(graph, plan, unroll(graph, plan))
+class Finding(Struct):
+    """A broken rule, placed in the plan."""
+
+    rule: str
+    place: Place | None = None
+    text: str = ""
+    """The message, for a rule that needs no walk to explain it."""
+    tasks: tuple[str, ...] = ()
+    frame: int = 0
+    resource: int | None = None
+    spans: list[Span] = field(default_factory=list)
+    later: Access | None = None
+    earlier: Access | None = None
+    ordered: bool = False
+    layout: str | None = None
+    owner: int | None = None
+    pending: Pending | None = None
+    loss: Loss | None = None
+    history: tuple[Access, ...] = ()
+    previous: bool = False
+    steps: tuple[Step, ...] = ()
+    """A task that should follow something, preceded by that something if it is a task."""
+    completion: str | None = None
+    origin: Found | Flaw | None = None
+
+    @property
+    def lacks_dependency(self) -> bool:
+        return not self.text and is_race(self.rule)
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """The same for the same fault in another frame or another cell."""
+        earlier = self.earlier and (place_of(self.earlier), self.earlier.role.mode)
+        later = self.later and self.later.role.mode
+        return self.rule, self.place, self.text, self.resource, later, earlier, (self.loss or self).layout
+
+    def name(self, graph: ResolvedGraph) -> str:
+        assert self.origin
+        if isinstance(self.origin, Flaw):
+            return name_of_flaw(graph, self.origin)
+        return name_of_fault(graph, self.origin.as_fault())
 
 
-def search_receipt(
-    graph: ResolvedGraph, plan: Plan, receipt: Receipt, *, plan_is_right: bool
-) -> tuple[list[Finding], list[Finding]]:
-    """What is wrong with the receipt itself, and the rules that its run breaks although the plan does not."""
-    findings = Findings()
-    run = check_submissions(graph, plan, receipt, findings)
-    check_lifecycle(plan, receipt, findings)
-    return findings.all(), walk(graph, plan, run) if run and plan_is_right else []
+def place_of(access: Access) -> Place | None:
+    step: Step | None = access.step
+    return step.place(access.entry) if step else None
+
+
+def search_plan(graph: ResolvedGraph, plan: Plan, waivers: Waivers | None = None) -> list[Finding]:
+    return search(graph, plan, of_plan(graph, plan), waivers)
+
+
+def search(graph: ResolvedGraph, plan: Plan, subject: Subject, waivers: Waivers | None = None) -> list[Finding]:
+    """The findings that are not waived."""
+    found = _Search(graph, plan, subject.frames, subject.flaws, waivers).run() if subject.frames else []
+    return of_flaws(graph, subject.flaws, waivers) + found
+
+
+def of_flaws(graph: ResolvedGraph, flaws: Flaws, waivers: Waivers | None) -> list[Finding]:
+    kept = (flaw for flaw in flaws if not (waivers and waivers.waives(flaw.rule, name_of_flaw(graph, flaw))))
+    return [Finding(flaw.rule, flaw.place, flaw.text, flaw.tasks, resource=flaw.resource, origin=flaw) for flaw in kept]
+
+
+class _Search:
+    def __init__(self, graph: ResolvedGraph, plan: Plan, frames: Frames, flaws: Flaws, waivers: Waivers | None) -> None:
+        self._graph, self._plan, self._frames, self._waivers = graph, plan, frames, waivers
+        self._lowering = Lowering(graph, plan, frames, flaws)
+        self._by_key: dict[tuple[object, ...], Finding] = {}
+        self._lenient: set[object] | None = None
+
+    def run(self) -> list[Finding]:
+        Walk(self._report, exhaustive=self._is_named_by_a_waiver).run(self._lowering.trace())
+        return list(self._by_key.values())
+
+    def _is_named_by_a_waiver(self, resource: Create) -> bool:
+        return bool(self._waivers and self._waivers.mentions(self._graph.resources[resource.about.index].id))
+
+    def _report(self, found: Found) -> bool:
+        finding = _placed(found, self._lowering.frame)
+        if finding.lacks_dependency and self._rests_on_signal_order(finding):
+            finding.rule = found.rule = "hazard.signal-order"
+        if self._waivers and self._waivers.waives(finding.rule, finding.name(self._graph)):
+            return True
+        known = self._by_key.setdefault(finding.key, finding)
+        if known is not finding:
+            known.spans += finding.spans
+            if known.frame == finding.frame and finding.history:
+                in_order = sorted(known.history + finding.history, key=lambda access: access.time)
+                known.history = tuple({access.role: access for access in in_order}.values())
+        return False
+
+    def _rests_on_signal_order(self, finding: Finding) -> bool:
+        """Whether the lenient reading of signal order does not have this finding."""
+        assert finding.earlier and finding.later
+        if self._lenient is None:
+            packets = (packet for frame in set(self._frames.frames) for packet in frame.packets)
+            self._lenient = self._search_leniently() if any(map(_has_limited_signal, packets)) else {None}
+        return None not in self._lenient and finding.key[1:] not in self._lenient
+
+    def _search_leniently(self) -> set[object]:
+        lowering, keys = Lowering(self._graph, self._plan, self._frames, Flaws()), set[object]()
+
+        def report(found: Found) -> bool:
+            keys.add(_placed(found, lowering.frame).key[1:])
+            return bool(self._waivers)
+
+        Walk(report, Ordering(ordered_signals=True), self._is_named_by_a_waiver).run(lowering.trace())
+        return keys
+
+
+def _has_limited_signal(packet: Packet) -> bool:
+    return any(signal.stages != ALL_COMMANDS for signal in (packet.signal, *packet.presents) if signal)
+
+
+def _placed(found: Found, frame: int) -> Finding:
+    if isinstance(wanted := found.about, Wanted):
+        place, steps = wanted.steps[-1].place(), wanted.steps
+        return Finding(
+            found.rule, place, wanted.text, wanted.tasks, steps=steps, completion=wanted.completion, origin=found
+        )
+    assert found.resource
+    copy = found.resource.about
+    return Finding(
+        found.rule,
+        place_of(found.later) if found.later else None,
+        frame=frame,
+        resource=copy.index,
+        spans=found.spans,
+        later=found.later,
+        earlier=found.earlier,
+        ordered=found.ordered,
+        layout=found.layout,
+        owner=found.owner,
+        pending=found.pending,
+        loss=found.loss,
+        history=found.history,
+        previous=copy.is_previous(frame),
+        origin=found,
+    )

@@ -5,23 +5,24 @@ to its queue. So every link happens at one tick, and a chain is a path whose tic
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cache
 from itertools import chain as concatenated
 from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from ..tables.accesses import KINDS, Kind, access_scope, kinds_in
+from ..fast.tracks import kind_bits
 from ..tables.names import Mask
-from ..tables.stages import DEVICE_STAGES, HOST, NO_STAGE, first_scope, second_scope
+from ..tables.stages import DEVICE_STAGES, NO_STAGE
+from ..trace import scopes
+from ..trace.scopes import Scope
 from .sites import Site
 
 FOLLOWS = 1
 """A stage that every signal and wait has, and no barrier: all that `after` asks for."""
 STAGE_BIT = {stage: 2 << n for n, stage in enumerate([NO_STAGE, *sorted(DEVICE_STAGES)])}
-KIND_BIT = {kind: 1 << n for n, kind in enumerate(sorted(KINDS))}
 
 
 class Side(NamedTuple):
@@ -34,24 +35,17 @@ class Side(NamedTuple):
         return not (self.stages & ~other.stages or self.kinds & ~other.kinds)
 
 
-@lru_cache(maxsize=4096)
+@cache
+def side_of(scope: Scope, *, follows: bool = False) -> Side:
+    return Side(sum(STAGE_BIT.get(stage, 0) for stage in scope.stages) | FOLLOWS * follows, kind_bits(scope.kinds))
+
+
 def barrier_side(stages: Mask, access: Mask, *, source: bool) -> Side:
-    scope = first_scope(stages) if source else second_scope(stages)
-    return Side(_stage_bits(scope), _kind_bits(access_scope(stages, access)))
+    return side_of(scopes.source(stages, access) if source else scopes.destination(stages, access))
 
 
-@lru_cache(maxsize=4096)
 def semaphore_side(stages: Mask, *, source: bool) -> Side:
-    scope = (first_scope(stages) if source else second_scope(stages)) - {HOST}
-    return Side(_stage_bits(scope) | FOLLOWS, _kind_bits(kinds_in(scope)))
-
-
-def _stage_bits(stages: Iterable[str]) -> int:
-    return sum(STAGE_BIT.get(stage, 0) for stage in stages)
-
-
-def _kind_bits(kinds: Iterable[Kind]) -> int:
-    return sum(KIND_BIT[kind] for kind in kinds)
+    return side_of(scopes.signalled(stages) if source else scopes.awaited(stages), follows=True)
 
 
 TRACK = Side(stages=-1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..documents import ResolvedGraph, ResolvedUse, Resource
 from ..documents.ranges import Span, cell_count
 from ..documents.resources import starts_of
-from ..fast.intervals import Line, Piece
+from ..trace.intervals import Line, Piece
 
 Spots = dict[tuple[int, int], list[Span]]
 """Cells, by the positions of a task and a resource."""

@@ -12,11 +12,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ..documents import HOST_QUEUE, Barrier, Packet, Plan, Queue, ResolvedGraph, Wait
-from ..fast.barriers import transfer_half
+from ..fast.tracks import KIND_BIT
 from ..tables.accesses import can_make
 from ..tables.names import Mask
 from ..tables.stages import named_stages, queue_has_stage
-from .chains import FOLLOWS, KIND_BIT, STAGE_BIT, Point, Side, barrier_side, semaphore_side
+from ..trace.effects import transfer_half
+from .chains import FOLLOWS, STAGE_BIT, Point, Side, barrier_side, semaphore_side
 from .proofs import Proofs
 from .recording import record
 from .sites import Site, is_barrier_write, sites_of

@@ -14,12 +14,11 @@ from msgspec.structs import replace
 from ..documents import Barrier, Packet, Plan, Queue, Region, ResolvedGraph, ResolvedUse
 from ..documents.ranges import Spans, aspect_at, spans_of
 from ..documents.resources import starts_of
-from ..fast.barriers import transfer_half
-from ..fast.findings import Findings
-from ..fast.intervals import Line, Piece
-from ..fast.timeline import schedule
-from ..fast.walk import unroll
+from ..plans.steps import Flaws
+from ..plans.timeline import schedule, unroll
 from ..tables.layouts import UNDEFINED, for_aspect
+from ..trace.effects import transfer_half
+from ..trace.intervals import Line, Piece
 from .sites import Site, is_barrier_write
 
 
@@ -33,7 +32,7 @@ class Idle(NamedTuple):
 def find_idle(graph: ResolvedGraph, plan: Plan) -> list[Idle]:
     trail = _Trail(graph, plan)
     frames = unroll(graph, plan).frames
-    for number, order in enumerate(schedule(graph, frames, Findings()) or ()):
+    for number, order in enumerate(schedule(graph, frames, Flaws()) or ()):
         trail.start_frame(number)
         for position in order:
             trail.run_packet(frames[number].place, position, frames[number].packets[position])

@@ -3,21 +3,20 @@
 So the rules about who conflicts with whom, and what supersedes what, stay in the engine alone.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..documents import Barrier, Plan, ResolvedGraph, ResolvedUse, Wait
-from ..fast.barriers import transfer_half
-from ..fast.clocks import Lane
-from ..fast.events import Access, Dependency, Log, Scopes, Step
-from ..fast.memory import Memory
-from ..fast.ordering import Ordering, Signalled
-from ..fast.timeline import Frame
-from ..fast.vocabulary import Vocabulary
-from ..fast.walk import Walk, unroll
-from ..tables.names import Mask
-from ..tables.stages import ALL_COMMANDS, HOST, NO_STAGE
-from .chains import FOLLOWS, KIND_BIT, STAGE_BIT, TRACK, Link, Need, Point, Side, barrier_side, semaphore_side
+from ..documents import Place, Plan, ResolvedGraph
+from ..fast.events import Access, Dependency
+from ..fast.ordering import Ordering
+from ..fast.tracks import KIND_BIT, Track
+from ..fast.walk import Walk
+from ..plans.lowering import Lowering
+from ..plans.steps import Flaws, Step
+from ..plans.timeline import unroll
+from ..tables.stages import HOST, NO_STAGE
+from ..trace import ops
+from .chains import FOLLOWS, STAGE_BIT, TRACK, Link, Need, Point, side_of
 from .sites import Site
 
 
@@ -28,109 +27,105 @@ class Recording(NamedTuple):
 
 def record(graph: ResolvedGraph, plan: Plan) -> Recording:
     """`plan` must be right."""
-    walk = _RecordedWalk(graph, plan)
-    walk.run()
-    return Recording(walk.recorder.links, walk.recorder.needs)
-
-
-def entry_sides(entry: Barrier, half: str | None) -> tuple[Side, Side]:
-    """An acquire has no source, and a release no destination."""
-    source = Side() if half == "acquire" else barrier_side(entry.src_stages, entry.src_access, source=True)
-    target = Side() if half == "release" else barrier_side(entry.dst_stages, entry.dst_access, source=False)
-    return source, target
+    recorder = _Recorder()
+    Walk(lambda _: False, recorder).run(recorder.watching(Lowering(graph, plan, unroll(graph, plan), Flaws()).trace()))
+    return Recording(recorder.links, recorder.needs)
 
 
 class _Recorder(Ordering):
-    """A queue's track is its first lane, and so is that of an outside source. A signal's track is negative."""
+    """Each queue is a track of links. A signal has a track of its own, which is negative."""
 
-    def __init__(self, vocabulary: Vocabulary, queues: int) -> None:
-        super().__init__(vocabulary, queues, ordered_signals=False)
+    takes_shortcuts = False
+
+    def __init__(self) -> None:
+        super().__init__()
         self.links: list[Link] = []
         self.needs: list[Need] = []
-        self.ticks: dict[int, int] = {}
-        """For the engine's time of each command, how many links precede it."""
-        self.waiting: Site | None = None
-        self.entering: Link | None = None
-        self._unclosed: list[Dependency] = []
-        self._link_of: dict[int, tuple[Link, object]] = {}
-        """By the identity of the engine's object, which is kept alive beside the link."""
+        self._ticks: list[int] = []
+        """For each operation of the trace, how many links precede it."""
+        self._queues: dict[ops.Queue, int] = {}
+        self._signals: dict[ops.Open, int] = {}
+        self._entries: dict[int, list[tuple[Link, ops.Entry]]] = {}
+        """By the time of their barrier call."""
+        self._link_of: dict[int, tuple[Link, Dependency]] = {}
+        """By the identity of the lanes that a dependency shares with its parts. It is kept alive beside the link."""
         self._points: dict[object, Point] = {}
         self._asked: set[object] = set()
 
     # Links
 
-    def open(self, scopes: Scopes, time: int) -> Dependency:
-        dependency = super().open(scopes, time)
-        if self.entering:
-            self.entering.is_global = scopes.is_global
-            self._add(self.entering, dependency)
-        return dependency
+    def watching(self, trace: ops.Trace) -> Iterator[ops.Op]:
+        track = 0
+        for op in trace:
+            tick = len(self.links)
+            self._ticks.append(tick)
+            if isinstance(op, ops.Submit):
+                track = self._queues.setdefault(op.queue, len(self._queues))
+            elif isinstance(op, ops.Open):
+                self._signals[op] = -1 - tick
+                self.links.append(Link(tick, track, -1 - tick, *side_of(op.scope, follows=True), *TRACK))
+            elif isinstance(op, ops.Close):
+                place: Place | None = op.step
+                site = Site(place.packets, place.packet, None, place.entry or 0) if place else None
+                second = side_of(op.scope, follows=True)
+                self.links.append(Link(tick, self._signals[op.opens[0]], track, *TRACK, *second, site=site))
+            elif isinstance(op, ops.Barrier):
+                self._barrier(op, track, tick)
+            yield op
 
-    def close(self, dependency: Dependency) -> None:
-        self._unclosed.append(dependency)
-        if not self.entering:
-            self.end_call()
+    def _barrier(self, op: ops.Barrier, track: int, tick: int) -> None:
+        step: Step | None = op.step
+        entries = self._entries[len(self._ticks) - 1] = []
+        for position, entry in enumerate(op.entries):
+            effect, resource, _ = entry
+            source, first = (self._signals[op.opens[0]], TRACK) if op.opens else (track, side_of(effect.first))
+            site = Site(step.packets, step.packet, step.command, position) if step and not op.opens else None
+            self.links.append(Link(tick, source, track, *first, *side_of(effect.second), resource == ops.GLOBAL, site))
+            entries.append((self.links[-1], entry))
 
-    def end_call(self) -> None:
-        self.entering = None
-        while self._unclosed:
-            super().close(self._unclosed.pop())
-
-    def signal(self, queue: int, stages: Mask, time: int) -> Signalled:
-        signalled = super().signal(queue, stages, time)
-        self._add_signal(self._vocabulary.lane(queue), semaphore_side(stages, source=True), signalled)
-        return signalled
-
-    def signal_from_outside(self, source: int, time: int) -> Signalled:
-        """Each earlier time of the source counts as a stage that this signal covers."""
-        signalled = super().signal_from_outside(source, time)
-        self._add_signal(self._vocabulary.outside_lane(source), Side((1 << time) - 1), signalled)
-        return signalled
-
-    def wait(self, queue: int, stages: Mask, signalled: Signalled) -> None:
-        super().wait(queue, stages, signalled)
-        side = semaphore_side(ALL_COMMANDS if queue == self._host else stages, source=False)
-        semaphore, track = self._link(signalled).target, self._vocabulary.lane(queue)
-        self.links.append(Link(len(self.links), semaphore, track, *TRACK, *side, site=self.waiting))
-        self.waiting = None
-
-    def _add_signal(self, track: int, side: Side, signalled: Signalled) -> None:
-        self._add(Link(len(self.links), track, -1 - len(self.links), *side, *TRACK), signalled)
-
-    def _add(self, link: Link, origin: object) -> None:
-        self.links.append(link)
-        self._link_of[id(origin)] = link, origin
-
-    def _link(self, origin: object) -> Link:
-        return self._link_of[id(origin)][0]
+    def begin_barrier(self, op: ops.Barrier, track: Track, time: int) -> list[Dependency]:
+        """One for each entry, even where they have the same effect."""
+        dependencies = []
+        for link, entry in self._entries[time]:
+            (dependency,) = super().begin_barrier(ops.Barrier(op.step, (entry,), op.track, op.opens), track, time)
+            self._link_of[id(dependency.done)] = link, dependency
+            dependencies.append(dependency)
+        return dependencies
 
     # Needs
 
-    def follows(self, queue: int, lane: Lane, time: int) -> bool:
-        is_task = lane < self._vocabulary.outside_lane(0)
-        earlier = Point(lane, self.ticks[time], FOLLOWS) if is_task else Point(lane, 0, 1 << time)
-        self.needs.append(Need(earlier, Point(self._vocabulary.lane(queue), len(self.links), FOLLOWS)))
-        return super().follows(queue, lane, time)
+    def follows(self, earlier: Access, later: Access) -> bool:
+        if earlier.role.track is not later.role.track:
+            first, second = (Point(self._track(each), self._ticks[each.time], FOLLOWS) for each in (earlier, later))
+            self.needs.append(Need(first, second))
+        return super().follows(earlier, later)
 
     def executes_before(self, earlier: Access, later: Access) -> bool:
         ordered = super().executes_before(earlier, later)
-        if ordered and not earlier.role.queue == later.role.queue == self._host:
+        if ordered and not (earlier.role.track is later.role.track is self.host):
             self._note(self._point(earlier), self._point(later), frozenset())
         return ordered
 
-    def is_visible(self, write: Access, later: Access, logs: Iterable[Log]) -> bool:
-        if write.role.queue == later.role.queue == self._host:
-            return True
-        logs = tuple(logs)
-        is_cached = write.role.actor == "use" and write.role.queue != self._host
+    def is_available(self, write: Access, later: Access, naming: Iterable[Dependency]) -> bool:
+        naming = list(naming)
+        if available := super().is_available(write, later, naming):
+            self._note_flush(write, later, 0, naming)
+        return available
+
+    def is_visible(self, write: Access, later: Access, track: Track, kinds: int, naming: Iterable[Dependency]) -> bool:
+        naming = list(naming)
+        if visible := super().is_visible(write, later, track, kinds, naming):
+            for kind in (bit for bit in KIND_BIT.values() if bit & kinds):
+                self._note_flush(write, later, kind, naming)
+        return visible
+
+    def _note_flush(self, write: Access, later: Access, kind: int, naming: list[Dependency]) -> None:
+        if write.role.track is later.role.track is self.host:
+            return
+        is_cached = write.role.actor == "use" and write.role.track is not self.host
+        links = frozenset(map(self._link, naming)) if is_cached or kind else frozenset()
         start = self._point(write, write.role.writes if is_cached else 0)
-        naming: frozenset[Link] = frozenset()
-        if is_cached or later.role.kinds:
-            own = [access.barrier for access in (write, later) if access.barrier and access.entry is not None]
-            naming = frozenset(map(self._link, (*own, *_since(logs, write.time))))
-        for kind in _bits_of(later.role.kinds) or [0]:
-            self._note(start, self._point(later, kind), naming, by_host=later.role.queue == self._host)
-        return super().is_visible(write, later, logs)
+        self._note(start, self._point(later, kind), links, by_host=later.role.track is self.host)
 
     def _note(self, earlier: Point, later: Point, naming: frozenset[Link], by_host: bool = False) -> None:
         if (earlier, later, naming) not in self._asked:
@@ -138,67 +133,17 @@ class _Recorder(Ordering):
             self.needs.append(Need(earlier, later, naming, by_host))
 
     def _point(self, access: Access, kind: int = 0) -> Point:
-        """`kind` is one of the engine's bits."""
-        key = access.role, access.time, id(access.barrier), kind
+        key = access.role, access.time, access.entry, kind
         if key not in self._points:
-            track, tick, stage, own = self._locate(access)
-            self._points[key] = Point(track, tick, stage, kind and KIND_BIT[self._vocabulary.kinds_in(kind)[0]], own)
+            own = self._link(access.barrier) if access.barrier else None
+            mode, stage = access.role.mode, NO_STAGE
+            if mode and mode.stage != HOST:
+                stage = next(each[0] for each in mode.reads | mode.writes if KIND_BIT[each] & access.role.kinds)
+            self._points[key] = Point(self._track(access), self._ticks[access.time], STAGE_BIT[stage], kind, own)
         return self._points[key]
 
-    def _locate(self, access: Access) -> tuple[int, int, int, Link | None]:
-        role = access.role
-        if role.actor == "outside":
-            return role.done[0], 0, 1 << access.time, None
-        track = self._vocabulary.lane(role.queue)
-        if role.actor == "present":
-            return track, self.links[-1].tick, 0, self.links[-1]
-        if access.barrier:
-            return track, self._link(access.barrier).tick, STAGE_BIT[NO_STAGE], self._link(access.barrier)
-        stage = self._vocabulary.kinds_in(role.kinds)[0][0]
-        return track, self.ticks[access.time], STAGE_BIT[NO_STAGE if stage == HOST else stage], None
+    def _link(self, dependency: Dependency) -> Link:
+        return self._link_of[id(dependency.done)][0]
 
-
-def _bits_of(bits: int) -> list[int]:
-    return [1 << n for n in range(bits.bit_length()) if bits >> n & 1]
-
-
-def _since(logs: Iterable[Log], time: int) -> Iterator[Dependency]:
-    for log in logs:
-        while log and log[0].time > time:
-            dependency, log = log
-            yield dependency
-
-
-class _RecordedMemory(Memory):
-    _ordering: _Recorder
-
-    def run_task(self, step: Step, uses: Sequence[ResolvedUse]) -> None:
-        self._ordering.ticks[step.time] = len(self._ordering.links)
-        super().run_task(step, uses)
-
-    def run_barriers(self, step: Step, entries: Sequence[Barrier]) -> None:
-        """One entry at a time, so that each has a dependency of its own. None is closed until the last is open."""
-        tick, track = len(self._ordering.links), self._vocabulary.lane(step.queue)
-        for position, entry in enumerate(entries):
-            source, target = entry_sides(entry, transfer_half(entry, self._queues[step.queue]))
-            site = Site(step.packets, step.packet, step.command, position)
-            self._ordering.entering = Link(tick, track, track, *source, *target, site=site)
-            super().run_barriers(step, (entry,))
-        self._ordering.end_call()
-
-
-class _RecordedWalk(Walk):
-    def __init__(self, graph: ResolvedGraph, plan: Plan) -> None:
-        super().__init__(graph, plan, unroll(graph, plan), ordered_signals=False)
-        self.ordering = self.recorder = _Recorder(self.vocabulary, self.host + 1)
-        self.memory = _RecordedMemory(graph, plan, self.vocabulary, self.recorder, self.outside, self.findings)
-        self._wait_sites: Iterator[Site] = iter(())
-
-    def run_packet(self, number: int, frame: Frame, position: int, host_before: int | None) -> None:
-        self._wait_sites = (Site(frame.place, position, None, n) for n in range(len(frame.packets[position].waits)))
-        super().run_packet(number, frame, position, host_before)
-
-    def signal_for(self, wait: Wait, number: int) -> Signalled | None:
-        site, signalled = next(self._wait_sites), super().signal_for(wait, number)
-        self.recorder.waiting = site if signalled else None
-        return signalled
+    def _track(self, access: Access) -> int:
+        return self._queues[access.role.track.queue]

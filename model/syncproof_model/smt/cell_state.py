@@ -10,8 +10,8 @@ NO_RELEASE = -1
 UNDEFINED_LAYOUT, ALIASED_LAYOUT = -1, -2
 """The second is `UNDEFINED` too, but remembers that an alias made it so."""
 
-UNDEFINED, DEFINED, NOT_OWNED, DISCARDED, ALIASED = range(5)
-"""Contents. The last three are lost ones, by cause."""
+UNDEFINED, DEFINED, NOT_OWNED, DISCARDED, ALIASED, NOT_STORED = range(6)
+"""Contents. The last four are lost ones, by cause."""
 
 
 class CellState(NamedTuple):

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from ..documents import Placement
-from ..documents.ranges import Span, Spans, cell_count
-from ..documents.resources import starts_of
-from .events import Access, Event, Events, Instance, instance_of
-from .runs import Run
+from ..documents.ranges import Span, Spans
+from ..trace.ops import Bind
+from .events import Access, Event, Events, Instance
+
+Heap = dict[Instance, Bind]
 
 
 @dataclass(eq=False, slots=True)
@@ -18,10 +18,26 @@ class Cell:
     instance: Instance
     span: Span
     accesses: list[Access] = field(default_factory=list)
+    reads: list[Access] = field(default_factory=list)
     barriers: list[Event] = field(default_factory=list)
     """Those with a range that holds it."""
     aliases: dict["Cell", None] = field(default_factory=dict)
     """Cells of other resources in the same memory."""
+
+    @property
+    def aspect(self) -> str | None:
+        facts = self.instance.facts
+        return next(
+            (name for name, (_, end) in zip(facts.aspects, facts.whole, strict=False) if self.span[0] < end), None
+        )
+
+    def reads_between(self, first: Access, second: Access) -> list[Access]:
+        start = bisect_right(self.reads, first.event.time, key=_time)
+        return self.reads[start : bisect_left(self.reads, second.event.time, key=_time)]
+
+
+def _time(access: Access) -> int:
+    return access.event.time
 
 
 @dataclass(frozen=True)
@@ -31,76 +47,67 @@ class Memory:
     """For each distinct piece of memory, the cells whose footprint holds it."""
 
 
-def divide_memory(run: Run, events: Events) -> Memory:
-    ranged = [(event, *event.limited_to) for _, command in events.commands for event in command if event.limited_to]
-    cuts = [_natural_cuts(run, position) for position in range(len(run.graph.resources))]
+def divide_memory(events: Events) -> Memory:
+    ranged = [(event, *event.limited_to) for event in events.all() if event.limited_to]
+    cuts = {instance: _natural_cuts(instance) for instance in events.instances}
     for instance, spans in [(a.instance, a.spans) for a in events.accesses] + [entry[1:] for entry in ranged]:
-        cuts[instance.resource].update(*spans)
-    heaps = _heaps(run)
-    for heap in heaps:
-        _share_cuts(run, heap, cuts)
+        cuts[instance].update(*spans)
+    heaps: dict[int, Heap] = defaultdict(dict)
+    for instance in events.instances:
+        if instance.place:
+            heaps[instance.place.heap][instance] = instance.place
+    for heap in heaps.values():
+        _share_cuts(heap, cuts)
 
-    edges = [sorted(each) for each in cuts]
-    instances = {instance_of(run, r, f) for r in range(len(edges)) for f in range(len(run.frames) + 1)}
-    cells = {i: [Cell(i, span) for span in pairwise(edges[i.resource])] for i in sorted(instances)}
+    edges = {instance: sorted(each) for instance, each in cuts.items()}
+    cells = {instance: [Cell(instance, span) for span in pairwise(edge)] for instance, edge in edges.items()}
 
     def within(instance: Instance, spans: Spans) -> Iterator[Cell]:
-        edge = edges[instance.resource]
+        edge = edges[instance]
         for start, end in spans:
             yield from cells[instance][bisect_left(edge, start) : bisect_left(edge, end)]
 
     for access in events.accesses:
         for cell in within(access.instance, access.spans):
             cell.accesses.append(access)
+            cell.reads += [] if access.writes else [access]
     for event, instance, spans in ranged:
         for cell in within(instance, spans):
             cell.barriers.append(event)
 
-    locations = list(dict.fromkeys(location for heap in heaps for location in _locations(run, heap, cells)))
+    locations = list(dict.fromkeys(location for heap in heaps.values() for location in _locations(heap, cells)))
     for location in locations:
         for cell in location:
-            cell.aliases.update((other, None) for other in location if other.instance != cell.instance)
+            cell.aliases.update((other, None) for other in location if other.instance is not cell.instance)
     every_cell = [cell for of_instance in cells.values() for cell in of_instance]
     placed = {cell for location in locations for cell in location}
     return Memory(every_cell, locations + [(cell,) for cell in every_cell if cell not in placed])
 
 
-def _natural_cuts(run: Run, position: int) -> set[int]:
+def _natural_cuts(instance: Instance) -> set[int]:
     """Between aspects, and around the parts of an import."""
-    resource = run.graph.resources[position]
-    total = cell_count(resource)
-    cuts = set(range(0, total + 1, resource.mips * resource.layers if resource.format else total))
-    return cuts.union(*(span for start in starts_of(resource) for span in start.spans)) if resource.initial else cuts
+    facts = instance.facts
+    return set[int]().union(*facts.whole, *(span for start in facts.starts for span in start.spans))
 
 
-def _heaps(run: Run) -> list[dict[int, Placement]]:
-    heaps: dict[int, dict[int, Placement]] = defaultdict(dict)
-    for placement in run.plan.memory or ():
-        heaps[placement.heap][run.graph.resource_index[placement.resource]] = placement
-    return list(heaps.values())
-
-
-def _share_cuts(run: Run, heap: dict[int, Placement], cuts: list[set[int]]) -> None:
+def _share_cuts(heap: Heap, cuts: dict[Instance, set[int]]) -> None:
     """Cut each buffer wherever a footprint of its heap starts or ends."""
-    resources = run.graph.resources
-    addresses = sorted(
-        {p.offset + cut for r, p in heap.items() for cut in ((0, p.size) if resources[r].format else cuts[r])}
-    )
-    for position, placement in heap.items():
-        if size := resources[position].size:
-            inside = addresses[
-                bisect_left(addresses, placement.offset) : bisect_right(addresses, placement.offset + size)
-            ]
-            cuts[position].update(address - placement.offset for address in inside)
+    edges = ((place, (0, place.size) if each.facts.aspects else cuts[each]) for each, place in heap.items())
+    addresses = sorted({place.offset + cut for place, own in edges for cut in own})
+    for instance, place in heap.items():
+        if not instance.facts.aspects:
+            end = place.offset + instance.facts.whole[0][1]
+            inside = addresses[bisect_left(addresses, place.offset) : bisect_right(addresses, end)]
+            cuts[instance].update(address - place.offset for address in inside)
 
 
-def _locations(run: Run, heap: dict[int, Placement], cells: dict[Instance, list[Cell]]) -> Iterator[tuple[Cell, ...]]:
+def _locations(heap: Heap, cells: dict[Instance, list[Cell]]) -> Iterator[tuple[Cell, ...]]:
     """Sweep a heap from low addresses to high."""
     boundaries: dict[int, list[Cell]] = defaultdict(list)
-    for position, placement in heap.items():
-        for cell in cells[Instance(position, 0)]:
-            for end in (0, placement.size) if run.graph.resources[position].format else cell.span:
-                boundaries[placement.offset + end].append(cell)
+    for instance, place in heap.items():
+        for cell in cells[instance]:
+            for end in (0, place.size) if instance.facts.aspects else cell.span:
+                boundaries[place.offset + end].append(cell)
     present: dict[Cell, bool] = {}
     for address in sorted(boundaries):
         for cell in boundaries[address]:

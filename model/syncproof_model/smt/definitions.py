@@ -9,7 +9,7 @@ Every function here takes known values and formulas alike.
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple, Protocol
 
-from .logic import Members, Term, Value, all_of, any_of, both, either, equal, implies, member, no, total
+from .logic import Members, Term, Value, all_of, both, either, equal, implies, member, no
 
 NOTHING = -1
 """In place of a task, a group of twins or a series of transitions, for an access that has none."""
@@ -56,6 +56,16 @@ def advance(stage: str, frontier: Frontier, command: Iterable[tuple[Operation, T
         opened.append(implies(member(stage, operation.second_scope), happened))
         done.append(implies(member(stage, operation.runs_in), happened))
     return Frontier(all_of(opened), all_of(done))
+
+
+def fork(queue: Frontier) -> Frontier:
+    """A subpass starts: what holds its queue back holds it back too, and it has no earlier work."""
+    return Frontier(queue.open)
+
+
+def join(queue: Frontier, subpasses: Iterable[Frontier]) -> Frontier:
+    """A render pass ends. Its work is now earlier work of the queue, but its dependencies hold back nothing more."""
+    return Frontier(queue.open, both(queue.done, *(term for subpass in subpasses for term in subpass)))
 
 
 def leaves_unflushed(dependency: Operation, happened: Term, kind: Hashable) -> Term:
@@ -106,12 +116,3 @@ def conflict(a: Role, b: Role) -> Term:
 def supersedes(between: Role, later: Role) -> Term:
     """`later` may rely on `between` for everything that `between` itself had to follow."""
     return both(between.writes, conflict(between, later))
-
-
-def may_be_stuck(predecessors_stuck: Iterable[Term]) -> Term:
-    """A packet can fail to start for ever only if something that it waits for does."""
-    return any_of(predecessors_stuck)
-
-
-def counts_add_up(planned: Value, emitted: Value, same_queue: Value, merged: Value, inherited: Value) -> Term:
-    return equal(planned, total(emitted, same_queue, merged, inherited))

@@ -1,37 +1,56 @@
-"""A run taken apart into events, which happen, and accesses, which touch cells. Nothing is ordered here yet."""
+"""A trace taken apart into events, which happen, and accesses, which touch cells. Nothing is ordered here yet."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from ..documents import HOST_QUEUE, Barrier, Place, ResolvedUse
-from ..documents.ranges import Spans, cell_count
-from ..documents.resources import has_owner, starts_of
-from ..tables.accesses import Kind, access_scope, kinds_in
-from ..tables.names import Mask
-from ..tables.stages import ALL_COMMANDS, NO_STAGE, first_scope, second_scope
-from .entries import changes_layout, half_of, spans_in_bounds, without_ignored_masks
-from .runs import Batch, Run
-from .timelines import completions_met
+from ..documents import Mode
+from ..documents.ranges import Spans
+from ..tables.accesses import Kind
+from ..tables.stages import NO_STAGE
+from ..trace import ops
+from ..trace.findings import Party
 
 STAGELESS = frozenset({NO_STAGE})
-_kinds_in = lru_cache(maxsize=4096)(kinds_in)
 
 
-class Instance(NamedTuple):
-    """A resource; or one copy of a double-buffered one; or one frame's swapchain image."""
+@dataclass(eq=False, slots=True)
+class Track:
+    """A queue, or one subpass of one render pass instance."""
 
-    resource: int
-    copy: int
+    queue: ops.Queue
+    parent: "Track | None" = None
+
+    @property
+    def root(self) -> "Track":
+        return self.parent or self
+
+    @property
+    def lineage(self) -> tuple["Track", ...]:
+        """The tracks whose dependencies have its work in their scopes."""
+        return (self, self.parent) if self.parent else (self,)
+
+
+@dataclass(eq=False, slots=True)
+class Instance:
+    """One resource, from its creation on."""
+
+    facts: ops.Create
+    place: ops.Bind | None = None
+    bound_at: int = 0
+    turns: list[tuple[int, ops.Forget | ops.Expect]] = field(default_factory=list)
+    """The starts and ends of frames that concern it, with their times."""
 
 
 @dataclass(eq=False, slots=True)
 class Event:
-    """An `Operation` at its place in a run."""
+    """An `Operation` at its place in a trace."""
 
     what: str
-    batch: Batch | None = None
-    place: Place | None = None
+    track: Track
+    time: int
+    step: Any
+    context: Any
+    entry: int | None = None
     runs_in: frozenset[str] = frozenset()
     first_scope: frozenset[str] = frozenset()
     second_scope: frozenset[str] = frozenset()
@@ -40,206 +59,179 @@ class Event:
     limited_to: tuple[Instance, Spans] | None = None
     """The range of a barrier that is not global."""
     follows: tuple["Event", ...] = ()
-    """Events on other queues: the signal of a wait, or what the host did before."""
-    queue: str = ""
-    """Empty for outside work."""
-    step: int = -1
-    """The position of its command in `Events.commands`."""
+    """It happens after all of these: the events that a barrier waits for, or what the host did before."""
+    opens: tuple["Event", ...] = ()
+    """Those of `follows` whose first scopes are its own."""
+    met_by: tuple["Event", ...] = ()
+    """It happens after at least one of these signals."""
 
 
 @dataclass(eq=False, slots=True)
 class Access:
-    action: Literal["use", "transition", "release", "acquire", "present", "outside"]
     event: Event
     instance: Instance
     spans: Spans
-    frame: int
-    task: int | None = None
-    use: ResolvedUse | None = None
-    entry: Barrier | None = None
+    group: int = -1
+    rank: int = -1
+    mode: Mode | None = None
+    effect: ops.Effect | None = None
     kinds: frozenset[Kind] = frozenset()
-    """Empty unless it is a use."""
+    """Those that earlier writes must be visible to. With none, it sees all that is available."""
     written: frozenset[Kind] = frozenset()
     number: int = 0
     """Its position in `Events.accesses`."""
 
     @property
     def writes(self) -> bool:
-        return bool(self.written) or self.use is None
+        return bool(self.written) or self.mode is None
 
     @property
-    def origin(self) -> tuple[Place | None, int, bool]:
-        """Equal for what a user sees as one access, though it has several stages, cells or frames."""
-        return self.event.place, self.instance.resource, self.writes
+    def action(self) -> ops.Action | None:
+        return self.effect.action if self.effect else None
+
+    @property
+    def is_loose(self) -> bool:
+        return bool(self.mode and self.mode.loose)
+
+    def party(self) -> Party:
+        event, actor = self.event, self.action or "use"
+        where = event.step, event.context, event.track.queue, self.instance.facts
+        return Party(actor, *where, self.writes, self.mode, self.effect, event.entry)
+
+
+class Command(NamedTuple):
+    """Events that are neither earlier nor later than each other; or, with `joins`, the end of some branches."""
+
+    track: Track
+    events: list[Event]
+    joins: tuple[Track, ...] = ()
+    forks: tuple[Track, ...] = ()
+
+
+class Marked(NamedTuple):
+    op: ops.Mark
+    event: Event
+    after: tuple[Event | None, ...]
+    """None for a mark that comes later in the trace."""
 
 
 @dataclass
 class Events:
-    """Everything in a run, in one order that Vulkan allows."""
+    """Everything in a trace, in its order."""
 
-    outside: list[Event] = field(default_factory=list)
-    commands: list[tuple[str, list[Event]]] = field(default_factory=list)
-    """A queue, and events that are neither earlier nor later than each other."""
+    commands: list[Command] = field(default_factory=list)
     accesses: list[Access] = field(default_factory=list)
-    signals: dict[Batch, Event] = field(default_factory=dict)
+    instances: list[Instance] = field(default_factory=list)
+    signals: list[Event] = field(default_factory=list)
+    marks: list[Marked] = field(default_factory=list)
+
+    def all(self) -> list[Event]:
+        return [event for command in self.commands for event in command.events]
 
 
-def list_events(run: Run, order: list[Batch]) -> Events:
-    lister = _Lister(run)
-    for batch in order:
-        lister.add(batch)
-    for number, access in enumerate(lister.events.accesses):
-        access.number = number
-    return lister.events
-
-
-def instance_of(run: Run, resource: int, frame: int, *, previous: bool = False) -> Instance:
-    lifetime = run.graph.resources[resource].lifetime
-    if lifetime == "double_buffered":
-        return Instance(resource, (frame + previous) % 2)
-    return Instance(resource, frame if lifetime == "swapchain" else 0)
-
-
-def _signal(what: str, stages: Mask, batch: Batch | None) -> Event:
-    scope = first_scope(stages)
-    return Event(what, batch, batch.place if batch else None, first_scope=scope, flushes=_kinds_in(scope))
-
-
-def _wait(what: str, stages: Mask, batch: Batch, follows: tuple[Event, ...]) -> Event:
-    scope = second_scope(stages)
-    return Event(what, batch, batch.place, second_scope=scope, shows=_kinds_in(scope), follows=follows)
-
-
-class _Lister:
-    def __init__(self, run: Run) -> None:
-        self.run, self.graph = run, run.graph
-        self.queues = {queue.id: queue for queue in run.plan.queues}
-        self.placed = {self.graph.resource_index[each.resource] for each in run.plan.memory or ()}
+class Lister:
+    def __init__(self) -> None:
         self.events = Events()
-        self.host: tuple[Event, ...] = ()
+        self._roots: dict[ops.Queue, Track] = {}
+        self._tracks: list[Track] = []
+        self._instances: dict[int, Instance] = {}
+        self._latest: dict[ops.Open | ops.Mark, Event] = {}
+        self._host: tuple[Event, ...] = ()
         """The last thing that the host did, if anything."""
-        self.host_seen_by: dict[str, tuple[Event, ...]] = {}
-        self.frame_ends: list[tuple[Event, ...]] = []
-        self.frame = -1
-        self.swapchain: dict[int, Event] = {}
-        self.completions = {name: self._outside(f"the outside work {name!r}") for name in self.graph.completions}
-        for position, resource in enumerate(self.graph.resources):
-            for start in starts_of(resource) if resource.initial else ():
-                if start.completion is not None:
-                    event = self.completions[start.completion]
-                    self.events.accesses.append(Access("outside", event, Instance(position, 0), start.spans, 0))
+        self._context: Any = None
+        self._time = self._group = -1
 
-    def add(self, batch: Batch) -> None:
-        while self.frame < batch.frame:
-            self._next_frame()
-        packet = batch.packet
-        self._waits(batch)
-        for position, command in enumerate(packet.commands):
-            assert batch.place
-            place = Place(batch.place.packet, position, packets=batch.place.packets)
-            if command.task is not None:
-                self._task(batch, place, self.graph.task_index[command.task])
-            elif command.barriers:
-                self._command(packet.queue, [self._entry(batch, place, *each) for each in enumerate(command.barriers)])
-        if packet.signal:
-            what = f"the signal of {packet.queue} = {packet.signal.value}"
-            self.events.signals[batch] = _signal(what, packet.signal.stages, batch)
-            self._command(packet.queue, [self.events.signals[batch]])
-        for present in packet.presents:
-            event = _signal("the presentation", present.stages, batch)
-            self._command(packet.queue, [event])
-            self._whole_image("present", event, self.graph.resource_index[present.resource])
+    def add(self, op: ops.Op) -> None:
+        self._time += 1
+        match op:
+            case ops.Create():
+                self._instances[op.resource] = Instance(op)
+                self.events.instances.append(self._instances[op.resource])
+            case ops.Bind():
+                self._instances[op.resource].place, self._instances[op.resource].bound_at = op, self._time
+            case ops.Destroy():
+                del self._instances[op.resource]
+            case ops.Forget() | ops.Expect():
+                for resource in op.resources if isinstance(op, ops.Forget) else (op.resource,):
+                    self._instances[resource].turns.append((self._time, op))
+            case ops.Submit():
+                self._tracks, self._context = [self._roots.setdefault(op.queue, Track(op.queue))], op.context
+            case ops.Group():
+                self._group = self._time
+            case ops.Fork():
+                self._tracks[1:] = [Track(self._tracks[0].queue, self._tracks[0]) for _ in range(op.count)]
+                self.events.commands.append(Command(self._tracks[0], [], forks=tuple(self._tracks[1:])))
+            case ops.Join():
+                self.events.commands.append(Command(self._tracks[0], [], joins=tuple(self._tracks[1:])))
+            case ops.Work():
+                self._command(self._work(op))
+            case ops.Barrier():
+                self._command([self._entry(op, *each) for each in enumerate(op.entries)])
+            case ops.Open():
+                event = self._latest[op] = self._event("the signal", op)
+                event.first_scope, event.flushes = op.scope.stages, op.scope.kinds
+                self.events.signals += [event] * op.is_signal
+                self._command([event])
+            case ops.Close():
+                event = self._event("the wait", op)
+                event.second_scope, event.shows = op.scope.stages, op.scope.kinds
+                event.met_by = tuple(map(self._latest.__getitem__, op.opens))
+                self._command([event])
+            case ops.Mark():
+                event = self._event("the command", op)
+                event.runs_in, event.second_scope = STAGELESS, op.second.stages
+                event.first_scope = op.first.stages if op.first else frozenset()
+                self.events.marks.append(Marked(op, event, tuple(map(self._latest.get, op.after))))
+                self._latest[op] = event
+                self._command([event])
 
-    def _next_frame(self) -> None:
-        if self.frame >= 0:
-            ends = {queue: _signal(f"the end of frame {self.frame}", ALL_COMMANDS, None) for queue in self.host_seen_by}
-            for queue, end in ends.items():
-                self._command(queue, [end])
-            self.frame_ends.append(tuple(ends.values()))
-        self.frame += 1
-        for position, resource in enumerate(self.graph.resources):
-            if resource.lifetime == "swapchain":
-                self.swapchain[position] = self._outside("the presentation engine")
-                self._whole_image("outside", self.swapchain[position], position)
+    def _event(self, what: str, op: ops.Work | ops.Barrier | ops.Open | ops.Close | ops.Mark) -> Event:
+        return Event(what, self._tracks[op.track], self._time, op.step, self._context)
 
-    def _waits(self, batch: Batch) -> None:
-        queue = batch.packet.queue
-        sources: list[tuple[str, Mask, tuple[Event, ...]]] = []
-        for wait, signaller in batch.signallers:
-            sources.append((f"{wait.queue} = {wait.value}", wait.stages, (self.events.signals[signaller],)))
-        for wait in batch.packet.waits:
-            sources += [(repr(c.id), wait.stages, (self.completions[c.id],)) for c in completions_met(self.graph, wait)]
-        for acquire in batch.packet.acquires:
-            image = self.swapchain[self.graph.resource_index[acquire.resource]]
-            sources.append(("the swapchain", acquire.stages, (image,)))
-        if batch.drains is not None:
-            sources.append((f"frame {batch.drains}", ALL_COMMANDS, self.frame_ends[batch.drains]))
-
-        if queue == HOST_QUEUE:
-            awaited = tuple(event for *_, events in sources for event in events)
-            self._command(queue, [Event("the host's wait", batch, batch.place, follows=awaited)])
-            return
-        if self.host_seen_by.setdefault(queue, ()) != self.host:
-            self.host_seen_by[queue] = self.host
-            sources.append(("the host", ALL_COMMANDS, self.host))
-        self._command(queue, [_wait(f"the wait for {what}", mask, batch, events) for what, mask, events in sources])
-
-    def _task(self, batch: Batch, place: Place, task: int) -> None:
+    def _work(self, op: ops.Work) -> list[Event]:
         """One event for each stage. A task does not order its uses of two aliases, so those are events apart."""
-        what = f"task {self.graph.tasks[task].id!r}"
-        work: dict[tuple[str, int | None], Event] = {}
-        for use in dict.fromkeys(self.graph.uses[task]):
-            instance = instance_of(self.run, use.resource, batch.frame, previous=use.previous)
-            for stage in sorted(use.mode.stages):
-                key = stage, use.resource if use.resource in self.placed else None
-                event = work.setdefault(key, Event(what, batch, place, runs_in=frozenset({stage})))
-                written = _kinds_in((stage,)) & use.mode.writes
-                kinds = _kinds_in((stage,)) & use.mode.reads | written
-                access = Access("use", event, instance, use.spans, batch.frame, task, use, None, kinds, written)
-                self.events.accesses.append(access)
-        self._command(batch.packet.queue, list(work.values()))
+        work: dict[tuple[str, Instance | None], Event] = {}
+        for use in dict.fromkeys((*op.uses, *(use for table in op.tables for use in table.uses))):
+            mode, instance = use.mode, self._instances.get(use.resource)
+            for stage in sorted(mode.stages) if instance else ():
+                assert instance
+                event = work.setdefault((stage, instance if instance.place else None), self._event("", op))
+                event.runs_in = frozenset({stage})
+                written = frozenset(kind for kind in mode.writes if kind[0] == stage)
+                kinds = frozenset(kind for kind in mode.reads if kind[0] == stage) | written
+                kinds = frozenset() if mode.sees_available else kinds
+                self._access(Access(event, instance, use.spans, self._group, op.rank, mode, None, kinds, written))
+        return list(work.values())
 
-    def _entry(self, batch: Batch, call: Place, position: int, entry: Barrier) -> Event:
-        half = half_of(entry, self.queues[batch.packet.queue])
-        entry = without_ignored_masks(entry, half)
-        event = Event(
-            "the barrier",
-            batch,
-            Place(call.packet, call.command, position, call.packets),
-            first_scope=first_scope(entry.src_stages),
-            second_scope=second_scope(entry.dst_stages),
-            flushes=access_scope(entry.src_stages, entry.src_access),
-            shows=access_scope(entry.dst_stages, entry.dst_access),
-        )
-        index = None if entry.resource is None else self.graph.resource_index[entry.resource]
-        if index is None or (resource := self.graph.resources[index]).kind == "domain":
+    def _entry(self, op: ops.Barrier, position: int, entry: ops.Entry) -> Event:
+        effect, resource, spans = entry
+        event = self._event("the barrier", op)
+        event.entry = None if effect.action in ("present", "outside") else position
+        event.follows = event.opens = tuple(map(self._latest.__getitem__, op.opens))
+        event.first_scope = frozenset() if op.opens else effect.first.stages
+        event.second_scope, event.flushes, event.shows = effect.second.stages, effect.first.kinds, effect.second.kinds
+        if resource == ops.GLOBAL:
             return event
-        event.limited_to = (
-            instance_of(self.run, index, batch.frame, previous=entry.previous),
-            spans_in_bounds(resource, entry),
-        )
-        half = half if has_owner(resource) else None
-        if half or (resource.format and changes_layout(entry)):
-            event.what, event.runs_in = f"the {half or 'transition'}", STAGELESS
-            self.events.accesses.append(
-                Access(half or "transition", event, *event.limited_to, batch.frame, entry=entry)
+        if (instance := self._instances.get(resource)) is None:
+            event.flushes = event.shows = frozenset()
+            return event
+        event.limited_to = instance, spans
+        if effect.action:
+            event.what = {"present": "the presentation", "outside": "outside work"}.get(
+                effect.action, f"the {effect.action}"
             )
+            event.runs_in = STAGELESS
+            self._access(Access(event, instance, spans, effect=effect))
         return event
 
-    def _whole_image(self, action: Literal["present", "outside"], event: Event, resource: int) -> None:
-        whole = ((0, cell_count(self.graph.resources[resource])),)
-        self.events.accesses.append(Access(action, event, Instance(resource, self.frame), whole, self.frame))
+    def _access(self, access: Access) -> None:
+        access.number = len(self.events.accesses)
+        self.events.accesses.append(access)
 
-    def _outside(self, what: str) -> Event:
-        self.events.outside.append(Event(what))
-        return self.events.outside[-1]
-
-    def _command(self, queue: str, events: list[Event]) -> None:
-        if not events:
-            return
-        for event in events:
-            event.queue, event.step = queue, len(self.events.commands)
-            event.follows += self.host if queue == HOST_QUEUE else ()
-        self.events.commands.append((queue, events))
-        if queue == HOST_QUEUE:
-            self.host = tuple(events)
+    def _command(self, events: list[Event]) -> None:
+        if events:
+            self.events.commands.append(Command(events[0].track, events))
+            if events[0].track.queue.is_host:
+                for event in events:
+                    event.follows += self._host
+                self._host = tuple(events)

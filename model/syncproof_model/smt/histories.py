@@ -7,23 +7,20 @@ moment at which an access finds a state that it cannot work with.
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
-from operator import attrgetter
+from typing import TypeGuard
 
-from ..documents import HOST_QUEUE, Violation
-from ..documents.ranges import Spans, aspect_at, merge_spans
-from ..documents.resources import Start, has_owner, starts_of
-from ..tables.layouts import PRESENT_SRC, UNDEFINED, allows, for_aspect
+from ..tables.layouts import PRESENT_LAYOUTS, PRESENT_SRC, UNDEFINED, allows, for_aspect
 from ..tables.registry import REGISTRY
+from ..trace.ops import Expect, Forget, transfer_of
 from . import cell_state as rules
+from .caches import Caches
 from .cell_state import ALIASED_LAYOUT, NO_RELEASE, NOBODY, UNDEFINED_LAYOUT, CellState
 from .cells import Cell
-from .events import Access
-from .faults import Fault
-from .logic import Choice, Term, Value, all_of, any_of, both, has_value, no, satisfies, surely
-from .moments import Caches
+from .events import Access, Track
+from .faults import Suspicion, Witnessed
+from .logic import Choice, Term, Value, all_of, any_of, both, has_value, no, satisfies, select, surely
 from .pairs import Numbering
-from .timelines import PacketOrders
-from .wording import Narrator
+from .wording import Narrator, fault_of
 
 _LAYOUT_NAMES: dict[Value, str] = dict(enumerate(sorted(set(REGISTRY.spellings["layout"].values()) - {UNDEFINED})))
 _LAYOUT_NAMES |= {ALIASED_LAYOUT: UNDEFINED, UNDEFINED_LAYOUT: UNDEFINED}
@@ -33,150 +30,190 @@ _LOSSES = {
     rules.NOT_OWNED: ("ownership.not-owned", "were lost for want of a release and an acquire between queue families"),
     rules.DISCARDED: ("layout.discarded", "were discarded by a transition from UNDEFINED"),
     rules.ALIASED: ("alias.live", "were overwritten through a resource in the same memory"),
+    rules.NOT_STORED: ("layout.not-stored", "were not stored at the end of a render pass"),
 }
 _LONGEST_WITNESS = 8
+
+
+Turn = Forget | Expect
 
 
 class History:
     """The accesses to one cell, and the writes to its aliases, in order."""
 
-    def __init__(self, caches: Caches, orders: PacketOrders, cell: Cell) -> None:
-        self.solver, self.happened, self.orders, self.cell = caches.solver, caches.now.happened, orders, cell
-        self.run = orders.run
-        self.resource = self.run.graph.resources[cell.instance.resource]
-        self.aspect = aspect_at(self.resource, cell.span[0]) if self.resource.format else None
-        self.faults: list[Fault] = []
+    def __init__(self, caches: Caches, narrator: Narrator, cell: Cell) -> None:
+        self.solver, self.happened, self.narrator, self.cell = caches.solver, caches.now.happened, narrator, cell
+        self.facts, self.aspect = cell.instance.facts, cell.aspect
+        self.found: list[Suspicion] = []
         self.past: list[Access] = []
         self.transfers = Numbering()
         self.destinations: dict[Value, int] = {}
-        self.last_transition: dict[str, Term] = {}
-        self.handed_over: Value = NO_RELEASE
-        self.handoff_queue: str | None = None
-        starts = starts_of(self.resource)
-        self.state = self._start(next(s for s in reversed(starts) if any(a <= cell.span[0] < b for a, b in s.spans)))
+        self.last_transition: dict[Track, Term] = {}
+        self.culprits: dict[str, Access] = {}
+        """For each rule, the access that may have broken it. In the order of the trace, it is the one that did."""
+        self.pending: Access | None = None
+        self.state = CellState(surely(UNDEFINED_LAYOUT), surely(NOBODY), surely(NO_RELEASE), surely(rules.UNDEFINED))
+        for start in self.facts.starts:
+            if any(first <= cell.span[0] < end for first, end in start.spans):
+                owner, contents = NOBODY if start.family is None else start.family, start.has_contents
+                layout, defined = self._layout(start.layout), rules.DEFINED if contents else rules.UNDEFINED
+                self.state = CellState(surely(layout), surely(owner), surely(NO_RELEASE), surely(defined))
 
-    def find_faults(self) -> list[Fault]:
-        frames = {frame: list(accesses) for frame, accesses in groupby(self._accesses(), attrgetter("frame"))}
+    def suspicions(self) -> list[Suspicion]:
         finished: Term = True
-        for frame in range(len(self.run.frames)):
-            if self.resource.lifetime == "transient":
+        counted = 0
+        for _, group in groupby(self._timeline(), lambda x: (x.instance, x.event.time) if _is_use(x) else id(x)):
+            first, *others = group
+            if isinstance(first, Forget):
                 self.state = rules.forget(self.state)
-            accesses = frames.get(frame, [])
-            for _, command in groupby(accesses, lambda a: (a.instance, a.event.step if a.use else a)):
-                self._step(list(command))
-            is_kept = self.resource.final or self.resource.lifetime not in ("transient", "swapchain")
-            if is_kept and (self.run.complete or frame + 1 < len(self.run.frames)):
-                finished = both(finished, all_of(self.happened[access.event] for access in accesses))
-                finished = self.solver.sufficient("finished", finished)
-                self._end_frame(finished, frame)
-        return self.faults
+            elif isinstance(first, Expect):
+                finished = both(finished, all_of(self.happened[access.event] for access in self.past[counted:]))
+                finished, counted = self.solver.sufficient("finished", finished), len(self.past)
+                self._end_frame(finished, first)
+            else:
+                self._step([first, *(other for other in others if isinstance(other, Access))])
+        return self.found
 
-    def _accesses(self) -> Iterator[Access]:
+    def _timeline(self) -> Iterator[Access | Turn]:
         """Of the writes to aliases between two of its own accesses, the first does all the damage."""
-        foreign = {access for alias in self.cell.aliases for access in alias.accesses if access.writes}
-        spoiled_in = None
-        for access in sorted([*self.cell.accesses, *foreign], key=attrgetter("number")):
-            if access not in foreign or spoiled_in != access.frame:
-                yield access
-            spoiled_in = access.frame if access in foreign else None
-
-    def _start(self, start: Start) -> CellState:
-        layout = start.layout
-        if start.release:
-            layout = start.release.layout or layout
-            self.handed_over = self._transfer(start.spans, start.family, start.release.family, start.layout, layout)
-            self.handoff_queue = start.release.queue
-        return CellState(
-            surely(self._layout(layout)),
-            surely(NOBODY if start.family is None else start.family),
-            surely(self.handed_over),
-            surely(rules.DEFINED if start.has_contents else rules.UNDEFINED),
-        )
+        instance = self.cell.instance
+        foreign = {
+            access
+            for alias in self.cell.aliases
+            if not (
+                instance.place
+                and alias.instance.place
+                and instance.place.shares_contents
+                and alias.instance.place.shares_contents
+            )
+            for access in alias.accesses
+            if access.writes and access.event.time > instance.bound_at and not access.is_loose
+        }
+        accesses = [((access.event.time, access.number), access) for access in (*self.cell.accesses, *foreign)]
+        spoiled = False
+        turns: list[tuple[tuple[int, int], Access | Turn]] = [((time, 0), turn) for time, turn in instance.turns]
+        for _, each in sorted([*accesses, *turns], key=lambda timed: timed[0]):
+            is_foreign = isinstance(each, Access) and each in foreign
+            if not (is_foreign and spoiled):
+                yield each
+            spoiled = is_foreign
 
     def _step(self, accesses: list[Access]) -> None:
         """All the uses of one task, or one other access."""
         access = accesses[0]
         happened = self.solver.name("touched", any_of(self.happened[each.event] for each in accesses))
-        if access.instance != self.cell.instance:
-            after = rules.write_through_alias(self.state)
+        if access.instance is not self.cell.instance:
+            after, never_used = rules.write_through_alias(self.state), has_value(self.state.layout, UNDEFINED_LAYOUT)
+            after = after._replace(layout=select(never_used, surely(UNDEFINED_LAYOUT), after.layout))
+            self.culprits.setdefault("alias.live", access)
         elif access.action == "outside":
-            after = self.state
+            after, happened = self._release(self.state, access), True  # it is how the resource arrives
         elif access.action == "acquire":
             after = self._acquire(happened, access)
         else:
-            after = self._named(rules.take(self.state, self._family(access)))
-            if access.entry:
-                after = self._transition_or_release(happened, after, access)
+            after = self.state if all(each.is_loose for each in accesses) else self._take(access)
+            if access.action in ("transition", "release"):
+                after = self._release(self._transition(happened, after, access), access)
             else:
                 after = self._use(happened, after, accesses)
         self.state = self._named(rules.when(happened, after, self.state))
         self.past.append(access)
 
+    def _take(self, access: Access) -> CellState:
+        state, family = self.state, self._family(access)
+        if kept := {old for old, new in self.facts.keeps_contents if new == family}:
+            state = state._replace(owner=select(satisfies(state.owner, kept.__contains__), surely(NOBODY), state.owner))
+        before = next((self._family(each) for each in reversed(self.past) if each.instance is self.cell.instance), None)
+        if self.pending or before != family:
+            owners = {owner for start in self.facts.starts for owner in [start.family]} if before is None else {before}
+            if self.pending or owners - {family, None, NOBODY}:
+                self.culprits.setdefault("ownership.not-owned", access)
+        self.pending = None
+        return self._named(rules.take(state, family))
+
     def _use(self, happened: Term, state: CellState, accesses: list[Access]) -> CellState:
         for access in accesses:
-            mode = access.use.mode if access.use else None
+            mode = access.mode
             if mode is None:
-                self._need_layout("layout.final", happened, state, access, PRESENT_SRC)
-            elif mode.layout:
+                self._need_layout("layout.final", happened, state, access, PRESENT_SRC, PRESENT_LAYOUTS.__contains__)
+            elif mode.layout and not mode.any_layout:
                 self._need_layout("layout.use", happened, state, access, mode.layout)
-            elif self.aspect:
+            elif self.aspect and not mode.any_layout:
                 suits = partial(allows, aspect=self.aspect, accesses=mode.access)
                 self._need_layout("layout.use", happened, state, access, f"a layout for {'|'.join(mode.access)}", suits)
             if mode is None or mode.needs_contents:
                 self._need_contents(happened, state, access)
-        return rules.write(state) if any(access.written for access in accesses) else state
+        for access in accesses:
+            if access.written and access.mode and access.mode.leaves == "contents":
+                state, self.culprits = rules.write(state), {}
+            elif access.written and access.mode and access.mode.leaves == "nothing":
+                state = rules.spoil(state, True, rules.NOT_STORED)
+                self.culprits.setdefault("layout.not-stored", access)
+        return state
 
-    def _transition_or_release(self, happened: Term, state: CellState, access: Access) -> CellState:
-        entry, queue = access.entry, access.event.queue
-        assert entry
+    def _transition(self, happened: Term, state: CellState, access: Access) -> CellState:
+        effect, queue = access.effect, access.event.track.root
+        assert effect
         if access.action == "transition":  # those of one queue run in order, even with no dependency between them
             in_order = both(happened, self.last_transition.get(queue, True))
             happened = self.last_transition[queue] = self.solver.sufficient("in_order", in_order)
-        if self.aspect and entry.old_layout and entry.new_layout:
-            if entry.old_layout != UNDEFINED:
-                self._need_layout("layout.old", happened, state, access, entry.old_layout)
-            state = rules.transition(state, self._layout(entry.old_layout), self._layout(entry.new_layout))
-        return rules.release(state, self._transfer_of(access)) if access.action == "release" else state
+        if self.aspect and effect.old_layout and effect.new_layout:
+            if effect.old_layout == UNDEFINED:
+                self.culprits.setdefault("layout.discarded", access)
+            else:
+                self._need_layout("layout.old", happened, state, access, effect.old_layout)
+            state = rules.transition(state, self._layout(effect.old_layout), self._layout(effect.new_layout))
+        return state
+
+    def _release(self, state: CellState, access: Access) -> CellState:
+        if not (access.effect and access.effect.families):
+            return state
+        self.pending = access
+        return rules.release(state, self._transfer_of(access))
 
     def _acquire(self, happened: Term, access: Access) -> CellState:
         unmatched = both(happened, no(rules.may_acquire(self.state, self._transfer_of(access))))
         problem = "has no pending release with the same range, families and layouts"
-        self._fault("ownership.unmatched", unmatched, access, problem)
-        if self.handoff_queue not in (None, access.event.queue) and all(a.action == "outside" for a in self.past):
-            self._fault("ownership.handoff", happened, access, f"is not on {self.handoff_queue}, as its handoff asks")
+        self._suspect("ownership.unmatched", unmatched, access, problem, self.pending)
+        wanted = self.pending and self.pending.effect and self.pending.effect.only_queue
+        if wanted not in (None, access.event.track.queue.name):
+            self._suspect(
+                "ownership.handoff", happened, access, f"is not on {wanted}, as its handoff asks", self.pending
+            )
+        self.pending = None
         return rules.acquire(self.state, self._family(access))
 
-    def _end_frame(self, finished: Term, frame: int) -> None:
-        state, final = self.state, self.resource.final
+    def _end_frame(self, finished: Term, end: Expect) -> None:
+        state = self.state
 
         def is_abandoned(release: Value) -> bool:
             if release == NO_RELEASE:
                 return False
-            if final:
-                return not (final.handoff and self.destinations[release] == final.family)
-            untouched = release == self.handed_over and all(access.action == "outside" for access in self.past)
-            return not (self.run.plan.repeat or untouched)
+            if end.is_final:
+                return not (end.handoff and self.destinations[release] == end.family)
+            return not (end.repeating or all(access.action == "outside" for access in self.past))
 
         abandoned = satisfies(state.pending, is_abandoned)
-        self._need_contents(finished, rules.spoil(state, abandoned, rules.NOT_OWNED), frame)
-        if final:
-            self._fault("ownership.final", both(finished, abandoned), frame, "finds a release that nothing acquires")
-        if final and final.layout:
-            self._need_layout("layout.final", finished, state, frame, final.layout)
-        if final and final.family is not None:
-            elsewhere = both(finished, no(rules.is_released(state)), rules.is_owned_by_another(state, final.family))
-            self._fault("ownership.final", elsewhere, frame, f"needs it in family {final.family}, but another owns it")
+        self._need_contents(finished, state if end.is_final else rules.spoil(state, abandoned, rules.NOT_OWNED), end)
+        if end.is_final:
+            self._suspect("ownership.final", both(finished, abandoned), end, "finds a release that nothing acquires")
+        if end.layout:
+            self._need_layout("layout.final", finished, state, end, end.layout)
+        if end.family is not None:
+            elsewhere = both(finished, no(rules.is_released(state)), rules.is_owned_by_another(state, end.family))
+            self._suspect("ownership.final", elsewhere, end, f"needs it in family {end.family}, but another owns it")
 
-    def _need_contents(self, happened: Term, state: CellState, by: Access | int) -> None:
+    def _need_contents(self, happened: Term, state: CellState, by: Access | Expect) -> None:
         for cause, (rule, how) in _LOSSES.items():
-            self._fault(rule, both(happened, has_value(state.contents, cause)), by, f"needs contents that {how}")
+            lost = both(happened, has_value(state.contents, cause))
+            self._suspect(rule, lost, by, f"needs contents that {how}", self.culprits.get(rule))
 
     def _need_layout(
         self,
         rule: str,
         happened: Term,
         state: CellState,
-        by: Access | int,
+        by: Access | Expect,
         wanted: str,
         suits: Callable[[str], bool] | None = None,
     ) -> None:
@@ -184,29 +221,41 @@ class History:
             return not (suits(_LAYOUT_NAMES[layout]) if suits else layout == self._layout(wanted))
 
         wrong = satisfies(state.layout, lambda layout: layout != ALIASED_LAYOUT and is_wrong(layout))
-        self._fault(rule, both(happened, wrong), by, f"needs {wanted}", state.layout)
+        self._suspect(rule, both(happened, wrong), by, f"needs {wanted}", None, state.layout)
         problem = f"needs {wanted}, but a write to a resource in the same memory has made the layout UNDEFINED"
-        self._fault("alias.live", both(happened, has_value(state.layout, ALIASED_LAYOUT)), by, problem)
+        aliased = both(happened, has_value(state.layout, ALIASED_LAYOUT))
+        self._suspect("alias.live", aliased, by, problem, self.culprits.get("alias.live"))
 
-    def _fault(self, rule: str, term: Term, by: Access | int, problem: str, layout: Choice | None = None) -> None:
-        """`by` is an access, or the number of the frame that ends."""
+    def _suspect(
+        self,
+        rule: str,
+        term: Term,
+        by: Access | Expect,
+        problem: str,
+        culprit: Access | None = None,
+        layout: Choice | None = None,
+    ) -> None:
         if term is not False:
-            explain = partial(self._explain, rule, len(self.past), by, problem, layout)
-            self.faults.append(Fault(rule, term, explain, self.resource.id if isinstance(by, int) else by.origin))
+            explain = partial(self._explain, rule, len(self.past), by, problem, culprit, layout)
+            subject = self.narrator.subject(by) if isinstance(by, Access) else self.narrator.words.resource(self.facts)
+            self.found.append(Suspicion(rule, term, explain, subject))
 
-    def _explain(self, rule: str, steps: int, by: Access | int, problem: str, layout: Choice | None) -> Violation:
-        narrator, past = Narrator(self.run), self.past[:steps]
+    def _explain(
+        self, rule: str, steps: int, by: Access | Expect, problem: str, culprit: Access | None, layout: Choice | None
+    ) -> Witnessed:
+        narrator, past = self.narrator, self.past[:steps]
+        fault = fault_of(rule, self.cell, culprit, by if isinstance(by, Access) else None)
         if layout:
-            found = list(layout)[self.solver.holding(layout.values()).index(True)]
-            problem += f", but finds {_LAYOUT_NAMES[found]}"
+            fault.layout = _LAYOUT_NAMES[list(layout)[self.solver.holding(layout.values()).index(True)]]
+            problem += f", but finds {fault.layout}"
         ran = self.solver.holding(self.happened[access.event] for access in past)
         events = [narrator.deed(a) for a, has_run in zip(past, ran, strict=True) if has_run][-_LONGEST_WITNESS:]
-        if isinstance(by, int):
-            message, accesses = f"the end of frame {by}, for {self.resource.id!r}, {problem}", past[-1:]
+        if isinstance(by, Expect):
+            message = f"the end of frame {by.frame}, for {narrator.words.resource(self.facts)}, {problem}"
+            fault.about = by.frame
         else:
-            message, accesses = f"{narrator.noun(by)} {problem}", [by]
-        packets = self.orders.usual_order() if rule == "alias.live" else []
-        return narrator.report(rule, message, self.cell, accesses, [*events, message], packets)
+            message = f"{narrator.noun(by)} {problem}"
+        return Witnessed(fault, message, (*events, message))
 
     def _named(self, state: CellState) -> CellState:
         name = self.solver.name
@@ -218,17 +267,16 @@ class History:
         return _LAYOUTS[for_aspect(layout, self.aspect)] if layout and self.aspect else UNDEFINED_LAYOUT
 
     def _family(self, access: Access) -> int:
-        if access.event.queue == HOST_QUEUE or not has_owner(self.resource):
-            return NOBODY
-        return next(queue.family for queue in self.run.plan.queues if queue.id == access.event.queue)
+        family = access.event.track.queue.family
+        return family if self.facts.exclusive and family is not None else NOBODY
 
     def _transfer_of(self, half: Access) -> int:
-        entry = half.entry
-        assert entry and entry.dst_family is not None
-        return self._transfer(half.spans, entry.src_family, entry.dst_family, entry.old_layout, entry.new_layout)
-
-    def _transfer(self, spans: Spans, source: int | None, destination: int, old: str | None, new: str | None) -> int:
         """A number for all that a release and its acquire must agree on."""
-        transfer = self.transfers[tuple(merge_spans(spans)), source, destination, None if old == new else (old, new)]
-        self.destinations[transfer] = destination
+        assert half.effect and half.effect.families
+        transfer = self.transfers[transfer_of(half.effect, half.spans)]
+        self.destinations[transfer] = half.effect.families[1]
         return transfer
+
+
+def _is_use(each: Access | Turn) -> TypeGuard[Access]:
+    return isinstance(each, Access) and each.mode is not None

@@ -1,7 +1,7 @@
 """Which pairs of accesses the solver must examine. If those are safe, all are: `prove` shows why."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from . import definitions
@@ -25,7 +25,9 @@ class Numbering(dict[object, int]):
         return self.setdefault(key, len(self))
 
 
-def nearest_conflicts(touches: Sequence[Touch]) -> Iterator[tuple[Touch, tuple[Touch, ...]]]:
+def nearest_conflicts(
+    touches: Sequence[Touch], racing: Container[tuple[int, int]]
+) -> Iterator[tuple[Touch, tuple[Touch, ...]]]:
     """Each touch of one piece of memory, with the earlier ones that conflict with it and are not superseded.
 
     Sets of touches are bit masks. A touch's `ancestors` are those that will be ordered before it if its pairs are.
@@ -45,8 +47,10 @@ def nearest_conflicts(touches: Sequence[Touch]) -> Iterator[tuple[Touch, tuple[T
             remaining ^= 1 << earlier
             if definitions.conflict(roles[earlier], role):
                 nearest.append(touches[earlier])
-                reached |= ancestors[earlier] | 1 << earlier
-                if definitions.supersedes(roles[earlier], role):
+                first, second = touches[earlier].access, touches[position].access
+                if (first.event.time, second.event.time) not in racing:
+                    reached |= ancestors[earlier] | 1 << earlier
+                if definitions.supersedes(roles[earlier], role) and not first.is_loose:
                     remaining &= ~ancestors[earlier]
         ancestors.append(reached)
         writers |= bool(role.writes) << position
@@ -58,13 +62,13 @@ def nearest_conflicts(touches: Sequence[Touch]) -> Iterator[tuple[Touch, tuple[T
 
 def _role(touch: Touch, numbering: Numbering) -> Role:
     access = touch.access
-    mode = access.use.mode if access.use else None
+    mode = access.mode
     return Role(
         resource=numbering[access.instance],
         cell=numbering[touch.cell],
         writes=access.writes,
-        task=numbering[access.frame, access.task, "task"] if mode else NOTHING,
+        task=access.event.time if mode else NOTHING,
         twins=numbering[mode.stage, frozenset(mode.access)] if mode and mode.concurrent else NOTHING,
-        series=numbering[access.event.queue] if access.action == "transition" else NOTHING,
-        call=access.event.step,
+        series=numbering[access.event.track.root] if access.action == "transition" else NOTHING,
+        call=access.event.time,
     )

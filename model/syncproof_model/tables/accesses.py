@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from .names import Mask
 from .registry import REGISTRY
-from .stages import named_stages
+from .stages import STRUCTURE_BUILD, named_stages
 
 Kind = tuple[str, str]
 """One single stage with one single access: the unit that a write is made available from and visible to."""
@@ -19,7 +19,7 @@ _LISTED = frozenset(
     for listed in facts.stages
     # A group in the list, such as ALL_TRANSFER, does not give the access to every member: CLEAR never reads.
     if not REGISTRY.stages[listed].members
-    for stage in named_stages([listed])
+    for stage in ([listed] if listed == STRUCTURE_BUILD else named_stages([listed]))
 ).difference(_FORBIDDEN)
 
 # SHADER_READ is a group, except in the build stages, which make none of its members.
@@ -56,10 +56,11 @@ def can_make(stages: Mask, access: str) -> bool:
     return access in ("MEMORY_READ", "MEMORY_WRITE") or bool(access_scope(stages, (access,)))
 
 
+# Depth and stencil are resolved with the colour accesses (`renderpass-resolve-operations`).
 _ATTACHMENT_ASPECTS = {
-    "COLOR_ATTACHMENT_READ": {"COLOR"},
+    "COLOR_ATTACHMENT_READ": {"COLOR", "DEPTH", "STENCIL"},
     "COLOR_ATTACHMENT_READ_NONCOHERENT": {"COLOR"},
-    "COLOR_ATTACHMENT_WRITE": {"COLOR"},
+    "COLOR_ATTACHMENT_WRITE": {"COLOR", "DEPTH", "STENCIL"},
     "DEPTH_STENCIL_ATTACHMENT_READ": {"DEPTH", "STENCIL"},
     "DEPTH_STENCIL_ATTACHMENT_WRITE": {"DEPTH", "STENCIL"},
     "INPUT_ATTACHMENT_READ": {"COLOR", "DEPTH", "STENCIL"},

@@ -8,6 +8,7 @@ from .registry import REGISTRY
 UNDEFINED = "UNDEFINED"
 GENERAL = "GENERAL"
 PRESENT_SRC = "PRESENT_SRC"
+PRESENT_LAYOUTS = frozenset({PRESENT_SRC, "SHARED_PRESENT"})
 
 NEVER_A_TARGET = frozenset({UNDEFINED, "PREINITIALIZED", "ZERO_INITIALIZED"})
 """No transition may lead to these."""
@@ -45,8 +46,8 @@ _ONE_ASPECT = {
 
 _SAMPLE = {"SHADER_SAMPLED_READ", "INPUT_ATTACHMENT_READ"}
 _COLOR = {"COLOR_ATTACHMENT_READ", "COLOR_ATTACHMENT_READ_NONCOHERENT", "COLOR_ATTACHMENT_WRITE"}
-_TEST = {"DEPTH_STENCIL_ATTACHMENT_READ"}
-_DEPTH = _TEST | {"DEPTH_STENCIL_ATTACHMENT_WRITE"}
+_TEST = {"DEPTH_STENCIL_ATTACHMENT_READ", "COLOR_ATTACHMENT_READ"}  # a resolve makes the colour accesses
+_DEPTH = _TEST | {"DEPTH_STENCIL_ATTACHMENT_WRITE", "COLOR_ATTACHMENT_WRITE"}
 _STORAGE = {"SHADER_STORAGE_READ", "SHADER_STORAGE_WRITE"}
 
 _ALLOWED = {
@@ -62,12 +63,21 @@ _ALLOWED = {
     "RENDERING_LOCAL_READ": _COLOR | _DEPTH | _STORAGE | {"INPUT_ATTACHMENT_READ"},
     "FRAGMENT_SHADING_RATE_ATTACHMENT_OPTIMAL": {"FRAGMENT_SHADING_RATE_ATTACHMENT_READ"},
     "FRAGMENT_DENSITY_MAP_OPTIMAL": {"FRAGMENT_DENSITY_MAP_READ"},
+    "VIDEO_DECODE_DST": {"VIDEO_DECODE_WRITE"},
+    "VIDEO_DECODE_DPB": {"VIDEO_DECODE_READ", "VIDEO_DECODE_WRITE"},
+    "VIDEO_ENCODE_SRC": {"VIDEO_ENCODE_READ"},
+    "VIDEO_ENCODE_DPB": {"VIDEO_ENCODE_READ", "VIDEO_ENCODE_WRITE"},
+    "VIDEO_ENCODE_QUANTIZATION_MAP": {"VIDEO_ENCODE_READ"},
 }
 
 
 def for_aspect(layout: str, aspect: str) -> str:
     """The one name of `layout` for `aspect`. Two spellings are the same layout when this agrees."""
     return _SPLIT[layout].get(aspect, layout) if layout in _SPLIT else layout
+
+
+def is_same_layout(one: str, other: str | None, aspect: str) -> bool:
+    return one == other or for_aspect(one, aspect) == for_aspect(other or "", aspect)
 
 
 def suits(layout: str, aspect: str) -> bool:

@@ -7,6 +7,7 @@ from .names import Mask
 from .registry import REGISTRY
 
 HOST = "HOST"
+STRUCTURE_BUILD = "ACCELERATION_STRUCTURE_BUILD"
 ALL_COMMANDS: Mask = ("ALL_COMMANDS",)
 
 NO_STAGE = "(no stage)"
@@ -25,6 +26,8 @@ def named_stages(mask: Iterable[str]) -> frozenset[str]:
             stages |= DEVICE_STAGES
         elif members := REGISTRY.stages[name].members:
             stages |= named_stages(members)
+        elif name == STRUCTURE_BUILD:  # it stands for the commands that copy acceleration structures too
+            stages |= {name, "ACCELERATION_STRUCTURE_COPY"}
         elif name not in _MARKERS:
             stages.add(name)
     return frozenset(stages)

@@ -158,5 +158,5 @@ def planned_waits_are_conserved(m: Model) -> Iterator[Claim]:
         total(merged, one_if(merges)),
         total(changed(inherited, at_most(raised, coverage), was_covered), twice),
     )
-    given = [definitions.counts_add_up(planned, emitted, same_queue, merged, inherited), no(equal(value, 0))]
-    yield Claim("the counts still add up after one more wait", given, definitions.counts_add_up(*after))
+    given = [equal(planned, total(emitted, same_queue, merged, inherited)), no(equal(value, 0))]
+    yield Claim("the counts still add up after one more wait", given, equal(after[0], total(*after[1:])))

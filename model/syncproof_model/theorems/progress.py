@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..smt import definitions
-from ..smt.logic import Term, Value, all_of, both, either, equal, implies, member, no
+from ..smt.logic import Term, Value, all_of, any_of, both, either, equal, implies, member, no
 from .proving import Claim, theorem
 from .symbols import STAGES, Model, Queue, at_most, every_stage, includes, less, pick, signal, wait, work
 
@@ -56,9 +56,7 @@ def accepted_tokens_cannot_deadlock(m: Model) -> Iterator[Claim]:
     ]
     m.watch("it waits for the value", waits_for(any_queue))
     m.watch("that queue has handed out", frontier(any_queue))
-    yield Claim(
-        "no packet is the first to be stuck", given, no(definitions.may_be_stuck([behind, m.some(is_never_met)]))
-    )
+    yield Claim("no packet is the first to be stuck", given, no(any_of([behind, m.some(is_never_met)])))
 
 
 @theorem(

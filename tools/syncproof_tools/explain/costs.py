@@ -10,7 +10,7 @@ from syncproof.compiler.claims import find_claims
 from syncproof.compiler.dependencies import Dependencies, find_dependencies
 from syncproof_model.documents import Document, Plan, ResolvedGraph, Topology
 from syncproof_model.documents.ranges import Span, merge_spans
-from syncproof_model.fast.timeline import is_in_plan
+from syncproof_model.plans.timeline import is_in_plan
 
 
 class Cost(Document, frozen=True):

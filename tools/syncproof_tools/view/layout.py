@@ -7,7 +7,7 @@ from statistics import median_low
 from msgspec import Struct, field
 
 from syncproof_model.documents import HOST_QUEUE, Command, Packet, Place, Plan, ResolvedGraph
-from syncproof_model.fast.timeline import Frame, is_in_plan
+from syncproof_model.plans.timeline import Frame, is_in_plan
 
 # In units of a task of median cost. Barriers and gaps take no time, but need room to be seen.
 _NARROWEST_TASK, _WIDEST_TASK = 0.6, 4

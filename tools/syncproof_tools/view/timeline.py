@@ -15,8 +15,7 @@ from syncproof_model.documents import (
     Wait,
 )
 from syncproof_model.documents.ranges import describe_region, spans_of
-from syncproof_model.fast.barriers import transfer_half
-from syncproof_model.fast.cells import Transfer
+from syncproof_model.trace.effects import transfer_half
 from syncproof_model.lint.advice import describe, spelt
 
 from ..explain.wording import entry_facts
@@ -151,7 +150,8 @@ class Timeline:
             spans = spans_of(self._graph.resources[self._graph.resource_index[entry.resource]], entry)
         except InvalidInput:
             return object()
-        return entry.resource, Transfer.of(entry, spans)
+        layouts = None if entry.old_layout == entry.new_layout else (entry.old_layout, entry.new_layout)
+        return entry.resource, spans, entry.src_family, entry.dst_family, layouts
 
 
 def _stretch(start: float, end: float) -> Record:

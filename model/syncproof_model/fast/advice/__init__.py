@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ...documents import Plan, ResolvedGraph, Violation
-from ..findings import Finding
+from ...waivers import Waivers
+from ..search import Finding
 from .causes import Cause, group_by_cause, urgency
 from .draft import Draft
 from .repairs import repair
@@ -19,9 +20,9 @@ _COST_OF_A_FINDING = 5
 
 
 def explain(
-    graph: ResolvedGraph, plan: Plan, in_plan: Sequence[Finding], in_receipt: Sequence[Finding]
+    graph: ResolvedGraph, plan: Plan, in_plan: Sequence[Finding], in_receipt: Sequence[Finding], waivers: Waivers | None
 ) -> list[Violation]:
-    draft = Draft(graph, plan)
+    draft = Draft(graph, plan, waivers)
     causes = group_by_cause(draft, in_plan)
     _repair_in_turn(draft, causes)
     causes += group_by_cause(draft, in_receipt)

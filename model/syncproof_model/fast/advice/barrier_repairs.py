@@ -10,7 +10,7 @@ from ...tables.accesses import access_scope, is_write
 from ...tables.names import Mask
 from ...tables.stages import ALL_COMMANDS, NO_STAGE, first_scope, second_scope
 from ..events import Access
-from ..findings import Finding
+from ..search import Finding
 from .draft import Draft, Spot, position
 
 _LOOK_BACK = 32

@@ -6,7 +6,7 @@ from math import inf
 from msgspec import Struct, field
 
 from ...documents import Edit
-from ..findings import Finding, place_of
+from ..search import Finding, place_of
 from .barrier_repairs import nearest_entry
 from .draft import Draft
 

@@ -2,14 +2,16 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from copy import deepcopy
 from functools import cached_property
 from typing import NamedTuple
 
 from ...documents import HOST_QUEUE, Barrier, Edit, Packet, Place, Plan, ResolvedGraph
 from ...documents.edits import apply_edits
-from ..events import Access, Step
-from ..findings import Finding, place_of
-from ..search import search_plan
+from ...plans.steps import Step
+from ...waivers import Waivers
+from ..events import Access
+from ..search import Finding, place_of, search_plan
 
 
 class Spot(NamedTuple):
@@ -24,8 +26,8 @@ class Spot(NamedTuple):
 
 
 class Draft:
-    def __init__(self, graph: ResolvedGraph, plan: Plan) -> None:
-        self.graph, self.plan = graph, plan
+    def __init__(self, graph: ResolvedGraph, plan: Plan, waivers: Waivers | None = None) -> None:
+        self.graph, self.plan, self._waivers = graph, plan, deepcopy(waivers)
         self.lists = plan.packet_lists()
         self.queue_ids = [*(queue.id for queue in plan.queues), HOST_QUEUE]
         self.size = 1 + sum(len(c.barriers or "t") for ps in self.lists.values() for p in ps for c in p.commands)
@@ -42,7 +44,7 @@ class Draft:
             if edit.action == "insert_barrier":
                 gaps[edit.place.packets, edit.place.packet].add(edit.place.command or 0)
         self._new_calls = {packet: sorted(commands) for packet, commands in gaps.items()}
-        found = search_plan(self.graph, apply_edits(self.plan, self.edits.values()))
+        found = search_plan(self.graph, apply_edits(self.plan, self.edits.values()), self._waivers)
         return {self.identity(finding): finding for finding in found}
 
     def locate(self, place: Place) -> Spot:
@@ -55,8 +57,9 @@ class Draft:
         return Spot(Place(place.packet, place.command - earlier, place.entry, place.packets), inserted)
 
     def spot_of(self, access: Access) -> Spot:
-        assert access.step
-        return self.locate(access.step.place(access.entry))
+        place = place_of(access)
+        assert place
+        return self.locate(place)
 
     def identity(self, finding: Finding) -> object:
         """The same before and after edits elsewhere."""

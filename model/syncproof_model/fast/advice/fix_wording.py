@@ -18,13 +18,11 @@ _HINTS = {
     "ownership.not-owned": "Release it in the family that owns it and acquire it in the one that needs it, each in a "
     "new packet if need be, with a wait between them. Remove a release that nothing should acquire.",
     "ownership.unmatched": "Remove the acquire, or give it a release with the same range, families and layouts.",
-    "ownership.concurrent": "Set both queue family indices to VK_QUEUE_FAMILY_IGNORED, and make any transition once.",
     "ownership.final": "Release it, and acquire it in a last packet on a queue of its final family.",
     "ownership.handoff": "Acquire the range on the queue that its release names, from the family that released it.",
     "queue.capability": "Move the task to a queue that can run it.",
     "queue.stage": "Leave the stage out, or use VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT.",
     "queue.pin": "Move the task to its queue.",
-    "queue.present": "Call vkQueuePresentKHR on the first graphics queue.",
     "timeline.never-signalled": "Signal the value after the work that is waited for, or wait for a lower one.",
     "timeline.cycle": "Split one of these packets, so that its signal no longer lies behind its wait.",
     "timeline.not-rising": "Give each signal of a queue a greater value than the one before it.",

@@ -7,7 +7,7 @@ from functools import cached_property
 from ...documents import HOST_QUEUE, Plan, ResolvedGraph
 from ...tables.layouts import PRESENT_SRC
 from ..events import Access
-from ..findings import Finding, place_of
+from ..search import Finding, place_of
 
 
 class Messages:
@@ -41,7 +41,7 @@ class Messages:
                 return f"{needs}, but {earlier} discards them by starting from UNDEFINED"
             case "alias.live":
                 assert finding.earlier and finding.earlier.alias
-                other = self._graph.resources[finding.earlier.alias.resource].id
+                other = self._graph.resources[finding.earlier.alias.resource.about.index].id
                 needs = needs if finding.loss else f"{later} needs the layout of {what}"
                 return f"{needs}, but {earlier} has overwritten that memory through {other!r}"
             case "ownership.not-owned" if finding.loss and not finding.loss.pending:
@@ -59,7 +59,7 @@ class Messages:
                 return f"{later} finds no pending release of {what}"
             case "ownership.handoff":
                 assert finding.pending
-                return f"{later} takes {what}, which was handed over to {finding.pending.only_queue!r}"
+                return f"{later} takes {what}, which was handed over to {finding.pending.effect.only_queue!r}"
         state = "released but not acquired" if finding.pending else f"in family {finding.owner}"
         return f"{what} ends the frame {state}, which is not its `final` state"
 
@@ -72,12 +72,12 @@ class Messages:
         second = "takes" if finding.later.role.actor == "present" else second
         pair = f"{earlier} {first} {what} and {later} {second} it"
         if alias := finding.earlier.alias:
-            other = self._graph.resources[alias.resource].id
+            other = self._graph.resources[alias.resource.about.index].id
             pair = f"{earlier} {first} {other!r} and {later} {second} the same memory as {what}"
         if finding.rule == "hazard.signal-order":
             return f"{pair}, and only the order of a queue's signals separates them"
-        if finding.rule == "hazard.write-past-read":
-            return f"{pair}; a read is ordered between them, but the first write is not made visible to the second"
+        if finding.rule == "hazard.write-not-visible":
+            return f"{pair}; the first write is made available, but not visible to the second"
         if finding.ordered:
             return f"{pair}; they are ordered, but the write is not made available and then visible"
         return f"{pair}, but nothing orders them"
@@ -88,7 +88,8 @@ class Messages:
     def _actor(self, access: Access, finding: Finding) -> str:
         role = access.role
         if access.step is None:
-            return f"the outside work {role.completion!r}" if role.completion else "the presentation engine"
+            completion = role.effect and role.effect.completion
+            return f"the outside work {completion!r}" if completion else "the presentation engine"
         on = f"on {self.queues[role.queue]!r}"
         if role.mode:
             return f"{self.task(access)!r} ({role.mode.stage} {'|'.join(role.mode.access)} {on})"
@@ -111,7 +112,7 @@ class Messages:
         """The queue's last task to use the resource before a release, or its next one after any other barrier write."""
         if write.step is None or write.step.command is None:
             return None
-        resource = write.alias.resource if write.alias else finding.resource
+        resource = write.alias.resource.about.index if write.alias else finding.resource
         users = self._users.get((write.step.packets, self.queues[write.step.queue], resource), [])
         position = bisect_left(users, (write.step.packet, write.step.command, "")) - (write.role.actor == "release")
         return users[position][2] if 0 <= position < len(users) else None

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from ...documents import HOST_QUEUE, Barrier, Edit
 from ...tables.accesses import can_make
 from ...tables.stages import queue_has_stage
-from ..barriers import transfer_half
-from ..findings import Finding
+from ...trace.effects import transfer_half
+from ..search import Finding
 from .barrier_repairs import holding_back, repair_on_queue, waiting_for
 from .draft import Draft
 from .state_repairs import repair_acquire, repair_discard, repair_layout, repair_ownership
@@ -51,7 +51,7 @@ def _repair_dependency(draft: Draft, finding: Finding, peers: Sequence[Finding])
     shares = first.later.role.queue == later.role.queue and earlier.time < first.later.time <= later.time
     anchor = first.later if shares else later
     assert anchor.step
-    if earlier.step and later.role.actor == earlier.role.actor == "use" and earlier.step.rank > later.step.rank:
+    if earlier.step and later.role.actor == earlier.role.actor == "use" and earlier.rank > later.rank:
         # The pair has no order, and the walk happened to meet it the wrong way round.
         return [] if earlier.role.queue == later.role.queue else wait_for_step(draft, later.step, earlier.step)
     if earlier.role.actor == "present":

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ...documents import Barrier, Edit, Place, Resource
-from ...documents.ranges import Span, aspect_at, common_spans, merge_spans
+from ...documents.ranges import Span, aspect_at, common_spans, merge_spans, regions_of
+from ...plans.steps import Step
 from ...tables.layouts import GENERAL, NEVER_A_TARGET, PRESENT_SRC, UNDEFINED, allows
 from ..cells import Pending
-from ..events import Access, Step
-from ..findings import Finding
+from ..events import Access
+from ..search import Finding
 from .barrier_repairs import cells_of, entries_over, holding_back, over, waiting_for
 from .draft import Draft, Spot, position
 from .wait_repairs import wait_for_step
@@ -58,13 +59,13 @@ def repair_ownership(draft: Draft, finding: Finding) -> list[Edit]:
         gap: Place | None = draft.before(taker)
         family: int | None = draft.plan.queues[taker.role.queue].family
     else:
-        family = pending.transfer.families[1] if pending else resource.final.family if resource.final else None
+        family = _destination(pending) if pending else resource.final.family if resource.final else None
         gap = _end_of_frame(draft, finding, family)
     if gap is None or family is None:
         return []
     if pending:
-        acquire = _between(draft, _bare(pending.barrier), (), taker, gap)
-        return draft.insert(gap, acquire) if pending.transfer.families[1] == family else []
+        acquire = _between(draft, _bare(_release_of(draft, resource, pending)), (), taker, gap)
+        return draft.insert(gap, acquire) if _destination(pending) == family else []
 
     edits = []
     for entry in entries_over(draft, finding, finding.spans):
@@ -102,12 +103,12 @@ def _release_submitted_later(draft: Draft, acquire: Spot, step: Step) -> Step | 
     if len(releases) != len(acquires) or acquire.place not in acquires:
         return None
     place, queue = releases[acquires.index(acquire.place)]
-    return Step(0, step.frame, queue, place.packets, place.packet, place.command)
+    return Step(step.frame, queue, place.packets, place.packet, place.command)
 
 
 def _reconcile(draft: Draft, resource: Resource, pending: Pending, spot: Spot) -> list[Edit]:
     """The larger range wins. So do the acquire's new layout, which later uses rely on, and the release's old one."""
-    acquire, release = draft.entry(spot), pending.barrier
+    acquire, release = draft.entry(spot), _release_of(draft, resource, pending)
     if pending.release.step:
         region = max(release, acquire, key=lambda entry: sum(end - start for start, end in cells_of(resource, entry)))
         old, new = release.old_layout or acquire.old_layout, acquire.new_layout or release.new_layout
@@ -205,6 +206,22 @@ def _end_of_frame(draft: Draft, finding: Finding, family: int | None) -> Place |
 def _packets_of_family(draft: Draft, packets: str, family: int | None) -> list[int]:
     queues = {queue.id for queue in draft.plan.queues if family in (None, queue.family)}
     return [position for position, packet in enumerate(draft.lists[packets]) if packet.queue in queues]
+
+
+def _release_of(draft: Draft, resource: Resource, pending: Pending) -> Barrier:
+    """Its entry in the plan, or the one that outside work has recorded."""
+    if pending.release.step:
+        return draft.entry(draft.spot_of(pending.release))
+    effect = pending.effect
+    assert effect.families
+    entry = Barrier(resource.id, old_layout=effect.old_layout, new_layout=effect.new_layout)
+    entry = replace(entry, src_family=effect.families[0], dst_family=effect.families[1])
+    return over(entry, regions_of(resource, pending.spans)[0])
+
+
+def _destination(pending: Pending) -> int:
+    assert pending.effect.families
+    return pending.effect.families[1]
 
 
 def _bare(entry: Barrier) -> Barrier:

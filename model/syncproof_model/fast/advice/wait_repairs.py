@@ -3,8 +3,9 @@
 from msgspec.structs import replace
 
 from ...documents import HOST_QUEUE, Edit, Place, Signal, SwapchainOperation, Wait
+from ...plans.steps import Step
 from ...tables.stages import ALL_COMMANDS, NO_STAGE, first_scope
-from ..events import Access, Step
+from ..events import Access
 from .draft import Draft
 
 
@@ -12,8 +13,8 @@ def repair_across_queues(draft: Draft, earlier: Access, resource: str, waiter: S
     """Make the packet of `waiter` wait for `earlier`."""
     if earlier.step:
         return wait_for_step(draft, earlier.step, waiter)
-    if earlier.role.completion:
-        return wait_for_completion(draft, earlier.role.completion, waiter)
+    if completion := earlier.role.effect and earlier.role.effect.completion:
+        return wait_for_completion(draft, completion, waiter)
     for position, packet in enumerate(draft.lists[waiter.packets]):
         for index, acquire in enumerate(packet.acquires):
             if acquire.resource == resource and acquire.stages != ALL_COMMANDS:

@@ -1,13 +1,11 @@
 """Fills in the fields of a violation."""
 
-from zlib import crc32
-
 from msgspec.structs import replace
 
 from ...documents import Fix, Plan, ResolvedGraph, Violation
 from ...documents.ranges import describe_region, regions_of
 from ...rules import RULES
-from ..findings import Finding
+from ..search import Finding
 from .causes import Cause
 from .fix_wording import describe_fix, describe_nearest
 from .messages import Messages
@@ -78,14 +76,10 @@ class Wording:
         queues += [self._queues[step.queue] for step in first.steps]
         if not queues and first.place and (packets := self._plan.packet_lists().get(first.place.packets)):
             queues = [packets[first.place.packet].queue]
-        actors = first.tasks[:2] or [self._messages.task(a) or a.role.actor for a in (first.earlier, first.later) if a]
-        if first.text and not actors:
-            actors = [f"{crc32(first.text.encode(errors='replace')):08x}"]
-        name = ":".join([first.rule, *([resource.id] if resource else []), *actors])
         return Violation(
             first.rule,
             message,
-            "".join(c if c.isprintable() and not c.isspace() else "_" for c in name),
+            first.name(self._graph),
             RULES[first.rule].anchor,
             tasks,
             resource.id if resource else None,

@@ -3,29 +3,29 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ..documents import HOST_QUEUE, Mode, Packet, Place, Plan, Queue, ResolvedGraph, Task, primary_queue
+from ..documents import HOST_QUEUE, Mode, Packet, Place, Plan, Queue, ResolvedGraph, Task
 from ..documents.resources import starts_of
 from ..tables.stages import queue_can_run
-from .barriers import stage_problems
-from .findings import Findings
+from ..trace.effects import stage_problems
+from .steps import Flaws
 
 
-def check_placement(graph: ResolvedGraph, plan: Plan, findings: Findings) -> None:
+def check_placement(graph: ResolvedGraph, plan: Plan, flaws: Flaws) -> None:
     normal = [task for task in graph.tasks if not task.recovery]
     lists = [("$.packets", plan.packets, normal, "the first frame" if plan.repeat else "the plan")]
     if plan.repeat:
         place = "$.packets" if plan.repeat.packets is None else "$.repeat.packets"
         lists.append((place, plan.frame(1), [task for task in normal if not task.once], "the later frames"))
     for place, packets, tasks, where in lists:
-        _check_tasks(packets, place, tasks, where, findings)
-        _check_swapchains(graph, packets, where, findings)
-    _check_tasks(plan.recovery, "$.recovery", [task for task in graph.tasks if task.recovery], "recovery", findings)
+        _check_tasks(packets, place, tasks, where, flaws)
+        _check_swapchains(graph, packets, where, flaws)
+    _check_tasks(plan.recovery, "$.recovery", [task for task in graph.tasks if task.recovery], "recovery", flaws)
     for place, packets in plan.packet_lists().items():
-        _check_queues(graph, plan.queues, packets, place, findings)
-    _check_handoffs(graph, plan.queues, findings)
+        _check_queues(graph, plan.queues, packets, place, flaws)
+    _check_handoffs(graph, plan.queues, flaws)
 
 
-def _check_tasks(packets: Sequence[Packet], place: str, tasks: Sequence[Task], where: str, findings: Findings) -> None:
+def _check_tasks(packets: Sequence[Packet], place: str, tasks: Sequence[Task], where: str, flaws: Flaws) -> None:
     runs = dict.fromkeys((task.id for task in tasks), 0)
     for position, packet in enumerate(packets):
         for number, command in enumerate(packet.commands):
@@ -35,28 +35,27 @@ def _check_tasks(packets: Sequence[Packet], place: str, tasks: Sequence[Task], w
                 runs[name] = 1
             else:
                 text = f"{name!r} runs twice in {where}" if name in runs else f"{name!r} does not belong in {where}"
-                findings.note("plan.repeated", text, Place(position, number, packets=place), name)
+                flaws.note("plan.repeated", text, Place(position, number, packets=place), name)
     if missing := [name for name, count in runs.items() if not count]:
         named = ", ".join(map(repr, missing[:5])) + (f" and {len(missing) - 5} more" if len(missing) > 5 else "")
-        findings.note("plan.missing", f"{where} never runs {named}", None, *missing[:100])
+        flaws.note("plan.missing", f"{where} never runs {named}", None, *missing[:100])
 
 
-def _check_swapchains(graph: ResolvedGraph, packets: Sequence[Packet], where: str, findings: Findings) -> None:
+def _check_swapchains(graph: ResolvedGraph, packets: Sequence[Packet], where: str, flaws: Flaws) -> None:
     acquired = Counter(operation.resource for packet in packets for operation in packet.acquires)
     presented = Counter(operation.resource for packet in packets for operation in packet.presents)
     for index, image in enumerate(graph.resources):
         if image.lifetime == "swapchain" and (acquired[image.id], presented[image.id]) != (1, 1):
             text = f"in {where}, {image.id!r} has {acquired[image.id]} acquires and {presented[image.id]} presents"
-            findings.note("plan.swapchain", text, resource=index)
+            flaws.note("plan.swapchain", text, resource=index)
 
 
 def _check_queues(
-    graph: ResolvedGraph, queues: Sequence[Queue], packets: Sequence[Packet], place: str, findings: Findings
+    graph: ResolvedGraph, queues: Sequence[Queue], packets: Sequence[Packet], place: str, flaws: Flaws
 ) -> None:
     by_id = {queue.id: queue for queue in queues}
     capabilities = {queue.id: queue.capabilities for queue in queues}
     runnable: dict[str, set[Mode]] = {queue.id: set() for queue in queues}
-    primary = primary_queue(queues)
     for position, packet in enumerate(packets):
         queue = by_id.get(packet.queue)
         for number, command in enumerate(packet.commands):
@@ -71,21 +70,22 @@ def _check_queues(
             else:
                 problem = _why_not(graph, index, queue, capabilities[queue.id], runnable[queue.id])
             if problem:
-                findings.note(problem[0], f"{task.id!r} {problem[1]}", Place(position, number, packets=place), task.id)
+                flaws.note(problem[0], f"{task.id!r} {problem[1]}", Place(position, number, packets=place), task.id)
             if (task.join or task.recovery) and not packet.join:
                 text = f"{task.id!r} joins the accepted frontier, but its packet does not"
-                findings.note("plan.join", text, Place(position, number, packets=place), task.id)
+                flaws.note("plan.join", text, Place(position, number, packets=place), task.id)
         if queue is None:
             continue
-        masks = [("a wait", wait.stages) for wait in packet.waits + packet.acquires]
-        masks += [("a signal", signal.stages) for signal in (packet.signal, *packet.presents) if signal]
-        for what, stages in masks:
-            if stages != ("ALL_COMMANDS",):
-                for rule, text in stage_problems(what, stages, queue):
-                    findings.note(rule, text, Place(position, packets=place))
-        if packet.presents and queue != primary:
-            text = f"{packet.presents[0].resource!r} is presented on {queue.id!r}, not on the primary graphics queue"
-            findings.note("queue.present", text, Place(position, packets=place))
+        check_semaphores(packet, queue, Place(position, packets=place), flaws)
+
+
+def check_semaphores(packet: Packet, queue: Queue, place: Place, flaws: Flaws) -> None:
+    masks = [("a wait", wait.stages) for wait in packet.waits + packet.acquires]
+    masks += [("a signal", signal.stages) for signal in (packet.signal, *packet.presents) if signal]
+    for what, stages in masks:
+        if stages != ("ALL_COMMANDS",):
+            for rule, text in stage_problems(what, stages, queue):
+                flaws.note(rule, text, place)
 
 
 def _why_not(
@@ -106,7 +106,7 @@ def _why_not(
     return None
 
 
-def _check_handoffs(graph: ResolvedGraph, queues: Sequence[Queue], findings: Findings) -> None:
+def _check_handoffs(graph: ResolvedGraph, queues: Sequence[Queue], flaws: Flaws) -> None:
     families = {queue.id: queue.family for queue in queues}
     for index, resource in enumerate(graph.resources):
         for start in starts_of(resource) if resource.initial and resource.initial.parts else ():
@@ -114,4 +114,4 @@ def _check_handoffs(graph: ResolvedGraph, queues: Sequence[Queue], findings: Fin
                 source = graph.completions[start.completion].queue
                 if families.get(source) != start.family:
                     text = f"{resource.id!r} was released by {source!r}, which is no queue of family {start.family}"
-                    findings.note("ownership.handoff", text, resource=index)
+                    flaws.note("ownership.handoff", text, resource=index)

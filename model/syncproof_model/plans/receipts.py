@@ -8,17 +8,17 @@ from msgspec.structs import replace
 from ..documents import HOST_QUEUE, Packet, Place, Plan, Receipt, ResolvedGraph, Submission
 from ..documents.ranges import cell_count
 from ..tables.stages import NO_STAGE, second_scope
-from .findings import Findings
-from .intervals import Line, Piece
-from .timeline import Frame, is_in_plan
-from .walk import Frames
+from ..trace.intervals import Line, Piece
+from .placement import check_semaphores
+from .steps import Flaws
+from .timeline import Frame, Frames, is_in_plan
 
 
 def packet_of(plan: Plan, submission: Submission) -> Packet:
     return (plan.recovery if submission.recovery else plan.frame(submission.frame))[submission.packet]
 
 
-def check_submissions(graph: ResolvedGraph, plan: Plan, receipt: Receipt, findings: Findings) -> Frames | None:
+def check_submissions(graph: ResolvedGraph, plan: Plan, receipt: Receipt, flaws: Flaws, in_run: Flaws) -> Frames | None:
     """Returns the run: the accepted packets with their emitted waits. None if frames were left unfinished."""
     first, steady = Frame(plan.packets, ""), Frame(plan.frame(1), "")
     ever_accepted = {(s.frame, s.packet) for s in receipt.submissions if s.accepted and not s.recovery}
@@ -37,19 +37,17 @@ def check_submissions(graph: ResolvedGraph, plan: Plan, receipt: Receipt, findin
             plan.repeat
         )
         if problem := _miscounted(submission, packet):
-            findings.note("receipt.counts", f"{name}: {problem}", place)
+            flaws.note("receipt.counts", f"{name}: {problem}", place)
         key = frame, submission.recovery, submission.packet
         if state.get(key):
-            findings.note("receipt.repeated", f"{name} is submitted again after it was accepted", place)
+            flaws.note("receipt.repeated", f"{name} is submitted again after it was accepted", place)
             continue
         state[key] = submission.accepted
         if not submission.accepted:
             continue
 
         if frame > finished_frames:
-            findings.note(
-                "receipt.dependency", f"{name} is accepted while frame {finished_frames} is unfinished", place
-            )
+            flaws.note("receipt.dependency", f"{name} is accepted while frame {finished_frames} is unfinished", place)
             coherent = False
         for wait in packet.waits:
             source_frame = frame - wait.frames_ago
@@ -58,11 +56,11 @@ def check_submissions(graph: ResolvedGraph, plan: Plan, receipt: Receipt, findin
                 state.get((source_frame, False, source)) is False or (source_frame, source) not in ever_accepted
             ):
                 text = f"{name} is accepted, but it waits for packet {source}, which has not been"
-                findings.note("receipt.dependency", text, place)
+                flaws.note("receipt.dependency", text, place)
         if lagging := frontier.accept(submission, packet):
-            findings.note(
-                "receipt.join", f"{name} joins, but does not wait for all that {lagging!r} has accepted", place
-            )
+            flaws.note("receipt.join", f"{name} joins, but does not wait for all that {lagging!r} has accepted", place)
+        if queue := next((queue for queue in plan.queues if queue.id == packet.queue), None):
+            check_semaphores(Packet(packet.queue, submission.waits), queue, place, in_run)
         if submission.recovery:
             run[frame].append(Packet(packet.queue, submission.waits))
             continue
@@ -73,11 +71,11 @@ def check_submissions(graph: ResolvedGraph, plan: Plan, receipt: Receipt, findin
 
     if not coherent:
         return None
-    last = max(run)
+    last, in_flight = max(run), plan.repeat.in_flight if plan.repeat else 0
     complete = accepted_in[last] == len(plan.frame(last))
     if not complete:
-        _check_skipped_tasks(graph, plan.frame(last), run[last], findings)
-    return Frames([Frame(run[number], f"the run of frame {number}") for number in range(last + 1)], complete)
+        _check_skipped_tasks(graph, plan.frame(last), run[last], flaws)
+    return Frames([Frame(run[number], f"the run of frame {number}") for number in range(last + 1)], complete, in_flight)
 
 
 def _miscounted(submission: Submission, packet: Packet) -> str | None:
@@ -134,7 +132,7 @@ class _Skipped(Piece, gc=False, eq=False):
 
 
 def _check_skipped_tasks(
-    graph: ResolvedGraph, planned: Sequence[Packet], accepted: Sequence[Packet], findings: Findings
+    graph: ResolvedGraph, planned: Sequence[Packet], accepted: Sequence[Packet], flaws: Flaws
 ) -> None:
     """A task that ran must not depend on an earlier one that never did."""
     ran = {command.task for packet in accepted for command in packet.commands}
@@ -154,4 +152,4 @@ def _check_skipped_tasks(
                     piece.uses += ((writes, twin, task.id),)
         if needed and task.id in ran:
             text = f"{task.id!r} is accepted, but it depends on {needed[0]!r}, which never is"
-            findings.note("receipt.dependency", text, None, needed[0], task.id)
+            flaws.note("receipt.dependency", text, None, needed[0], task.id)

@@ -52,14 +52,37 @@ class Line(Generic[P]):
                     self._halve(grown)
         return found
 
+    def overlapping(self, spans: Iterable[Span]) -> list[P]:
+        """The pieces that meet `spans`, uncut. One that meets several spans may be listed for each."""
+        found: list[P] = []
+        for start, end in spans:
+            block = bisect_right(self._firsts, start) - 1
+            first = bisect_right(self._starts[block], start) - 1
+            while block < len(self._blocks) and self._firsts[block] < end:
+                found += self._blocks[block][first : bisect_left(self._starts[block], end)]
+                block, first = block + 1, 0
+        return found
+
+    def only(self) -> P | None:
+        """The piece, if there is just one."""
+        return self._blocks[0][0] if len(self._blocks) == len(self._blocks[0]) == 1 else None
+
+    def paint(self, piece: P) -> None:
+        """Put `piece` in place of all that it covers."""
+        self.fuse(piece.start, piece.end)
+        block, position = self._cut(piece.start)
+        self._blocks[block][position] = piece
+
     def fuse(self, start: int, end: int) -> None:
-        """Let the first piece of a covered span stand for all of it."""
+        """Let the first piece of a span stand for all of it."""
         (block, first), (last_block, last) = self._cut(start), self._cut(end)
         self._blocks[block][first].end = end
         self._blocks[block][first + 1 :] = self._blocks[last_block][last:]
         self._starts[block][first + 1 :] = self._starts[last_block][last:]
         emptied = slice(block + 1, last_block + 1)
         del self._blocks[emptied], self._starts[emptied], self._firsts[emptied]
+        if len(self._blocks[block]) > _LONGEST_BLOCK:
+            self._halve(block)
 
     def _cut(self, point: int) -> tuple[int, int]:
         """The block and position of the piece that starts at `point`."""

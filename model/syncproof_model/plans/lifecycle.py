@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ..documents import Packet, Place, Plan, Receipt
-from .findings import Findings
 from .receipts import packet_of
+from .steps import Flaws
 
 _NEXT = {
     "declared": ("recording", "discarded"),
@@ -18,7 +18,7 @@ _NEXT = {
 }
 
 
-def check_lifecycle(plan: Plan, receipt: Receipt, findings: Findings) -> None:
+def check_lifecycle(plan: Plan, receipt: Receipt, flaws: Flaws) -> None:
     if not receipt.events:
         return
     attempts: dict[tuple[int, int], dict[str, str]] = defaultdict(dict)
@@ -27,17 +27,17 @@ def check_lifecycle(plan: Plan, receipt: Receipt, findings: Findings) -> None:
         before = states.get(event.task, "declared")
         if event.state not in _NEXT[before]:
             text = f"{event.task!r} goes from {before} to {event.state}"
-            findings.note("receipt.lifecycle", text, Place(number, packets="$.events"), event.task)
+            flaws.note("receipt.lifecycle", text, Place(number, packets="$.events"), event.task)
         states[event.task] = event.state
 
     committed: set[int] = set()
     for (frame, attempt), states in sorted(attempts.items()):
         if frame in committed:
-            findings.note("receipt.lifecycle", f"frame {frame} has attempt {attempt}, after a task was accepted")
+            flaws.note("receipt.lifecycle", f"frame {frame} has attempt {attempt}, after a task was accepted")
         for task, state in (dict.fromkeys(_tasks_in(plan.frame(frame)), "declared") | states).items():
             if _NEXT[state]:
                 text = f"{task!r} is still {state} when attempt {attempt} of frame {frame} ends"
-                findings.note("receipt.lifecycle", text, None, task)
+                flaws.note("receipt.lifecycle", text, None, task)
         if "accepted" in states.values():
             committed.add(frame)
 
@@ -45,7 +45,7 @@ def check_lifecycle(plan: Plan, receipt: Receipt, findings: Findings) -> None:
     submitted = {(s.frame, task) for s in receipt.submissions if s.accepted for task in _tasks_in([packet_of(plan, s)])}
     for frame, task in sorted(observed ^ submitted):
         said, was = ("ends", "was not") if (frame, task) in observed else ("does not end", "was")
-        findings.note("receipt.outcome", f"{task!r} {said} accepted in frame {frame}, but its packet {was}", None, task)
+        flaws.note("receipt.outcome", f"{task!r} {said} accepted in frame {frame}, but its packet {was}", None, task)
 
 
 def _tasks_in(packets: Iterable[Packet]) -> list[str]:

@@ -1,0 +1,68 @@
+"""A task's uses as the work of a trace. A task that tests depth early and writes it late is a render pass."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from msgspec.structs import replace
+
+from ..documents import Mode, ResolvedUse
+from ..documents.ranges import common_spans
+
+_EARLY, _LATE = "EARLY_FRAGMENT_TESTS", "LATE_FRAGMENT_TESTS"
+_TESTS = frozenset({_EARLY, _LATE})
+Uses = tuple[ResolvedUse, ...]
+
+
+def tests_depth(mode: Mode) -> bool:
+    return mode.stages <= _TESTS and not mode.concurrent
+
+
+def split_stores(uses: Sequence[ResolvedUse]) -> tuple[Uses, Uses]:
+    """All that a task does before its store operations, and those.
+
+    What comes before a pass need only be ordered with its load, in the early tests, and what comes after it with its
+    store, in the late ones (`renderpass-load-operations`, `renderpass-store-operations`).
+    """
+    attachments: dict[object, list[ResolvedUse]] = {}
+    for use in uses:
+        if tests_depth(use.mode):
+            attachments.setdefault((use.resource, use.previous, use.spans), []).append(use)
+    rest, stores = list(uses), []
+    for tests in attachments.values():
+        first = tests[0]
+        beside = [use for use in rest if use not in tests and _overlap(use, first)]
+        modes = _load_and_store(*(use.mode for use in tests))
+        if modes and all(use.mode.stages == {"FRAGMENT_SHADER"} and not use.mode.writes for use in beside):
+            rest = [replace(u, mode=_as_input(u.mode)) if u in beside else u for u in rest if u not in tests]
+            rest.append(replace(first, mode=modes[0]))
+            stores.append(replace(first, mode=modes[1]))
+    return tuple(rest), tuple(stores)
+
+
+def _overlap(one: ResolvedUse, other: ResolvedUse) -> bool:
+    same = (one.resource, one.previous) == (other.resource, other.previous)
+    return same and bool(common_spans(one.spans, other.spans))
+
+
+@cache
+def _load_and_store(*modes: Mode) -> tuple[Mode, Mode] | None:
+    kinds = {kind for mode in modes for kind in mode.reads | mode.writes}
+    if (_LATE, "DEPTH_STENCIL_ATTACHMENT_WRITE") not in kinds or all(stage != _EARLY for stage, _ in kinds):
+        return None
+    layout = next((mode.layout for mode in modes if mode.layout), None)
+
+    def part(stage: str) -> Mode:
+        reads = frozenset(kind for mode in modes for kind in mode.reads if kind[0] == stage)
+        writes = frozenset(kind for mode in modes for kind in mode.writes if kind[0] == stage)
+        access = tuple(sorted(name for _, name in reads | writes))
+        return Mode(stage, access, layout, modes[0].aspects, False, frozenset({stage}), reads, writes, False)
+
+    needs_contents = any(mode.needs_contents for mode in modes) and not any(mode.clears for mode in modes)
+    return replace(part(_EARLY), attachment="load", needs_contents=needs_contents), replace(
+        part(_LATE), attachment="store"
+    )
+
+
+@cache
+def _as_input(mode: Mode) -> Mode:
+    return replace(mode, attachment="input")

@@ -1,0 +1,1 @@
+"""The one form that both engines read. Plans, receipts and call streams each lower to it."""

@@ -1,0 +1,51 @@
+"""A broken rule, in the trace's terms. The lowering that made the trace puts it into words."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from ..documents import Mode
+from ..documents.ranges import Span
+from .ops import Action, Create, Effect, Queue
+
+Actor = Action | Literal["use", "mark"]
+
+
+def is_race(rule: str) -> bool:
+    return rule.startswith("hazard.") or rule in ("alias.hand-over", "ownership.unordered")
+
+
+class Party(Struct):
+    """One access."""
+
+    actor: Actor
+    step: Any
+    context: Any
+    queue: Queue
+    resource: Create | None
+    writes: bool
+    mode: Mode | None = None
+    effect: Effect | None = None
+    entry: int | None = None
+
+
+class Fault(Struct):
+    rule: str
+    resource: Create | None
+    spans: list[Span]
+    earlier: Party | None
+    later: Party | None
+    """None at the end of a frame."""
+    ordered: bool = False
+    """`earlier` does execute before `later`; what is missing is the memory dependency."""
+    layout: str | None = None
+    """The one that was found."""
+    about: Any = None
+    """Of a mark."""
+    positions: tuple[int, int] = (0, 0)
+    """How many operations of the trace precede the earlier and the later access."""
+
+    @property
+    def loose(self) -> str:
+        """Why the two accesses may not meet at all. Then this is no violation, and the run is not proved either."""
+        return next((p.mode.loose for p in (self.earlier, self.later) if p and p.mode and p.mode.loose), "")
