@@ -1,6 +1,10 @@
-"""Print `model/syncproof_model/tables/registry.json`, taken from the copy of Khronos' `vk.xml` in `vulkan-object`."""
+"""Print `registry.json` of `syncproof_model.tables`, or with the argument `api` its `api.json`.
+
+Both are taken from the copy of Khronos' `vk.xml` in `vulkan-object`.
+"""
 
 import json
+import sys
 from importlib.metadata import version
 from importlib.resources import files
 from xml.etree.ElementTree import Element, fromstring
@@ -13,6 +17,36 @@ ENUMS = {
     "layout": "VkImageLayout",
     "format": "VkFormat",
 }
+
+FLAGS = [
+    f"Vk{name}"
+    for name in [
+        "PipelineStageFlagBits",
+        "PipelineStageFlagBits2",
+        "AccessFlagBits",
+        "AccessFlagBits2",
+        "ImageAspectFlagBits",
+        "QueueFlagBits",
+        "ImageCreateFlagBits",
+        "ImageUsageFlagBits",
+        "BufferCreateFlagBits",
+        "DependencyFlagBits",
+        "RenderingFlagBits",
+        "QueryResultFlagBits",
+        "ShaderStageFlagBits",
+        "ColorComponentFlagBits",
+        "StencilFaceFlagBits",
+        "SemaphoreWaitFlagBits",
+        "DescriptorBindingFlagBits",
+        "GraphicsPipelineLibraryFlagBitsEXT",
+        "PipelineCreateFlagBits",
+        "PipelineCreateFlagBits2",
+        "PipelineColorBlendStateCreateFlagBits",
+        "PipelineDepthStencilStateCreateFlagBits",
+        "SubpassDescriptionFlagBits",
+    ]
+]
+"""The masks that the lowering reads. GFXReconstruct can spell their bits out."""
 
 
 def generate() -> dict[str, object]:
@@ -58,9 +92,60 @@ def generate() -> dict[str, object]:
     }
 
 
+def generate_api() -> dict[str, object]:
+    """What only call streams need."""
+    registry = fromstring(files("vulkan_object").joinpath("vk.xml").read_bytes())
+    commands = registry.findall("commands/command")
+    tasks = {c.findtext("proto/name") or "": c.get("tasks", "") for c in commands if "alias" not in c.attrib}
+    return {
+        "source": f"vk.xml {version('vulkan-object')}, Copyright The Khronos Group Inc., Apache-2.0 OR MIT",
+        "aliases": {c.attrib["name"]: c.attrib["alias"] for c in commands if "alias" in c.attrib},
+        "touch_memory": {name: task != "state" for name, task in tasks.items() if name.startswith("vkCmd")},
+        **{kind: values_of(registry, enum) for kind, enum in ENUMS.items() if kind != "format"},
+        "flags": {
+            value.attrib["name"]: 1 << int(value.attrib["bitpos"])
+            for enum in FLAGS
+            for value in enumerants(registry, enum)
+            if "bitpos" in value.attrib
+        },
+        "planes": {
+            shorten(format.attrib["name"], keep_case=True): [
+                [
+                    shorten(p.attrib["compatible"], keep_case=True),
+                    int(p.attrib["widthDivisor"]),
+                    int(p.attrib["heightDivisor"]),
+                ]
+                for p in format.findall("plane")
+            ]
+            for format in registry.iterfind("formats/format[plane]")
+        },
+    }
+
+
+def enumerants(registry: Element, enum: str) -> list[Element]:
+    return [*registry.iterfind(f"enums[@name='{enum}']/enum"), *registry.iterfind(f".//enum[@extends='{enum}']")]
+
+
+def values_of(registry: Element, enum: str) -> dict[int, str]:
+    """Short names by bit position, or else by value."""
+    numbers = {
+        v: each.attrib["number"] for each in registry.iterfind("extensions/extension") for v in each.iter("enum")
+    }
+    found = {}
+    for value in enumerants(registry, enum):
+        if "offset" in value.attrib:
+            number = 10**9 + (int(value.get("extnumber") or numbers[value]) - 1) * 1000 + int(value.attrib["offset"])
+        elif "bitpos" in value.attrib or ("value" in value.attrib and "Flag" not in enum):
+            number = int(value.get("bitpos") or value.attrib["value"])
+        else:
+            continue
+        found[number] = shorten(value.attrib["name"])
+    return dict(sorted(found.items()))
+
+
 def c_names_of(registry: Element, enum: str) -> dict[str, str]:
     """Each value of `enum` and each of its aliases, shortened, with the C name that it stands for."""
-    values = [*registry.iterfind(f"enums[@name='{enum}']/enum"), *registry.iterfind(f".//enum[@extends='{enum}']")]
+    values = enumerants(registry, enum)
     aliases = {v.attrib["name"]: v.attrib["alias"] for v in values if "alias" in v.attrib}
     result = {}
     for value in values:
@@ -100,8 +185,8 @@ def render(value: object, depth: int = 0) -> str:
     """JSON with one table row on each line, so that a new registry gives a readable diff."""
     if not isinstance(value, dict) or depth == 2:
         return json.dumps(value)
-    return "{\n" + ",\n".join(f"{json.dumps(k)}: {render(v, depth + 1)}" for k, v in value.items()) + "\n}"
+    return "{\n" + ",\n".join(f"{json.dumps(str(k))}: {render(v, depth + 1)}" for k, v in value.items()) + "\n}"
 
 
 if __name__ == "__main__":
-    print(render(generate()))
+    print(render(generate_api() if sys.argv[1:] == ["api"] else generate()))

@@ -176,4 +176,44 @@ _CATALOGUE = (
     Rule("receipt.outcome", _SUBMISSION, "A task must end accepted if, and only if, its packet was accepted."),
 )
 
-RULES = {rule.name: rule for rule in _CATALOGUE}
+_EVENTS = "synchronization-events"
+_WAITING = "synchronization-semaphores-waiting"
+
+_OF_RECORDINGS = (
+    Rule(
+        "layout.not-stored",
+        "renderpass-store-operations",
+        "A load or store operation that does not care must not drop contents that are read afterwards.",
+    ),
+    Rule(
+        "event.race", _EVENTS, "An execution dependency must lead to each set or reset from the event's use before it."
+    ),
+    Rule("event.never-set", _EVENTS, "An event must be set, and not reset again, before a wait for it."),
+    Rule(
+        "event.mismatch",
+        _EVENTS,
+        "A wait must name the stages or the dependency of its event's set, in the same version.",
+    ),
+    Rule("event.other-queue", _EVENTS, "An event must be waited for on the queue that sets it."),
+    Rule("semaphore.never-signalled", _WAITING, "Each wait needs a signal; for a binary semaphore, an earlier one."),
+    Rule(
+        "semaphore.reused", _WAITING, "A binary semaphore must be signalled again only after the wait for it has run."
+    ),
+    Rule(
+        "semaphore.not-rising",
+        "synchronization-semaphores-signaling",
+        "Each signal of a timeline must follow the one before it, and have a greater value.",
+    ),
+    Rule(
+        "barrier.in-pass",
+        "synchronization-pipeline-barriers",
+        "A barrier within a render pass must change no layout or owner, and in a subpass needs a self-dependency.",
+    ),
+    Rule("call.handle", "fundamentals-objectmodel-lifetime", "A call must name only objects that exist."),
+    Rule("call.range", "fundamentals-validusage", "A command must keep within the bounds of its resources."),
+    Rule("call.order", "commandbuffers-lifecycle", "Render passes must begin, advance and end in turn."),
+)
+
+RULES = {rule.name: rule for rule in (*_CATALOGUE, *_OF_RECORDINGS)}
+PLAN_RULES = tuple(rule.name for rule in _CATALOGUE)
+"""Those that a plan or a receipt can break."""

@@ -51,6 +51,11 @@ class Waivers:
         self.waived.add(name)
         return True
 
+    @cached_property
+    def names_findings(self) -> bool:
+        """Whether any is for one finding, and not for a whole rule."""
+        return any(":" in name for name in self._by_name)
+
     def mentions(self, resource: str) -> bool:
         return f":{as_one_word(resource)}:" in self._all_names
 

@@ -10,7 +10,7 @@ from syncproof_conformance.cases import load_cases
 from syncproof_model import fast, smt
 from syncproof_model.documents import Initial, decode, encode
 from syncproof_model.documents.edits import apply_edits
-from syncproof_model.rules import RULES
+from syncproof_model.rules import PLAN_RULES, RULES
 
 ROOT = Path(__file__).parents[2]
 CASES = load_cases()
@@ -47,7 +47,7 @@ def test_a_case_gets_its_verdict(case):
 
 
 @pytest.mark.parametrize("engine", [fast, smt], ids=["fast", "z3"])
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", PLAN_RULES)
 def test_a_rule_has_a_passing_and_a_failing_case_in_each_engine(rule, engine):
     cases = [case for case in CASES if rule in case.rules]
     assert {case.expect == "ok" for case in cases} == {True, False}
@@ -72,6 +72,8 @@ def test_the_page_of_rules_is_current():
 def test_the_tables_are_those_of_the_registry():
     table = ROOT / "model/syncproof_model/tables/registry.json"
     assert table.read_text(encoding="utf-8") == generate_tables.render(generate_tables.generate()) + "\n"
+    api = table.with_name("api.json").read_text(encoding="utf-8")
+    assert api == generate_tables.render(generate_tables.generate_api()) + "\n"
 
 
 @pytest.mark.parametrize("engine", [fast, smt], ids=["fast", "z3"])

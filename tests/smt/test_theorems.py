@@ -12,7 +12,7 @@ from syncproof_model.documents.ranges import spans_of
 from syncproof_model.smt import cell_state, definitions
 from syncproof_model.smt.cell_state import DEFINED
 from syncproof_model.smt.definitions import Frontier
-from syncproof_model.smt.logic import both, either, equal, no, surely
+from syncproof_model.smt.logic import both, either, no, surely
 from syncproof_model.theorems import THEOREMS, prove
 from syncproof_model.theorems.proving import Claim, theorem
 from syncproof_model.theorems.symbols import less

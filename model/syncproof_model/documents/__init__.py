@@ -13,7 +13,7 @@ from .references import resolve_plan, resolve_receipt
 from .resolved import ResolvedGraph, resolve_graph
 from .topology import HOST_QUEUE, TOPOLOGIES, Queue, Topology, primary_queue
 from .uses import Mode, ResolvedUse
-from .verdict import Edit, Fix, Place, Verdict, Violation, Witness
+from .verdict import Edit, Fix, Place, RecordingVerdict, Unchecked, Verdict, Violation, Witness
 
 __all__ = [
     "HOST_QUEUE",
@@ -43,6 +43,7 @@ __all__ = [
     "Queue",
     "Range",
     "Receipt",
+    "RecordingVerdict",
     "Region",
     "Release",
     "Repeat",
@@ -56,6 +57,7 @@ __all__ = [
     "Task",
     "Topology",
     "Unavailable",
+    "Unchecked",
     "Use",
     "Verdict",
     "Version",

@@ -49,6 +49,12 @@ class Mode(msgspec.Struct, frozen=True, eq=False):
     """Why even the bound says too little to call a conflict a violation."""
     sees_available: bool = False
     """It needs no visibility operation."""
+    atomic: bool = False
+
+    @property
+    def twins(self) -> object:
+        """Equal for uses that need no order with each other; None for most."""
+        return "atomic" if self.atomic else (self.stage, frozenset(self.access)) if self.concurrent else None
 
 
 class ResolvedUse(msgspec.Struct, frozen=True, gc=False):

@@ -72,6 +72,14 @@ class Violation(Document, frozen=True):
     related: int = 0
     """How many further findings have the same cause."""
     witness: Witness | None = None
+    calls: tuple[int, ...] = ()
+    """In a recording: the indices of both accesses, and of the submissions that ran them."""
+    labels: tuple[str, ...] = ()
+    """The debug labels around each of the two."""
+    assumes: str = ""
+    """The bound that stood in for an access that is not exact."""
+    count: int = 0
+    """How often it occurs in the recording."""
 
     @property
     def group(self) -> str:
@@ -83,3 +91,15 @@ class Verdict(Document, frozen=True):
 
     ok: bool
     violations: tuple[Violation, ...]
+
+
+class Unchecked(Document, frozen=True):
+    reason: str
+    count: int
+
+
+class RecordingVerdict(Verdict, frozen=True):
+    """The rules that a program's calls break, and what that verdict does not cover."""
+
+    proved: bool
+    unchecked: tuple[Unchecked, ...]

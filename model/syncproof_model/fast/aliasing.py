@@ -192,7 +192,7 @@ def _unfinished(tracked: Tracked, spans: Spans) -> list[Access]:
 def _evict(tracked: Tracked, spans: Spans, culprit: Access, by: Tracked) -> None:
     for cell in tracked.cover(spans):
         if not _shares_contents(tracked, by):
-            if cell.layout not in (None, "UNDEFINED"):
+            if cell.aspect and cell.layout != "UNDEFINED":
                 cell.evicted_by = culprit
             cancel_release(tracked, cell, "alias.live", culprit)
         cell.writes = cell.under = ()

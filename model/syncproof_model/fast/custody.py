@@ -19,7 +19,7 @@ def spoil(tracked: Tracked, cell: Cell, rule: str, culprit: Access) -> None:
 def cancel_release(tracked: Tracked, cell: Cell, rule: str, culprit: Access) -> None:
     spoil(tracked, cell, rule, culprit)
     cell.pending = None
-    if cell.layout:
+    if cell.aspect:
         cell.layout = UNDEFINED
 
 
@@ -52,10 +52,14 @@ class Custody:
             self._take(tracked, cell, access)
             if effect.action == "present":
                 self._present(tracked, cell, access)
-            elif effect.old_layout and effect.new_layout:
+            elif effect.new_layout:
                 if effect.old_layout == UNDEFINED:
                     spoil(tracked, cell, "layout.discarded", access)
-                elif not is_same_layout(effect.old_layout, cell.layout, cell.aspect):
+                elif (
+                    effect.old_layout
+                    and cell.layout
+                    and not is_same_layout(effect.old_layout, cell.layout, cell.aspect)
+                ):
                     self._report_layout("layout.old", tracked, cell, access)
                 cell.layout, cell.evicted_by = effect.new_layout, None
         if effect.families:
@@ -74,7 +78,7 @@ class Custody:
     def _present(self, tracked: Tracked, cell: Cell, access: Access) -> None:
         if cell.loss:
             self._report_loss(tracked, cell, access)
-        if cell.layout not in PRESENT_LAYOUTS:
+        if cell.layout and cell.layout not in PRESENT_LAYOUTS:
             self._report(of_state("layout.final", tracked, cell, access))
 
     def expect(self, tracked: Tracked, end: Expect) -> None:

@@ -86,9 +86,7 @@ class Ordering:
 
     def roles_of(self, mode: Mode, track: Track) -> tuple[Role, ...]:
         """One role for each single stage of a use, and a further one for each further kind of write there."""
-        twin = None
-        if mode.concurrent and mode.writes:
-            twin = self._twins.setdefault((mode.stage, frozenset(mode.access)), object())
+        twin = self._twins.setdefault(mode.twins, object()) if mode.twins and mode.writes else None
         roles = []
         for stage in sorted(mode.stages):
             bit = STAGELESS if stage == HOST else STAGE_BIT[stage]

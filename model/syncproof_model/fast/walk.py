@@ -16,7 +16,7 @@ from .ordering import Ordering
 from .tracks import Track
 
 _SHORTEST_SWEEP = 2048
-"""Operations between two sweeps, at least. There are more when there is more to sweep, so that the cost stays linear."""
+"""Operations between two sweeps. There are more when there is more to sweep, so that the cost stays linear."""
 
 
 class Walk:

@@ -144,7 +144,7 @@ def _check_skipped_tasks(
             if (key := (use.resource, use.previous)) not in lines:
                 lines[key] = Line([_Skipped(0, cell_count(graph.resources[use.resource]))])
             writes = bool(use.mode.writes)
-            twin = (use.mode.stage, frozenset(use.mode.access)) if use.mode.concurrent else None
+            twin = use.mode.twins
             for piece in lines[key].cover(use.spans):
                 if task.id in ran:
                     needed += [name for w, t, name in piece.uses if (w or writes) and not (twin and t == twin)]

@@ -26,6 +26,9 @@ _LAYOUT_NAMES: dict[Value, str] = dict(enumerate(sorted(set(REGISTRY.spellings["
 _LAYOUT_NAMES |= {ALIASED_LAYOUT: UNDEFINED, UNDEFINED_LAYOUT: UNDEFINED}
 _LAYOUTS = {name: value for value, name in _LAYOUT_NAMES.items()}
 
+_UNKNOWN = -3
+"""A layout that suits anything."""
+
 _LOSSES = {
     rules.NOT_OWNED: ("ownership.not-owned", "were lost for want of a release and an acquire between queue families"),
     rules.DISCARDED: ("layout.discarded", "were discarded by a transition from UNDEFINED"),
@@ -157,10 +160,10 @@ class History:
         if access.action == "transition":  # those of one queue run in order, even with no dependency between them
             in_order = both(happened, self.last_transition.get(queue, True))
             happened = self.last_transition[queue] = self.solver.sufficient("in_order", in_order)
-        if self.aspect and effect.old_layout and effect.new_layout:
+        if self.aspect and effect.new_layout:
             if effect.old_layout == UNDEFINED:
                 self.culprits.setdefault("layout.discarded", access)
-            else:
+            elif effect.old_layout:
                 self._need_layout("layout.old", happened, state, access, effect.old_layout)
             state = rules.transition(state, self._layout(effect.old_layout), self._layout(effect.new_layout))
         return state
@@ -220,7 +223,7 @@ class History:
         def is_wrong(layout: Value) -> bool:
             return not (suits(_LAYOUT_NAMES[layout]) if suits else layout == self._layout(wanted))
 
-        wrong = satisfies(state.layout, lambda layout: layout != ALIASED_LAYOUT and is_wrong(layout))
+        wrong = satisfies(state.layout, lambda layout: layout not in (ALIASED_LAYOUT, _UNKNOWN) and is_wrong(layout))
         self._suspect(rule, both(happened, wrong), by, f"needs {wanted}", None, state.layout)
         problem = f"needs {wanted}, but a write to a resource in the same memory has made the layout UNDEFINED"
         aliased = both(happened, has_value(state.layout, ALIASED_LAYOUT))
@@ -264,7 +267,9 @@ class History:
         )
 
     def _layout(self, layout: str | None) -> Value:
-        return _LAYOUTS[for_aspect(layout, self.aspect)] if layout and self.aspect else UNDEFINED_LAYOUT
+        if not self.aspect:
+            return UNDEFINED_LAYOUT
+        return _LAYOUTS[for_aspect(layout, self.aspect)] if layout else _UNKNOWN
 
     def _family(self, access: Access) -> int:
         family = access.event.track.queue.family

@@ -68,7 +68,7 @@ def _role(touch: Touch, numbering: Numbering) -> Role:
         cell=numbering[touch.cell],
         writes=access.writes,
         task=access.event.time if mode else NOTHING,
-        twins=numbering[mode.stage, frozenset(mode.access)] if mode and mode.concurrent else NOTHING,
+        twins=numbering[mode.twins] if mode and mode.twins else NOTHING,
         series=numbering[access.event.track.root] if access.action == "transition" else NOTHING,
         call=access.event.time,
     )

@@ -23,6 +23,12 @@ class Solver:
         self._process: Process | None = None
         self._names: dict[tuple[str, str], str] = {}
 
+    def afresh(self) -> "Solver":
+        """One with no constraints, and the same deadline."""
+        fresh = Solver(self._timeout)
+        fresh._deadline = self._deadline
+        return fresh
+
     def comment(self, words: str) -> None:
         self.lines.append(f"; {ascii(words)[1:-1]}")
 

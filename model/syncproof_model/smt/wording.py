@@ -63,7 +63,10 @@ class Narrator:
         name = self.words.resource(access.instance.facts)
         if access.action in (None, "outside"):
             return f"the {'write' if access.writes else 'read'} of {name} by {self._what(access.event)}"
-        return f"{access.event.what} of {name} ({self.words.place(access.event.step, access.event.context, access.event.entry)})"
+        return (
+            f"{access.event.what} of {name} "
+            f"({self.words.place(access.event.step, access.event.context, access.event.entry)})"
+        )
 
     def deed(self, access: Access) -> str:
         facts = access.instance.facts

@@ -32,6 +32,7 @@ class Start(Struct, frozen=True):
 
     spans: Spans
     layout: str | None = None
+    """None for an image whose layout is not known, and so suits anything."""
     family: int | None = None
     has_contents: bool = False
 
@@ -117,6 +118,7 @@ class Effect(Struct, frozen=True, eq=False):
     action: Action | None = None
     """A write that runs between the two scopes, in no stage."""
     old_layout: str | None = None
+    """None where only the new one is known."""
     new_layout: str | None = None
     families: tuple[int, int] | None = None
     """Of a release or an acquire; or of the release that outside work leaves pending."""
@@ -219,9 +221,8 @@ def in_implicit_order(earlier: Mode, later: Mode, *, same_subpass: bool) -> bool
     """
     if not (earlier.attachment and later.attachment):
         return False
-    return later.attachment == "store" or (
-        same_subpass and (earlier.attachment == "load" or later.attachment == "draw")
-    )
+    follows = earlier.attachment == "load" or earlier.attachment == later.attachment == "draw"
+    return later.attachment == "store" or (same_subpass and follows)
 
 
 def transfer_of(half: Effect, spans: Spans) -> object:

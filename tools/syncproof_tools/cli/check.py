@@ -2,25 +2,19 @@
 
 import math
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from syncproof_model.documents import InvalidInput, Verdict, Violation, write_file
-from syncproof_model.waivers import read_waivers
+from syncproof_model.calls import kind_of
+from syncproof_model.documents import InvalidInput, Verdict, write_file
+from syncproof_model.waivers import Waivers, read_waivers
 
-from .common import (
-    GraphArgument,
-    JsonOption,
-    PlanArgument,
-    ReceiptOption,
-    load_graph,
-    load_plan,
-    load_receipt,
-)
-from .output import print_json, print_lines, require_outputs
-
-_MOST_PRINTED = 50
+from .common import JsonOption, ReceiptOption, Subject, load_subject
+from .output import require_outputs
+from .progress import showing_progress
+from .verdicts import print_verdict
 
 
 class Engine(StrEnum):
@@ -28,9 +22,14 @@ class Engine(StrEnum):
     z3 = "z3"
 
 
+_TIMEOUT = 600
+
+
 def command(
-    graph_file: GraphArgument,
-    plan_file: PlanArgument,
+    file: Annotated[
+        str, typer.Argument(metavar="RECORDING|CASE|GRAPH", help="A recording, a case or a graph; - is standard input.")
+    ],
+    plan_file: Annotated[str | None, typer.Argument(metavar="[PLAN]", help="The plan of the graph.")] = None,
     receipt_file: ReceiptOption = None,
     engine: Annotated[
         Engine, typer.Option(help="fast proposes fixes; z3 finds the execution that goes wrong.")
@@ -39,59 +38,49 @@ def command(
     waivers_file: Annotated[
         str | None, typer.Option("--waivers", metavar="FILE", help="Names of findings or rules to let pass.")
     ] = None,
-    timeout: Annotated[float, typer.Option(min=0, help="Seconds that z3 may take.")] = 600,
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds that z3 may take.")] = _TIMEOUT,
     smtlib: Annotated[str | None, typer.Option(metavar="FILE", help="Also write z3's problem as SMT-LIB.")] = None,
 ) -> None:
-    """Judge a plan, and a receipt of running it. Needs no GPU."""
+    """Judge a program's recorded Vulkan calls, or a plan and a receipt of running it. Needs no GPU."""
     if smtlib and engine != Engine.z3:
         raise InvalidInput("--smtlib needs --engine z3")
     if math.isnan(timeout):
         raise InvalidInput("--timeout needs a number")
-    require_outputs(smtlib, inputs=(graph_file, plan_file, receipt_file, waivers_file), as_json=as_json)
-    waivers = read_waivers(waivers_file)
-    graph = load_graph(graph_file)
-    plan = load_plan(plan_file, graph)
-    receipt = load_receipt(receipt_file, graph, plan)
-    if engine == Engine.z3:
-        from syncproof_model import smt
+    require_outputs(smtlib, inputs=(file, plan_file, receipt_file, waivers_file), as_json=as_json)
+    waivers = read_waivers(waivers_file) if waivers_file else None
+    if plan_file is None and kind_of(file) == "recording":
+        if receipt_file or smtlib:
+            raise InvalidInput("--receipt and --smtlib are for plans, and this is a recording", source=file)
+        raise typer.Exit(check_recording_file(file, as_json=as_json, engine=engine, waivers=waivers, timeout=timeout))
+    verdict = _check_plan(load_subject(file, plan_file, receipt_file), engine, waivers, timeout, smtlib)
+    raise typer.Exit(print_verdict(verdict, waivers, as_json=as_json))
 
-        if smtlib:
-            write_file(smtlib, smt.to_smtlib(graph, plan, receipt).encode())
-        verdict = smt.check(graph, plan, receipt, timeout=timeout)
-    else:
+
+def check_recording_file(
+    path: str | Path,
+    *,
+    as_json: bool = False,
+    engine: Engine = Engine.fast,
+    waivers: Waivers | None = None,
+    timeout: float = _TIMEOUT,
+) -> int:
+    """Prints the verdict, and returns the exit status."""
+    from syncproof_model.recordings import check_recording
+
+    with showing_progress() as watch:
+        verdict = check_recording(path, engine.value, waivers=waivers, timeout=timeout, on_open=watch)
+    return print_verdict(verdict, waivers, as_json=as_json)
+
+
+def _check_plan(
+    subject: Subject, engine: Engine, waivers: Waivers | None, timeout: float, smtlib: str | None
+) -> Verdict:
+    if engine == Engine.fast:
         from syncproof_model.fast import check
 
-        verdict = check(graph, plan, receipt)
+        return check(*subject, waivers=waivers)
+    from syncproof_model import smt
 
-    kept = tuple(found for found in verdict.violations if not waivers.covers(found.name, found.rule))
-    stale = waivers.stale()
-    waived = len(verdict.violations) - len(kept)
-    verdict = Verdict(not kept and not stale, kept)
-    if as_json:
-        extra = {"waived": waived, "stale_waivers": [waiver.name for waiver in stale]} if waivers_file else {}
-        print_json({"ok": verdict.ok, "violations": verdict.violations, **extra})
-    else:
-        print_lines(*map(_paragraph, kept[:_MOST_PRINTED]), *stale, _summary(len(kept), waived, len(stale)))
-    raise typer.Exit(0 if verdict.ok else 1)
-
-
-def _paragraph(violation: Violation) -> str:
-    rows = {
-        "at": violation.place,
-        "nearest": violation.nearest and f"{violation.nearest} lacks {violation.lacks}",
-        "fix": violation.fix and violation.fix.text,
-        "also": violation.related and f"{violation.related} more with the same cause",
-        "witness": violation.witness and "\n           ".join(violation.witness.events),
-        "spec": violation.anchor,
-        "name": violation.name,
-    }
-    details = "".join(f"  {label + ':':9}{value}\n" for label, value in rows.items() if value)
-    return f"{violation.rule}: {violation.message}\n{details}"
-
-
-def _summary(violations: int, waived: int, stale: int) -> str:
-    if not (violations or waived or stale):
-        return "ok: every execution that Vulkan allows gives the data of list order"
-    counts = f"{violations} violation{'s' * (violations != 1)}" + f", {waived} waived" * bool(waived)
-    hidden = f"; the first {_MOST_PRINTED} are shown, and --json lists all" * (violations > _MOST_PRINTED)
-    return f"{'wrong' if violations or stale else 'ok'}: {counts}{hidden}"
+    if smtlib:
+        write_file(smtlib, smt.to_smtlib(*subject).encode())
+    return smt.check(*subject, timeout=timeout, waivers=waivers)

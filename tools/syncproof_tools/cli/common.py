@@ -1,12 +1,14 @@
 """The arguments that several commands share, and how they are read."""
 
 import os
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
+from syncproof_model.calls import kind_of
 from syncproof_model.documents import (
     TOPOLOGIES,
+    Document,
     Graph,
     InvalidInput,
     Plan,
@@ -21,6 +23,7 @@ from syncproof_model.documents import (
 )
 from syncproof_model.documents.files import STANDARD_STREAM, source_name
 from syncproof_model.documents.topology import index_queues
+from syncproof_model.plans.subjects import resolve
 from syncproof_model.tables.names import UnknownName
 
 GraphArgument = Annotated[str, typer.Argument(metavar="GRAPH", help="A graph file, or - for standard input.")]
@@ -28,6 +31,37 @@ PlanArgument = Annotated[str, typer.Argument(metavar="PLAN", help="A plan file, 
 ReceiptOption = Annotated[str | None, typer.Option("--receipt", metavar="FILE", help="A receipt of running the plan.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 TOPOLOGY_HELP = f"A topology file, or one of: {', '.join(TOPOLOGIES)}."
+
+
+class Subject(NamedTuple):
+    graph: ResolvedGraph
+    plan: Plan
+    receipt: Receipt | None
+
+
+class _Planned(Document, frozen=True, forbid_unknown_fields=False):
+    """What a case or a failure file says of a plan."""
+
+    graph: Graph
+    plan: Plan | None = None
+    receipt: Receipt | None = None
+
+
+def load_subject(path: str, plan_path: str | None, receipt_path: str | None = None) -> Subject:
+    """A graph with its plan; or without `plan_path`, a case or a failure file."""
+    if plan_path is not None:
+        graph = load_graph(path)
+        plan = load_plan(plan_path, graph)
+        return Subject(graph, plan, load_receipt(receipt_path, graph, plan))
+    with from_source(source_name(path)):
+        if kind_of(path) != "case":
+            read(path, Graph)
+            raise InvalidInput("this is a graph, so name its plan after it")
+        case = read(path, _Planned)
+        if case.plan is None:
+            raise InvalidInput("this failure has no plan; run it again with `syncproof fuzz --replay`")
+        graph, plan, receipt = resolve(case.graph, case.plan, case.receipt)
+    return Subject(graph, plan, load_receipt(receipt_path, graph, plan) or receipt)
 
 
 def load_graph(path: str) -> ResolvedGraph:

@@ -15,8 +15,8 @@ from syncproof_model.documents import (
     Wait,
 )
 from syncproof_model.documents.ranges import describe_region, spans_of
-from syncproof_model.trace.effects import transfer_half
 from syncproof_model.lint.advice import describe, spelt
+from syncproof_model.trace.effects import transfer_half
 
 from ..explain.wording import entry_facts
 from .layout import Laid, lay_out

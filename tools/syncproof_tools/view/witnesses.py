@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from syncproof_model import fast
 from syncproof_model.documents import Barrier, Plan, Receipt, ResolvedGraph, Unavailable, Verdict, Violation
-from syncproof_model.trace.effects import transfer_half
 from syncproof_model.lint.idle import made_plain
 from syncproof_model.lint.sites import Site, changed, is_barrier_write, sites_of
+from syncproof_model.trace.effects import transfer_half
 
 _SECONDS_FOR_WITNESSES = 10
 

@@ -1,0 +1,90 @@
+"""What a recording's trace carries along, so that a finding can be placed among the calls."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from msgspec import Struct
+
+Labels = tuple[str, ...]
+
+
+class Step(Struct, gc=False):
+    """One call, or one part of what it does."""
+
+    index: int
+    name: str
+    labels: Labels = ()
+    """Those opened in its command buffer."""
+    closed: int = 0
+    """How many labels of earlier command buffers have been closed before it."""
+    part: str = ""
+    """Such as `load`, for what a render pass does by itself."""
+    instance: int | None = None
+    """The index of the call that began its render pass instance."""
+    subpass: int | None = None
+    """None outside a render pass object."""
+    executed_by: int | None = None
+    """The index of the `vkCmdExecuteCommands`, for a call in a secondary command buffer."""
+    is_empty: bool = False
+    """It draws or dispatches nothing. Its barriers are judged as if it did, since they seldom depend on a count."""
+
+
+class Run(Struct, gc=False):
+    """One execution of a command buffer, or what else a queue is given."""
+
+    submission: Step | None
+    labels: Labels = ()
+    """Those that are open on the queue as it starts."""
+    unseen_before: int = 0
+    unseen_after: int = 0
+    """How many commands with accesses that the trace lacks have been submitted before it, and with it."""
+
+
+class Description(Struct, eq=False):
+    """A resource, as a finding speaks of it."""
+
+    kind: str
+    shape: str
+    """Its format and size."""
+    origin: Step
+    name: str = ""
+    locate: Callable[[tuple[tuple[int, int], ...]], str] | None = None
+    """Puts cells into words."""
+    is_mapped: Callable[[], bool] = bool
+
+
+class Flaw(Struct, frozen=True):
+    """A rule that a call breaks whatever the execution."""
+
+    rule: str
+    text: str
+    fix: str
+    steps: tuple[Step, ...]
+    about: Description | None = None
+
+
+class Misuse(Struct, frozen=True):
+    """What a mark says if it is not met."""
+
+    about: Description
+    text: str
+    fix: str
+
+
+class Notes:
+    """What the lowering itself finds."""
+
+    def __init__(self, on_flaw: Callable[[Flaw], None]) -> None:
+        self.unchecked: Counter[str] = Counter()
+        self._on_flaw = on_flaw
+        self.uses_synchronization2 = False
+
+    def flaw(self, rule: str, text: str, fix: str, *steps: Step, about: Description | None = None) -> None:
+        self._on_flaw(Flaw(rule, text, fix, steps, about))
+
+
+class Nonsense(Exception):
+    """A call that cannot mean anything. It is reported and passed over."""
+
+    def __init__(self, rule: str, text: str, fix: str) -> None:
+        self.rule, self.text, self.fix = rule, text, fix

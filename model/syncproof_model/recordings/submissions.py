@@ -1,0 +1,174 @@
+"""Queues and what is submitted to them."""
+
+from typing import NamedTuple
+
+from ..calls import Call
+from ..trace import ops
+from ..trace.scopes import EVERYTHING, Scope, awaited, signalled
+from .commands import CommandBuffer, CommandBuffers, Execution, Late
+from .program import Program, lowers, step_of
+from .queues import Queues
+from .signals import Batch, Fence, Line, Semaphore, Signal
+from .steps import Description, Labels, Run, Step
+from .values import Args, chained, each, number, stages
+
+Operation = tuple[int, int, Scope]
+"""A semaphore, a value and a scope."""
+
+
+class Recorded(NamedTuple):
+    """A command buffer as it was submitted."""
+
+    ops: list[ops.Op | Late]
+    has_late: bool
+    labels: Labels
+    closed: int
+    unseen: int
+
+
+@lowers("GetDeviceQueue", "GetDeviceQueue2")
+def _get_queue(program: Program, call: Call) -> None:
+    queues, info = program.part(Queues), call.args.get("pQueueInfo", call.args)
+    family, index = info["queueFamilyIndex"], info["queueIndex"]
+    line = Line(ops.Queue(f"queue {index} of family {family}", next(program.numbers), family))
+    known = queues.of_device.setdefault(call.args["device"], {})
+    queues.lines[call.args["pQueue"]] = known.setdefault((family, index, number(info.get("flags"))), line)
+
+
+@lowers("DestroyDevice")
+def _destroy_device(program: Program, call: Call) -> None:
+    program.part(Queues).of_device.pop(call.args["device"], None)
+
+
+@lowers("CreateSemaphore")
+def _create_semaphore(program: Program, call: Call) -> None:
+    info = call.args["pCreateInfo"]
+    kind = chained(info, "SEMAPHORE_TYPE_CREATE_INFO")
+    is_timeline = "TIMELINE" in kind.get("semaphoreType", "")
+    about, value = (
+        Description("semaphore", "timeline" if is_timeline else "binary", step_of(call)),
+        kind.get("initialValue", 0),
+    )
+    program.part(Queues).semaphores[call.args["pSemaphore"]] = Semaphore(about, is_timeline, False, value, value)
+
+
+@lowers("CreateFence")
+def _create_fence(program: Program, call: Call) -> None:
+    program.part(Queues).fences[call.args["pFence"]] = Fence(
+        is_signalled=bool(number(call.args["pCreateInfo"]["flags"]))
+    )
+
+
+@lowers("ImportSemaphoreFdKHR", "ImportSemaphoreWin32HandleKHR", "ImportSemaphoreZirconHandleFUCHSIA")
+@lowers("GetSemaphoreFdKHR", "GetSemaphoreWin32HandleKHR", "GetSemaphoreZirconHandleFUCHSIA")
+@lowers("ImportFenceFdKHR", "ImportFenceWin32HandleKHR", "GetFenceFdKHR", "GetFenceWin32HandleKHR")
+def _share(program: Program, call: Call) -> None:
+    queues, info = program.part(Queues), next(value for value in call.args.values() if isinstance(value, dict))
+    shared = queues.semaphores[info["semaphore"]] if "semaphore" in info else queues.fences[info["fence"]]
+    shared.is_shared = True
+    program.notes.unchecked["a semaphore or fence that is shared with another API or process"] += 1
+
+
+@lowers("DestroySemaphore", "DestroyFence", "DestroyEvent")
+def _destroy(program: Program, call: Call) -> None:
+    queues = program.part(Queues)
+    queues.semaphores.pop(call.args.get("semaphore", 0), None)
+    queues.fences.pop(call.args.get("fence", 0), None)
+    queues.events.pop(call.args.get("event", 0), None)
+
+
+@lowers("QueueBeginDebugUtilsLabelEXT", "QueueEndDebugUtilsLabelEXT")
+def _label(program: Program, call: Call) -> None:
+    line, info = program.part(Queues).lines[call.args["queue"]], call.args.get("pLabelInfo")
+    line.labels = (*line.labels[-63:], str(info["pLabelName"])) if info else line.labels[:-1]
+
+
+@lowers("QueueSubmit", "QueueSubmit2", "QueueBindSparse")
+def _submit(program: Program, call: Call) -> None:
+    queues, step, buffers = program.part(Queues), step_of(call), program.part(CommandBuffers).buffers
+    line = queues.lines[call.args["queue"]]
+    if "Sparse" in call.name:
+        program.notes.unchecked["what sparse resources share memory with"] += 1
+    for info in each(call.args, "pSubmits") or each(call.args, "pBindInfo"):
+        handles = each(info, "pCommandBuffers") or [
+            given["commandBuffer"] for given in each(info, "pCommandBufferInfos")
+        ]
+        recorded = [_take(buffers[handle]) for handle in handles]
+        _submit_batch(
+            queues,
+            line,
+            step,
+            _operations(info, "Wait"),
+            [] if program.source.restoring else recorded,
+            _operations(info, "Signal"),
+        )
+    if call.args.get("fence"):
+        fence = queues.fences[call.args["fence"]]
+        fence.signal, fence.is_signalled = submit_signal(queues, line, step), False
+
+
+def _take(buffer: CommandBuffer) -> Recorded:
+    buffer.has_run = True
+    return Recorded(finished_ops(buffer), buffer.has_late, buffer.labels, buffer.closed, buffer.unseen)
+
+
+def finished_ops(buffer: CommandBuffer) -> list[ops.Op | Late]:
+    """Its operations so far. A render pass that it is still in just stops."""
+    return [*buffer.ops, ops.Join()] if buffer.track else buffer.ops[:]
+
+
+def _operations(info: Args, kind: str) -> list[Operation]:
+    side = awaited if kind == "Wait" else signalled
+    if f"p{kind}SemaphoreInfos" in info:
+        return [
+            (e["semaphore"], e["value"], side(stages(e["stageMask"]))) for e in each(info, f"p{kind}SemaphoreInfos")
+        ]
+    values = dict(enumerate(each(chained(info, "TIMELINE_SEMAPHORE_SUBMIT_INFO"), f"p{kind}SemaphoreValues")))
+    masks = each(info, f"p{kind}DstStageMask")
+    handles = enumerate(each(info, f"p{kind}Semaphores"))
+    return [(handle, values.get(n, 0), side(stages(masks[n])) if masks else EVERYTHING) for n, handle in handles]
+
+
+def _submit_batch(
+    queues: Queues, line: Line, step: Step, waits: list[Operation], buffers: list[Recorded], signals: list[Operation]
+) -> None:
+    awaited = [queues.wait(step, *operation) for operation in waits]
+    promised = [(*queues.promise(step, handle, value), scope) for handle, value, scope in signals]
+    out = queues.program.out
+
+    def run(line: Line, batch: Batch) -> None:
+        _begin(queues, line, batch)
+        for buffer in buffers:
+            out.append(ops.Submit(line.queue, Run(step, line.labels, queues.unseen, queues.unseen + buffer.unseen)))
+            out.extend(executed(buffer.ops, Execution(line.queue)) if buffer.has_late else buffer.ops)  # type: ignore[arg-type]
+            line.labels = (*line.labels[: max(len(line.labels) - buffer.closed, 0)], *buffer.labels)[-64:]
+            queues.unseen += buffer.unseen
+        for semaphore, signal, scope in promised:
+            out.append(queues.require_turn(semaphore, step))
+            queues.signal(line.queue, semaphore, signal, scope, line)
+
+    queues.submit(line, Batch(step, awaited, queues.host_point(), run))
+
+
+def executed(recorded: list[ops.Op | Late], execution: Execution) -> list[ops.Op]:
+    return [each for op in recorded for each in (op(execution) if callable(op) else (op,))]
+
+
+def submit_signal(queues: Queues, line: Line, step: Step) -> Signal:
+    """That of a fence, or of waiting for the queue to be idle."""
+    signal = Signal(step, line=line)
+
+    def run(line: Line, batch: Batch) -> None:
+        _begin(queues, line, batch)
+        signal.open, signal.position = ops.Open(step, EVERYTHING), line.started
+        queues.program.out.append(signal.open)
+
+    queues.submit(line, Batch(step, [], None, run))
+    return signal
+
+
+def _begin(queues: Queues, line: Line, batch: Batch) -> None:
+    queues.begin(line.queue, batch, Run(batch.step))
+    if batch.host and batch.host is not line.host:
+        line.host = batch.host
+        queues.program.out.append(ops.Close(None, (batch.host,), EVERYTHING))
