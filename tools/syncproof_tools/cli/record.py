@@ -48,7 +48,7 @@ def command(
     print_lines(f"syncproof: recorded {run.calls:,} calls in {output}", err=True)
     status = 0
     if check:
-        from .check import check_recording_file  # type: ignore[attr-defined, unused-ignore]
+        from .check import check_recording_file
 
         status = check_recording_file(output, as_json=as_json)
     if run.status:

@@ -1,0 +1,107 @@
+"""What real programs were seen to do (docs/programs.md), each as a small stream of our own beside its twin."""
+
+import pytest
+
+from syncproof_fuzz.streams import Attachment, Batch, Commands, Stream, Subpass, SubpassDependency, Sync
+from syncproof_fuzz.streams.shapes import struct
+from syncproof_model.recordings import check_calls
+
+DEPTH, COLOUR = "DEPTH_STENCIL_ATTACHMENT_OPTIMAL", "COLOR_ATTACHMENT_OPTIMAL"
+TESTS = "EARLY_FRAGMENT_TESTS|LATE_FRAGMENT_TESTS:DEPTH_STENCIL_ATTACHMENT_READ|DEPTH_STENCIL_ATTACHMENT_WRITE"
+OUTPUT = "COLOR_ATTACHMENT_OUTPUT:COLOR_ATTACHMENT_READ|COLOR_ATTACHMENT_WRITE"
+
+
+@pytest.fixture(params=["fast", "z3"])
+def judge(request):
+    return lambda stream: check_calls(stream.lines, request.param)
+
+
+def rules(verdict):
+    return sorted({violation.rule for violation in verdict.violations})
+
+
+def ready(commands, image, layout, scope):
+    commands.barrier("", scope, image, ("UNDEFINED", layout))
+    return image.at(layout=layout)
+
+
+@pytest.mark.parametrize("separated", [False, True])
+def test_passes_on_two_tiles_of_an_atlas_need_a_barrier(judge, separated):
+    """A store may read and write back all of its subresource (`renderpass-store-operations`)."""
+    commands = Commands(stream := Stream())
+    atlas = ready(commands, stream.image("D16_UNORM"), DEPTH, TESTS)
+    for x in (0, 8):
+        with commands.render_pass([Attachment(atlas.box(x, 0, 8, 8), "LOAD")], [Subpass(depth=0)]):
+            pass
+        if separated:
+            commands.barrier(TESTS, TESTS)
+    commands.submit()
+    assert rules(judge(stream)) == ([] if separated else ["hazard.read-after-write"])
+
+
+@pytest.mark.parametrize("scope", [OUTPUT, TESTS])
+def test_a_depth_image_that_each_frame_clears_needs_a_dependency_of_its_own(judge, scope):
+    commands = Commands(stream := Stream())
+    depth = Attachment(stream.image("D32_SFLOAT").at(layout="UNDEFINED"), store="DONT_CARE", final=DEPTH)
+    with commands.render_pass([depth], [Subpass(depth=(0, DEPTH))], [SubpassDependency(None, 0, scope, scope)]):
+        pass
+    stream.submit(Batch([commands.end()]), Batch([commands]))
+    assert rules(judge(stream)) == ([] if scope == TESTS else ["hazard.write-after-write"])
+
+
+@pytest.mark.parametrize("before", [OUTPUT, TESTS])
+@pytest.mark.parametrize("after", [OUTPUT, TESTS])
+def test_the_target_of_a_depth_resolve_is_synchronized_as_colour(judge, before, after):
+    """`renderpass-resolve-operations`, also where the attachment has load and store operations."""
+    commands = Commands(stream := Stream())
+    samples = ready(commands, stream.image("D32_SFLOAT", samples=4), DEPTH, TESTS)
+    target = ready(commands, stream.image("D32_SFLOAT"), DEPTH, before)
+    with commands.render_pass([Attachment(samples), Attachment(target, "DONT_CARE")], [Subpass(depth=0)], old=False):
+        (created,) = (line["function"] for line in stream.lines[1:] if "CreateRenderPass" in line["function"]["name"])
+        created["args"]["pCreateInfo"]["pSubpasses"][0]["pNext"] = struct(
+            "SubpassDescriptionDepthStencilResolve",
+            depthResolveMode="SAMPLE_ZERO",
+            stencilResolveMode="NONE",
+            pDepthStencilResolveAttachment=struct("AttachmentReference2", attachment=1, layout=DEPTH),
+        )
+    commands.barrier(after, "FRAGMENT_SHADER:SHADER_READ", target, (DEPTH, "SHADER_READ_ONLY_OPTIMAL"))
+    commands.submit()
+    assert rules(judge(stream)) == ([] if before == after == OUTPUT else ["hazard.write-after-write"])
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_fence_does_not_free_the_semaphore_of_a_presentation(judge, count):
+    stream = Stream()
+    swapchain, images = stream.swapchain(2)
+    drawn = [stream.semaphore() for _ in range(count)]
+    for index, image in enumerate(images):
+        acquired, fence, commands = stream.semaphore(), stream.fence(), Commands(stream)
+        stream.acquire(swapchain, index, acquired)
+        commands.barrier("ALL_COMMANDS", "ALL_COMMANDS", image, ("UNDEFINED", "PRESENT_SRC"))
+        stream.submit(Batch([commands.end()], [Sync(acquired)], [Sync(drawn[index % count])]), fence=fence)
+        stream.present(swapchain, index, drawn[index % count])
+        stream.wait_for_fences(fence)
+    assert rules(judge(stream)) == (["semaphore.reused"] if count == 1 else [])
+
+
+@pytest.mark.parametrize(
+    ("first", "copied", "wrong"),
+    [
+        (("DONT_CARE", "STORE"), False, False),
+        (("DONT_CARE", "STORE"), True, True),
+        (("CLEAR", "DONT_CARE"), False, True),
+    ],
+)
+def test_a_pass_may_be_begun_empty_and_drawn_in_the_next(judge, first, copied, wrong):
+    """To load what an earlier load did not care about only carries that on. To read it, or a lost store, is wrong."""
+    commands = Commands(stream := Stream())
+    image = ready(commands, stream.image(), COLOUR, OUTPUT)
+    for operations in (("CLEAR", "STORE"), first, ("LOAD", "STORE")):
+        with commands.rendering(Attachment(image, *operations)):
+            pass
+        commands.barrier(OUTPUT, OUTPUT)
+    if copied:
+        commands.barrier(OUTPUT, "COPY:TRANSFER_READ", image, (COLOUR, "GENERAL"))
+        commands.copy(image.at(layout="GENERAL"), stream.buffer(1024))
+    commands.submit()
+    assert rules(judge(stream)) == ["layout.not-stored"] * wrong
