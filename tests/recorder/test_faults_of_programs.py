@@ -39,7 +39,7 @@ def test_passes_on_two_tiles_of_an_atlas_need_a_barrier(judge, separated):
     assert rules(judge(stream)) == ([] if separated else ["hazard.read-after-write"])
 
 
-@pytest.mark.parametrize("scope", [OUTPUT, TESTS])
+@pytest.mark.parametrize("scope", [OUTPUT, TESTS], ids=["colour", "depth"])
 def test_a_depth_image_that_each_frame_clears_needs_a_dependency_of_its_own(judge, scope):
     commands = Commands(stream := Stream())
     depth = Attachment(stream.image("D32_SFLOAT").at(layout="UNDEFINED"), store="DONT_CARE", final=DEPTH)
@@ -49,8 +49,8 @@ def test_a_depth_image_that_each_frame_clears_needs_a_dependency_of_its_own(judg
     assert rules(judge(stream)) == ([] if scope == TESTS else ["hazard.write-after-write"])
 
 
-@pytest.mark.parametrize("before", [OUTPUT, TESTS])
-@pytest.mark.parametrize("after", [OUTPUT, TESTS])
+@pytest.mark.parametrize("before", [OUTPUT, TESTS], ids=["colour", "depth"])
+@pytest.mark.parametrize("after", [OUTPUT, TESTS], ids=["colour", "depth"])
 def test_the_target_of_a_depth_resolve_is_synchronized_as_colour(judge, before, after):
     """`renderpass-resolve-operations`, also where the attachment has load and store operations."""
     commands = Commands(stream := Stream())
@@ -66,7 +66,8 @@ def test_the_target_of_a_depth_resolve_is_synchronized_as_colour(judge, before, 
         )
     commands.barrier(after, "FRAGMENT_SHADER:SHADER_READ", target, (DEPTH, "SHADER_READ_ONLY_OPTIMAL"))
     commands.submit()
-    assert rules(judge(stream)) == ([] if before == after == OUTPUT else ["hazard.write-after-write"])
+    expected = ["hazard.write-after-write"] * (after == TESTS) + ["hazard.write-not-visible"] * (before == TESTS)
+    assert rules(judge(stream)) == expected
 
 
 @pytest.mark.parametrize("count", [1, 2])

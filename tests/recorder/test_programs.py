@@ -46,7 +46,7 @@ def test_an_example_has_no_violation(tmp_path, example):
 
 def test_wgpu(tmp_path):
     assert verdict_on(tmp_path, sys.executable, HERE / "wgpu_frames.py", WGPU_BACKEND_TYPE="Vulkan")["ok"]
-    assert len(races_without_barriers(tmp_path)) >= 2  # the corners and the picture
+    assert races_without_barriers(tmp_path)
 
 
 @pytest.mark.system

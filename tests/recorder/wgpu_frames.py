@@ -1,4 +1,4 @@
-"""A WebGPU program, whose barriers wgpu places: a shader moves a triangle, a pass draws it, and the image is read back."""
+"""A WebGPU program, whose barriers wgpu places: a shader moves a triangle, a pass draws it, and it is read back."""
 
 import wgpu
 

@@ -32,6 +32,7 @@ class Target(Struct, eq=False):
     """The same in each subpass."""
     other_layout: str | None = None
     """Of the image's other aspect, if that is attached too."""
+    is_resolved_to: bool = False
 
     @property
     def aspect(self) -> str:
@@ -48,6 +49,12 @@ class Target(Struct, eq=False):
     @property
     def is_writable(self) -> bool:
         return allows(self.layout, self.aspect, (self.write,))
+
+    def scope(self, tests: str) -> tuple[str, str, str]:
+        """The stage, read and write of a load or store. All access to a resolve's target is synchronized as colour."""
+        if self.aspect == "COLOR" or self.is_resolved_to:
+            return COLOR, "COLOR_ATTACHMENT_READ", "COLOR_ATTACHMENT_WRITE"
+        return tests, self.read, self.write
 
     def use(
         self, stage: str, *accesses: str, part: Part, checks_layout: bool = False, leaves: Leaves = "contents"
@@ -120,13 +127,13 @@ class Instance(Struct):
         self.written.setdefault(target.key, set()).update(target.spans)
 
     def load(self, target: Target, operation: str) -> Iterator[Use]:
-        stage = COLOR if target.aspect == "COLOR" else EARLY
+        stage, read, write = target.scope(EARLY)
         if operation == "LOAD":
-            yield target.use(stage, target.read, part="load", checks_layout=True)
+            yield target.use(stage, read, part="load", checks_layout=True)
         elif operation != "NONE":
             self.note_write(target)
             yield from self.overwrite(
-                target, stage, "load", self._leaves(target, operation, "contents"), checks_layout=True
+                target, stage, "load", self._leaves(target, operation, "contents"), write, checks_layout=True
             )
 
     def store(self, target: Target, operation: str) -> Iterator[Use]:
@@ -137,7 +144,8 @@ class Instance(Struct):
             )
         if target.spans:
             leaves = self._leaves(target, "STORE" if operation == "STORE" else "DONT_CARE", "as they were")
-            yield from self.overwrite(target, COLOR if target.aspect == "COLOR" else LATE, "store", leaves)
+            stage, _, write = target.scope(LATE)
+            yield from self.overwrite(target, stage, "store", leaves, write)
 
     def resolve(self, pairs: Iterable[tuple[Target, Target]], *, checks_layout: bool) -> Iterator[Use]:
         """Depth and stencil too are resolved as colour is (`renderpass-resolve-operations`)."""
@@ -149,10 +157,10 @@ class Instance(Struct):
             )
 
     def overwrite(
-        self, target: Target, stage: str, part: Part, leaves: Leaves, access: str = "", *, checks_layout: bool = False
+        self, target: Target, stage: str, part: Part, leaves: Leaves, access: str, *, checks_layout: bool = False
     ) -> Iterator[Use]:
         """It may read and write back the other aspect, unless that is attached in a read-only layout."""
-        yield target.use(stage, access or target.write, part=part, leaves=leaves, checks_layout=checks_layout)
+        yield target.use(stage, access, part=part, leaves=leaves, checks_layout=checks_layout)
         image, features = target.view.image, self.device.features
         if target.aspect == "COLOR" or len(image.planes) == 1:
             return
@@ -162,7 +170,7 @@ class Instance(Struct):
         if target.other_layout and not allows(target.other_layout, image.planes[other].aspect, (target.write,)):
             return
         shift = (other - target.plane) * image.mips * image.layers * image.stride
-        how = mode(stage, access or target.write, attachment=part, leaves="as they were", assumes=_OTHER_ASPECT)
+        how = mode(stage, access, attachment=part, leaves="as they were", assumes=_OTHER_ASPECT)
         yield Use(image.number, tuple((start + shift, end + shift) for start, end in target.spans), how)
 
     def _leaves(self, target: Target, operation: str, otherwise: Leaves) -> Leaves:

@@ -140,6 +140,10 @@ def _doubt(fault: Fault) -> str:
         and (needs_contents or fault.rule == "hazard.write-not-visible")
     ):
         return ""
+    if fault.rule == "layout.not-stored" and all(
+        party.mode and party.mode.attachment == "load" for party in (fault.earlier, fault.later)
+    ):
+        return "a pass loads what an earlier pass's load did not care about, and may or may not draw over it"
     first, second = fault.earlier.context, fault.later.context
     if (first and second and second.unseen_after > first.unseen_before) or (
         needs_contents and fault.resource.about.is_mapped() and not fault.resource.aspects

@@ -147,6 +147,8 @@ def _targets(
     )
     if not targets:
         raise Nonsense("call.range", "has a view whose format does not fit its attachment", "Attach one that does.")
+    for target in targets:
+        target.is_resolved_to = any(new == attachment for _, new, _ in progress.definition.subpasses[number].resolves)
     return targets
 
 
