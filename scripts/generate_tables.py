@@ -4,6 +4,7 @@ Both are taken from the copy of Khronos' `vk.xml` in `vulkan-object`.
 """
 
 import json
+import re
 import sys
 from importlib.metadata import version
 from importlib.resources import files
@@ -18,34 +19,16 @@ ENUMS = {
     "format": "VkFormat",
 }
 
-FLAGS = [
-    f"Vk{name}"
-    for name in [
-        "PipelineStageFlagBits",
-        "PipelineStageFlagBits2",
-        "AccessFlagBits",
-        "AccessFlagBits2",
-        "ImageAspectFlagBits",
-        "QueueFlagBits",
-        "ImageCreateFlagBits",
-        "ImageUsageFlagBits",
-        "BufferCreateFlagBits",
-        "DependencyFlagBits",
-        "RenderingFlagBits",
-        "QueryResultFlagBits",
-        "ShaderStageFlagBits",
-        "ColorComponentFlagBits",
-        "StencilFaceFlagBits",
-        "SemaphoreWaitFlagBits",
-        "DescriptorBindingFlagBits",
-        "GraphicsPipelineLibraryFlagBitsEXT",
-        "PipelineCreateFlagBits",
-        "PipelineCreateFlagBits2",
-        "PipelineColorBlendStateCreateFlagBits",
-        "PipelineDepthStencilStateCreateFlagBits",
-        "SubpassDescriptionFlagBits",
-    ]
-]
+FLAGS = re.findall(
+    r"\w+",
+    """VkPipelineStageFlagBits VkPipelineStageFlagBits2 VkAccessFlagBits VkAccessFlagBits2 VkImageAspectFlagBits
+    VkQueueFlagBits VkImageCreateFlagBits VkImageUsageFlagBits VkBufferCreateFlagBits VkDependencyFlagBits
+    VkRenderingFlagBits VkQueryResultFlagBits VkShaderStageFlagBits VkColorComponentFlagBits VkStencilFaceFlagBits
+    VkSemaphoreWaitFlagBits VkDescriptorBindingFlagBits VkGraphicsPipelineLibraryFlagBitsEXT VkPipelineCreateFlagBits
+    VkPipelineCreateFlagBits2 VkPipelineColorBlendStateCreateFlagBits VkPipelineDepthStencilStateCreateFlagBits
+    VkSubpassDescriptionFlagBits VkFenceCreateFlagBits VkQueryPipelineStatisticFlagBits
+    VkExternalMemoryHandleTypeFlagBits""",
+)
 """The masks that the lowering reads. GFXReconstruct can spell their bits out."""
 
 

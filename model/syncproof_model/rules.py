@@ -83,6 +83,9 @@ _CATALOGUE = (
         "An acquire must have exactly the range, families and layouts of a release that is still pending.",
     ),
     Rule("ownership.unordered", _ACQUIRE, "A release must execute before its acquire."),
+    Rule(
+        "ownership.early", "VUID-vkQueueSubmit2-commandBuffer-03879", "A release must be submitted before its acquire."
+    ),
     Rule("ownership.final", "resources-sharing", "An exclusive resource must end each frame in its `final` family."),
     Rule(
         "ownership.handoff",
@@ -119,7 +122,7 @@ _CATALOGUE = (
         _ALIASING,
         "Conflicting accesses to shared memory through different resources need the dependencies of any hazard.",
     ),
-    Rule("alias.span", _ALIASING, "The span of a buffer or acceleration structure must be at least its size."),
+    Rule("alias.span", _ALIASING, "A span must hold its resource: the bytes of a buffer, or the texels of an image."),
     Rule(
         "barrier.access",
         "synchronization-access-types-supported",

@@ -266,7 +266,7 @@ def test_control_characters_in_ids_do_not_reach_the_terminal(run, line):
 
 @pytest.mark.parametrize(("error", "status"), [(MemoryError, 3), (KeyError, 70)])
 def test_a_failure_of_our_own_is_never_taken_for_a_violation(run, monkeypatch, error, status):
-    def fail(*_):
+    def fail(*_, **__):
         raise error
 
     monkeypatch.setattr("syncproof_model.fast.check", fail)

@@ -206,7 +206,7 @@ def test_a_barrier_on_either_alias_hands_memory_over(named):
 def test_an_evicted_image_still_guards_the_rest_of_its_span():
     resources = [image("i"), buffer("low"), buffer("high")]
     tasks = graph(resources, draw=use("i", STORE), one=use("low", COPY_IN), two=use("high", STORE))
-    memory = sharing(i=(0, 2048), low=(0, 1024), high=(1024, 1024))
+    memory = sharing(i=(0, 1 << 20), low=(0, 1024), high=(1024, 1024))
     start = barrier("i", "", STORE, "UNDEFINED", "GENERAL"), "draw", barrier(None, STORE, COPY_IN), "one"
     assert rules(tasks, on_one_queue(*start, "two", memory=memory)) == ["alias.hand-over"]
     assert rules(tasks, on_one_queue(*start, barrier(None, STORE, STORE), "two", memory=memory)) == []

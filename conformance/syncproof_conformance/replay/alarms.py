@@ -33,6 +33,8 @@ def is_false_alarm(message: Message, graph: ResolvedGraph, plan: Plan, plan_is_r
         # Without ray queries, the layer forbids a structure read beside any other shader stage. The specification
         # now asks only that some stage of the mask can make it.
         return bool(_STRUCTURE_STAGE.search(message.text.partition("The Vulkan spec states")[0]))
+    if "stageMask must not include VK_PIPELINE_STAGE_HOST_BIT" in message.text:
+        return True  # only the older VkSubmitInfo forbids it, and the layer cites no rule
     if whole_mip := _LAYERS_AS_DEPTH.search(message.text):
         # On a queue that copies only whole mips, the layer takes a 2D image's layers for its depth, which must be 1.
         return any(resource.layers >= int(whole_mip[2]) for resource in graph.resources)

@@ -164,6 +164,8 @@ class Scripter:
             case "RESOLVE", _:
                 can_render = bool(has & flags("FORMAT_FEATURE_2", ["COLOR_ATTACHMENT"]))
                 return not step.read and can_render and image.extent[2] == 1 and "INT" not in image.format
+            case "COLOR_ATTACHMENT_OUTPUT", _:  # on depth or stencil, that is a resolve
+                return "COLOR" in facts.aspects
             case "CLEAR", _:
                 return facts.block_extent == (1, 1, 1) and not codec(image.format, facts.aspects[0]).opaque
             case _:

@@ -8,7 +8,7 @@ import msgspec
 from ..tables.names import Mask
 from ..tables.stages import ALL_COMMANDS
 from .base import MOST_FRAMES_IN_FLIGHT, Count, Document, Id, Positive, Region, bounded
-from .topology import Queues
+from .topology import Feature, Queues
 
 
 class Barrier(Region, frozen=True):
@@ -24,6 +24,8 @@ class Barrier(Region, frozen=True):
     src_family: Count | None = None
     dst_family: Count | None = None
     previous: bool = False
+    all_stages: bool = False
+    """A release or an acquire heeds both of its stage masks, as `maintenance8` allows."""
 
 
 class Command(Document, frozen=True):
@@ -96,6 +98,7 @@ class Plan(Document, frozen=True, tag_field="format", tag="syncproof.plan/1"):
     repeat: Repeat | None = None
     recovery: Packets = ()
     """Joining packets that are submitted only after a frame was partly rejected."""
+    features: tuple[Feature, ...] = ()
 
     def frame(self, number: int) -> tuple[Packet, ...]:
         """The packets of a frame. Signal values start again from 0 in each."""
@@ -113,7 +116,7 @@ class Plan(Document, frozen=True, tag_field="format", tag="syncproof.plan/1"):
     def with_packet_lists(self, lists: dict[str, tuple[Packet, ...]]) -> "Plan":
         """The inverse of `packet_lists`."""
         repeat = self.repeat and Repeat(self.repeat.in_flight, lists.get("$.repeat.packets"))
-        return Plan(self.queues, lists["$.packets"], self.memory, repeat, lists["$.recovery"])
+        return Plan(self.queues, lists["$.packets"], self.memory, repeat, lists["$.recovery"], self.features)
 
 
 def barriers_in(packets: Iterable[Packet]) -> list[Barrier]:

@@ -6,6 +6,7 @@ is thus one interval of a buffer, and at most one for each mip and aspect of an 
 
 from collections.abc import Iterable
 from functools import lru_cache
+from math import prod
 
 from ..tables.names import Mask, short_mask
 from ..tables.registry import FORMATS
@@ -139,6 +140,24 @@ def merge_spans(spans: Iterable[Span]) -> list[Span]:
 
 def common_spans(left: Iterable[Span], right: Spans) -> list[Span]:
     return [(max(a, c), min(b, d)) for a, b in left for c, d in right if a < d and c < b]
+
+
+def without_spans(spans: Spans, taken: Iterable[Span]) -> Spans:
+    """What is left of `spans`, which are in rising order."""
+    edges = [0, *(edge for span in merge_spans(taken) for edge in span), spans[-1][1] if spans else 0]
+    return tuple(common_spans([gap for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1]], spans))
+
+
+def least_bytes(resource: Resource) -> int:
+    """Its size, packed tightly. No device can hold it in less."""
+    if resource.format is None or resource.extent is None:
+        return resource.size or 0
+    facts, blocks = FORMATS[resource.format], 0
+    for mip in range(resource.mips):
+        sides = zip(resource.extent, facts.block_extent, strict=True)
+        blocks += prod(-(-max(side >> mip, 1) // block) for side, block in sides)
+    is_subsampled = "PLANE" in resource.format and "444" not in resource.format
+    return blocks * facts.block_bytes * resource.layers // (2 if is_subsampled else 1)
 
 
 def describe_region(region: Region) -> str:

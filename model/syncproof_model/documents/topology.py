@@ -1,7 +1,7 @@
 """The queues of a device."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -11,6 +11,10 @@ from .ids import index_ids
 
 HOST_QUEUE = "host"
 """The queue id of a packet that the host runs itself. No real queue may have it."""
+
+
+Feature = Literal["maintenance7", "maintenance8", "maintenance9", "maintenance10"]
+"""Of the device, and enabled. Each relaxes a rule."""
 
 
 class Queue(Document, frozen=True):
@@ -31,6 +35,7 @@ class Topology(Document, frozen=True, tag_field="format", tag="syncproof.topolog
     """The queues of a device. The first graphics queue is the primary one."""
 
     queues: Queues
+    features: tuple[Feature, ...] = ()
 
 
 def primary_queue(queues: Iterable[Queue]) -> Queue | None:
@@ -38,10 +43,15 @@ def primary_queue(queues: Iterable[Queue]) -> Queue | None:
 
 
 def index_queues(queues: Sequence[Queue]) -> dict[str, int]:
-    """Each queue's position. Refuses a repeated or reserved id."""
+    """Each queue's position. Refuses a repeated or reserved id, and a family with two sets of capabilities."""
     index = index_ids(queues, "queues")
     if HOST_QUEUE in index:
         raise InvalidInput(f"the id {HOST_QUEUE!r} is kept for packets of the host", f"$.queues[{index[HOST_QUEUE]}]")
+    first: dict[int, Queue] = {}
+    for position, queue in enumerate(queues):
+        if (other := first.setdefault(queue.family, queue)).capabilities != queue.capabilities:
+            cause = f"{other.id!r} and {queue.id!r} are both of family {queue.family}, so they have the same `caps`"
+            raise InvalidInput(cause, f"$.queues[{position}]")
     return index
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable
 from itertools import chain
 
-from ..documents.ranges import Span, Spans, common_spans, merge_spans
+from msgspec.structs import replace
+
+from ..documents.ranges import Span, Spans, common_spans, without_spans
 from .cells import Cell, Tracked
 from .events import Access, Dependency, are_twins, in_pass_order, in_transition_order
 from .findings import Found, Report
@@ -44,7 +46,7 @@ class Hazards:
             return False
         naming = _naming(tracked, cell, write)
         if (
-            ordering.is_visible(write, access, role.track.root, role.kinds, naming)
+            ordering.takes_shortcuts and ordering.is_visible(write, access, role.track.root, role.kinds, naming)
             if role.kinds
             else ordering.is_available(write, access, naming)
         ):
@@ -56,15 +58,13 @@ class Hazards:
         return False
 
     def _unseen(self, tracked: Tracked, cell: Cell, write: Access, access: Access, parts: Spans) -> list[Span]:
-        """The parts in which `access` needs to see `write` and cannot, given that its queue as a whole does not."""
+        """The parts in which `access` needs to see `write` and cannot. It asks for no more than it must."""
         ordering, role = self._ordering, access.role
         assert role.mode
 
         def sees(kinds: int) -> bool:
             return not kinds or ordering.is_visible(write, access, role.track, kinds, _naming(tracked, cell, write))
 
-        if role.track is not role.track.root and sees(role.kinds):
-            return []
         if role.mode.attachment:  # the load operation has seen it for the whole pass
             parts = unread(tracked, write, parts, lambda read: _is_load_of(read, access))
         if (
@@ -74,7 +74,8 @@ class Hazards:
             naming = _naming(tracked, cell, write)
             if left != parts and sees(role.kinds & ~role.writes) and ordering.is_available(write, access, naming):
                 parts = left
-        return list(parts)
+        asked = ordering.takes_shortcuts and role.track is role.track.root
+        return [] if not parts or (not asked and sees(role.kinds)) else list(parts)
 
     def check_reads(self, tracked: Tracked, spans: Spans, access: Access) -> None:
         """Holds a write to the reads of `spans`. Those that it supersedes may go."""
@@ -146,11 +147,13 @@ class Hazards:
 
 
 def _naming(tracked: Tracked, cell: Cell, write: Access) -> Iterable[Dependency]:
-    """Between aliases, a barrier on either counts; on an image, only if it names all of it."""
+    """Between aliases, a barrier on either counts. One on part of an image only flushes what was written there."""
     if not write.alias:
         return tracked.naming(cell, write.time)
-    holders = ((tracked, cell), write.alias.holder)
-    return chain(*(each.naming(part, write.time, whole=bool(each.facts.aspects)) for each, part in holders))
+    other, part = write.alias.holder
+    flushing = (replace(barrier, shows=0) for barrier in other.naming(part, write.time)) if other.facts.aspects else ()
+    holders = (tracked, cell), (other, part)
+    return chain(flushing, *(each.naming(own, write.time, whole=bool(each.facts.aspects)) for each, own in holders))
 
 
 def _is_load_of(read: Access, access: Access) -> bool:
@@ -160,9 +163,9 @@ def _is_load_of(read: Access, access: Access) -> bool:
 def unread(tracked: Tracked, write: Access, parts: Spans, counts: Callable[[Access], bool] = bool) -> Spans:
     """What is left of `parts` without the cells that were read after `write`."""
     later = (reads for reads in tracked.reads.values() if reads.latest.time > write.time)
-    read = merge_spans(span for each in later for r, span in each.within(parts) if r.time > write.time and counts(r))
-    edges = [0, *(edge for span in read for edge in span), parts[-1][1] if parts else 0]
-    return tuple(common_spans([gap for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1]], parts))
+    return without_spans(
+        parts, (s for each in later for r, s in each.within(parts) if r.time > write.time and counts(r))
+    )
 
 
 def _one_of_each_role(accesses: tuple[Access, ...], tracked: Tracked) -> tuple[Access, ...]:

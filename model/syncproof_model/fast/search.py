@@ -86,7 +86,7 @@ def of_flaws(graph: ResolvedGraph, flaws: Flaws, waivers: Waivers | None) -> lis
 class _Search:
     def __init__(self, graph: ResolvedGraph, plan: Plan, frames: Frames, flaws: Flaws, waivers: Waivers | None) -> None:
         self._graph, self._plan, self._frames, self._waivers = graph, plan, frames, waivers
-        self._lowering = Lowering(graph, plan, frames, flaws)
+        self._lowering = Lowering(graph, plan, frames, flaws, waivers)
         self._by_key: dict[tuple[object, ...], Finding] = {}
         self._lenient: set[object] | None = None
 
@@ -120,7 +120,7 @@ class _Search:
         return None not in self._lenient and finding.key[1:] not in self._lenient
 
     def _search_leniently(self) -> set[object]:
-        lowering, keys = Lowering(self._graph, self._plan, self._frames, Flaws()), set[object]()
+        lowering, keys = Lowering(self._graph, self._plan, self._frames, Flaws(), self._waivers), set[object]()
 
         def report(found: Found) -> bool:
             keys.add(_placed(found, lowering.frame).key[1:])

@@ -32,7 +32,7 @@ class Idle(NamedTuple):
 def find_idle(graph: ResolvedGraph, plan: Plan) -> list[Idle]:
     trail = _Trail(graph, plan)
     frames = unroll(graph, plan).frames
-    for number, order in enumerate(schedule(graph, frames, Flaws()) or ()):
+    for number, order in enumerate(schedule(graph, frames, Flaws())):
         trail.start_frame(number)
         for position in order:
             trail.run_packet(frames[number].place, position, frames[number].packets[position])

@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from ..documents import HOST_QUEUE, Plan, ResolvedGraph, ResolvedUse, Wait
+from ..documents.features import on_device
 from ..trace import ops
 from ..trace.scopes import EVERYTHING, NOTHING, awaited, signalled
+from ..waivers import Waivers
 from .barriers import Entries
+from .names import name_of_flaw
 from .passes import Uses, split_stores, tests_depth
 from .resources import Resources
 from .steps import Flaws, Step, Wanted
@@ -19,9 +22,12 @@ _SMALLEST_TABLE = 16
 
 
 class Lowering:
-    def __init__(self, graph: ResolvedGraph, plan: Plan, frames: Frames, flaws: Flaws) -> None:
+    def __init__(
+        self, graph: ResolvedGraph, plan: Plan, frames: Frames, flaws: Flaws, waivers: Waivers | None = None
+    ) -> None:
         """What is wrong whatever the execution goes to `flaws`, as the trace is read."""
-        self.graph, self.plan, self.frames, self.flaws = graph, plan, frames, flaws
+        self.graph, self.plan, self.frames, self.flaws = on_device(graph, plan.features), plan, frames, flaws
+        self._waivers = waivers
         self.frame = 0
         """The one that the trace has reached."""
         devices = [ops.Queue(queue.id, number, queue.family) for number, queue in enumerate(plan.queues)]
@@ -40,9 +46,13 @@ class Lowering:
         self._steps: dict[str, Step] = {}
 
     def trace(self) -> Iterator[ops.Op]:
-        """It is empty when a `timeline` rule leaves no execution."""
-        orders = schedule(self.graph, self.frames.frames, self.flaws)
-        if orders is None:
+        """It is empty when a `timeline` rule leaves no execution. Where that is waived, the waits at fault order
+        nothing.
+        """
+        stuck = Flaws()
+        orders = schedule(self.graph, self.frames.frames, stuck)
+        self.flaws |= stuck
+        if not all(self._waivers and self._waivers.waives(flaw.rule, name_of_flaw(self.graph, flaw)) for flaw in stuck):
             return
         yield from self._resources.create()
         for self.frame, order in enumerate(orders):
@@ -130,8 +140,7 @@ class Lowering:
         if not is_in_plan(wait, self.frame):
             return None
         position = self.frames.frames[self.frame - wait.frames_ago].meets(wait)
-        assert position is not None
-        return self._signals[self.frame - wait.frames_ago][position]
+        return None if position is None else self._signals[self.frame - wait.frames_ago].get(position)
 
     # Tasks
 
@@ -160,7 +169,8 @@ class Lowering:
         if task.id in self._marks:
             yield self._marks[task.id]
 
-        uses = self.graph.uses[index][: len(task.uses)]
+        uses, in_sets = self.graph.uses[index], sum(len(self.graph.sets[name]) for name in task.sets)
+        uses = uses[: len(task.uses)] + uses[len(task.uses) + in_sets :]
         tables: tuple[ops.Table, ...] = ()
         for name in task.sets:
             uses, tables = uses + self._tables[name][0], (*tables, *self._tables[name][1])

@@ -55,7 +55,9 @@ def _load_and_store(*modes: Mode) -> tuple[Mode, Mode] | None:
         reads = frozenset(kind for mode in modes for kind in mode.reads if kind[0] == stage)
         writes = frozenset(kind for mode in modes for kind in mode.writes if kind[0] == stage)
         access = tuple(sorted(name for _, name in reads | writes))
-        return Mode(stage, access, layout, modes[0].aspects, False, frozenset({stage}), reads, writes, False)
+        plain = Mode(stage, access, layout, modes[0].aspects, False, frozenset({stage}), reads, writes, False)
+        is_implied = all(mode.any_layout for mode in modes)
+        return replace(plain, leaves="as they were", any_layout=True) if is_implied else plain
 
     needs_contents = any(mode.needs_contents for mode in modes) and not any(mode.clears for mode in modes)
     return replace(part(_EARLY), attachment="load", needs_contents=needs_contents), replace(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..documents import HOST_QUEUE, Mode, Packet, Place, Plan, Queue, ResolvedGraph, Task
+from ..documents.features import copies_depth
 from ..documents.resources import starts_of
 from ..tables.stages import queue_can_run
 from ..trace.effects import stage_problems
@@ -21,7 +22,7 @@ def check_placement(graph: ResolvedGraph, plan: Plan, flaws: Flaws) -> None:
         _check_swapchains(graph, packets, where, flaws)
     _check_tasks(plan.recovery, "$.recovery", [task for task in graph.tasks if task.recovery], "recovery", flaws)
     for place, packets in plan.packet_lists().items():
-        _check_queues(graph, plan.queues, packets, place, flaws)
+        _check_queues(graph, plan, packets, place, flaws)
     _check_handoffs(graph, plan.queues, flaws)
 
 
@@ -50,9 +51,8 @@ def _check_swapchains(graph: ResolvedGraph, packets: Sequence[Packet], where: st
             flaws.note("plan.swapchain", text, resource=index)
 
 
-def _check_queues(
-    graph: ResolvedGraph, queues: Sequence[Queue], packets: Sequence[Packet], place: str, flaws: Flaws
-) -> None:
+def _check_queues(graph: ResolvedGraph, plan: Plan, packets: Sequence[Packet], place: str, flaws: Flaws) -> None:
+    queues = plan.queues
     by_id = {queue.id: queue for queue in queues}
     capabilities = {queue.id: queue.capabilities for queue in queues}
     runnable: dict[str, set[Mode]] = {queue.id: set() for queue in queues}
@@ -68,7 +68,7 @@ def _check_queues(
             elif graph.on_host(index):
                 problem = "queue.capability", f"runs on the host, so it belongs in a packet of {HOST_QUEUE!r}"
             else:
-                problem = _why_not(graph, index, queue, capabilities[queue.id], runnable[queue.id])
+                problem = _why_not(graph, index, queue, capabilities[queue.id], runnable[queue.id], plan.features)
             if problem:
                 flaws.note(problem[0], f"{task.id!r} {problem[1]}", Place(position, number, packets=place), task.id)
             if (task.join or task.recovery) and not packet.join:
@@ -89,7 +89,12 @@ def check_semaphores(packet: Packet, queue: Queue, place: Place, flaws: Flaws) -
 
 
 def _why_not(
-    graph: ResolvedGraph, index: int, queue: Queue, capabilities: frozenset[str], runnable: set[Mode]
+    graph: ResolvedGraph,
+    index: int,
+    queue: Queue,
+    capabilities: frozenset[str],
+    runnable: set[Mode],
+    features: Sequence[str],
 ) -> tuple[str, str] | None:
     task = graph.tasks[index]
     if not capabilities.issuperset(task.needs):
@@ -101,6 +106,8 @@ def _why_not(
                 on = f"on {graph.resources[use.resource].id!r}"
                 return "queue.capability", f"works in {use.mode.stage} {on}, for which {queue.id!r} has no command"
             runnable.add(use.mode)
+    if "graphics" not in capabilities and copies_depth([use.mode for use in graph.uses[index]], features):
+        return "queue.capability", f"copies depth or stencil, for which {queue.id!r} needs graphics or maintenance10"
     if task.queue not in (None, queue.id):
         return "queue.pin", f"is pinned to {task.queue!r}, but runs on {queue.id!r}"
     return None

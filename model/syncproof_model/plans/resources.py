@@ -5,12 +5,12 @@ A resource has the number of its position in the graph. The other copy of a doub
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, product
 
 from msgspec.structs import replace
 
 from ..documents import Completion, Placement, Plan, ResolvedGraph, ResolvedUse, Wait
-from ..documents.ranges import Spans, aspects_of, whole_of
+from ..documents.ranges import Spans, aspects_of, least_bytes, whole_of
 from ..documents.resources import has_owner, starts_of
 from ..trace import ops
 from ..trace.scopes import EVERYTHING, NOTHING
@@ -29,6 +29,9 @@ class Resources:
         self._graph, self._plan, self._flaws = graph, plan, flaws
         self.copies = {n for n, resource in enumerate(graph.resources) if resource.lifetime == "double_buffered"}
         self._swapchains = {n: ops.Queue("") for n, each in enumerate(graph.resources) if each.lifetime == "swapchain"}
+        families = {queue.family for queue in plan.queues if "maintenance9" in plan.features}
+        self._kept_transfers = frozenset(product(families, families))
+        """With `maintenance9`, a buffer keeps its contents from family to family (`resources-sharing`)."""
         self.presentable: dict[str, ops.Open] = {}
         """For each swapchain image of this frame, the signal that the presentation engine has done with it."""
         self.completed = {name: ops.Mark(None) for name in graph.completions}
@@ -58,7 +61,8 @@ class Resources:
                 )
                 for start in starts_of(resource)
             )
-        return ops.Create(number, whole_of(resource), aspects_of(resource), has_owner(resource), starts, copy)
+        kept = self._kept_transfers if resource.size else frozenset()
+        return ops.Create(number, whole_of(resource), aspects_of(resource), has_owner(resource), starts, copy, kept)
 
     def whole(self, index: int) -> Spans:
         return whole_of(self._graph.resources[index])
@@ -133,9 +137,9 @@ def _shared_placements(graph: ResolvedGraph, memory: Sequence[Placement], flaws:
     furthest: Placement | None = None
     for placement in sorted(memory, key=lambda p: (p.heap, p.offset)):
         index = graph.resource_index[placement.resource]
-        size = graph.resources[index].size
-        if size and placement.size < size:
-            text = f"{placement.resource!r} has {size} bytes, but its span in `memory` has {placement.size}"
+        size = least_bytes(graph.resources[index])
+        if placement.size < size:
+            text = f"{placement.resource!r} needs at least {size} bytes, but its span in `memory` has {placement.size}"
             flaws.note("alias.span", text, resource=index)
         if not placement.size:
             continue

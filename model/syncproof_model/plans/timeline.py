@@ -55,10 +55,9 @@ def is_in_plan(wait: Wait, frame: int) -> bool:
     return bool(wait.value) and not wait.outside and wait.frames_ago <= frame
 
 
-def schedule(graph: ResolvedGraph, frames: Sequence[Frame], flaws: Flaws) -> list[list[int]] | None:
-    """For each frame, its packets in an order that the waits allow. None when a rule leaves no such order."""
+def schedule(graph: ResolvedGraph, frames: Sequence[Frame], flaws: Flaws) -> list[list[int]]:
+    """For each frame, its packets in an order that the waits allow. Those in a cycle follow in submission order."""
     completing = {completion.queue for completion in graph.completions.values()}
-    outer, flaws = flaws, Flaws()
     orders: dict[Frame, list[int]] = {}
     for number, frame in enumerate(frames):
         for position in frame.falling:
@@ -73,8 +72,7 @@ def schedule(graph: ResolvedGraph, frames: Sequence[Frame], flaws: Flaws) -> lis
                     _never_signalled(packet, wait, Place(position, None, index, frame.place), flaws)
         if frame not in orders:
             orders[frame] = _order(frame, flaws)
-    outer |= flaws
-    return None if flaws else [orders[frame] for frame in frames]
+    return [orders[frame] for frame in frames]
 
 
 PacketId = tuple[int, int]
@@ -149,7 +147,7 @@ def _order(frame: Frame, flaws: Flaws) -> list[int]:
                 heappush(ready, position)
     if len(order) < len(waiting):
         _report_cycle(frame, blockers, waiting, flaws)
-    return order
+    return order + [position for position, count in enumerate(waiting) if count]
 
 
 def _report_cycle(frame: Frame, blockers: list[list[int]], waiting: list[int], flaws: Flaws) -> None:

@@ -133,11 +133,11 @@ def _subresources(buffer: CommandBuffer, image: Image, given: Args) -> Spans:
                 "barrier.range", "names subresources that its image does not have", "Keep within it.", image.about
             )
             return ()
-        if len(part.planes) < len(image.planes) == 2 and image.planes[0].aspect == "DEPTH":
-            if "separateDepthStencilLayouts" not in buffer.device.features:
-                fix = "Name both aspects, or enable separateDepthStencilLayouts."
-                buffer.flaw("barrier.range", "names only one of depth and stencil", fix, image.about)
-                part = part._replace(planes=(0, 1))
+        is_half = len(part.planes) < len(image.planes) and image.planes[0].aspect == "DEPTH"
+        if is_half and "separateDepthStencilLayouts" not in buffer.device.features:
+            fix = "Name both aspects, or enable separateDepthStencilLayouts."
+            buffer.flaw("barrier.range", "names only one of depth and stencil", fix, image.about)
+            part = part._replace(planes=(0, 1))
         spans = image.spans(part, slices=image.has_slices)
         spans = image.known[key] = image.whole if image.has_slices and _size(spans) == _size(image.whole) else spans
     return spans
@@ -166,8 +166,8 @@ def _effect(
     if families[0] != _IGNORED and max(families) >= _FIRST_FOREIGN:
         return _with_the_outside(entry, resource, is_acquire=families[0] >= _FIRST_FOREIGN)
     if families[0] != _IGNORED:
-        entry = replace(entry, src_family=families[0], dst_family=families[1])
-    effect, problems = effect_of(entry, resource, family, uses_all_stages=all_stages)
+        entry = replace(entry, src_family=families[0], dst_family=families[1], all_stages=all_stages)
+    effect, problems = effect_of(entry, resource, family)
     has_video = any(
         stage.startswith(("VIDEO", "OPTICAL", "DATA_GRAPH"))
         for stage in named_stages(set(sides[0] + sides[2]) - {"ALL_COMMANDS"})

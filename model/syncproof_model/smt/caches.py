@@ -29,11 +29,12 @@ class Reach(NamedTuple):
     whole: bool = False
 
 
-def reaches(cells: Cells) -> list[Reach]:
-    """Between aliases, a barrier on either counts; on an image, only if it names all of it."""
-    if cells[0] is cells[1]:
-        return [Reach(), Reach(cells[0])]
-    return [Reach(), *(Reach(cell, bool(cell.instance.facts.aspects)) for cell in cells)]
+def reaches(cells: Cells, *, flushing: bool = False) -> list[Reach]:
+    """Between aliases, a barrier on either counts. One on part of an image only flushes what was written there."""
+    first, second = cells
+    if first is second:
+        return [Reach(), Reach(first)]
+    return [Reach(), Reach(first, bool(first.aspect) and not flushing), Reach(second, bool(second.aspect))]
 
 
 class Caches:
@@ -51,7 +52,7 @@ class Caches:
         event = write.event
         if not write.written or HOST in event.runs_in:  # it flushes itself
             return no(self.now.happened[event])
-        ways = [(track, reach) for track in event.track.lineage for reach in reaches(cells)]
+        ways = [(track, reach) for track in event.track.lineage for reach in reaches(cells, flushing=True)]
         return any_of(all_of(self._none_flushed(event, *way, kind) for way in ways) for kind in sorted(write.written))
 
     def shown(self, access: Access, kinds: frozenset[Kind], cells: Cells) -> Term:

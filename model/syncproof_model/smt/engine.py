@@ -77,18 +77,20 @@ def _wrongs(
         yield subject.flaws, problem.terms() if problem else []
 
 
-def _problem(solver: Solver, graph: ResolvedGraph, plan: Plan, subject: Subject) -> Problem | None:
+def _problem(
+    solver: Solver, graph: ResolvedGraph, plan: Plan, subject: Subject, waivers: Waivers | None = None
+) -> Problem | None:
     if subject.frames is None:
         return None
     return Problem(
-        solver, Lowering(graph, plan, subject.frames, subject.flaws).trace(), PlanWords(graph, plan, subject)
+        solver, Lowering(graph, plan, subject.frames, subject.flaws, waivers).trace(), PlanWords(graph, plan, subject)
     )
 
 
 def _violations(
     solver: Solver, graph: ResolvedGraph, plan: Plan, subject: Subject, waivers: Waivers
 ) -> list[Violation]:
-    problem, words = _problem(solver, graph, plan, subject), PlanWords(graph, plan, subject)
+    problem, words = _problem(solver, graph, plan, subject, waivers), PlanWords(graph, plan, subject)
     found = [words.of_flaw(flaw) for flaw in subject.flaws if not waivers.waives(flaw.rule, name_of_flaw(graph, flaw))]
     if problem:
         found += map(

@@ -142,7 +142,7 @@ class Hazards:
 
     def _around(self, flushing: bool, access: Access, cells: Cells) -> list[Event]:
         """The dependencies on the track of `access` that reach either cell, in submission order."""
-        sides = [self.caches.sides(flushing, reach) for reach in reaches(cells)]
+        sides = [self.caches.sides(flushing, reach) for reach in reaches(cells, flushing=flushing)]
         found = (event for track in access.event.track.lineage for each in sides for event in each[track])
         return sorted(found, key=lambda event: event.time)
 
@@ -183,9 +183,12 @@ def _is_ordered_by_its_pass(first: Access, second: Access, cells: Cells) -> bool
     """The two are in implicit order, or the load operation has seen `first` for the whole pass."""
     if not (second.mode and second.mode.attachment):
         return False
-    if first.mode and first.group == second.group and cells[0] is cells[1]:
-        if in_implicit_order(first.mode, second.mode, same_subpass=first.event.track is second.event.track):
-            return True
+    in_one_pass, same_subpass = (
+        first.group == second.group and cells[0] is cells[1],
+        first.event.track is second.event.track,
+    )
+    if in_one_pass and first.mode and in_implicit_order(first.mode, second.mode, same_subpass=same_subpass):
+        return True
     loads = (read for read in cells[1].reads_between(first, second) if read.mode and read.mode.attachment == "load")
     return first.writes and any(load.group == second.group for load in loads)
 
@@ -203,9 +206,9 @@ def _need(first: Access, second: Access, cells: Cells) -> Need:
 def _plain_rule(first: Access, second: Access) -> str:
     if first.instance is not second.instance:
         return "alias.hand-over"
-    if first.effect and second.effect and "acquire" in (first.action, second.action) and first.action != second.action:
-        if first.effect.families == second.effect.families:
-            return _UNORDERED
+    are_halves = "acquire" in (first.action, second.action) and first.action != second.action
+    if are_halves and first.effect and second.effect and first.effect.families == second.effect.families:
+        return _UNORDERED
     if not first.writes:
         return "hazard.write-after-read"
     return "hazard.read-after-write" if second.mode and second.mode.reads else "hazard.write-after-write"

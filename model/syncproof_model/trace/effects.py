@@ -15,17 +15,15 @@ Problem = tuple[str, str]
 """A rule, and what is wrong."""
 
 
-def effect_of(
-    entry: Barrier, resource: Resource | None, queue: Queue, *, uses_all_stages: bool = False
-) -> tuple[Effect, tuple[Problem, ...]]:
-    """With `uses_all_stages`, a transfer ignores only the accesses of its other side, as `maintenance8` allows."""
+def effect_of(entry: Barrier, resource: Resource | None, queue: Queue) -> tuple[Effect, tuple[Problem, ...]]:
+    """Differing families define a transfer only for an exclusive resource."""
     is_shared = resource is not None and resource.kind != "domain" and resource.sharing == "concurrent"
     half = None if is_shared else transfer_half(entry, queue)
     first, second = (entry.src_stages, entry.src_access), (entry.dst_stages, entry.dst_access)
     if half == "acquire":
-        first = entry.src_stages if uses_all_stages else (), ()
+        first = entry.src_stages if entry.all_stages else (), ()
     elif half == "release":
-        second = entry.dst_stages if uses_all_stages else (), ()
+        second = entry.dst_stages if entry.all_stages else (), ()
     family_problems = () if is_shared else tuple(_family_problems(entry, resource, queue))
     problems = (
         *_mask_problems("source", *first, queue),

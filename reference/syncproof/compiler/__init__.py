@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from syncproof_model.documents import Graph, Plan, Repeat, ResolvedGraph, Topology, resolve_graph
+from syncproof_model.documents.features import on_device
 
 from .aliasing import allocate, find_footprints
 from .analysis import Analysis, Dependency, Reason, analyse
@@ -68,7 +69,7 @@ def compile_graph(graph: Graph | ResolvedGraph, topology: Topology, options: Opt
 @_collector_paused()
 def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options: Options = _DEFAULTS) -> Compilation:
     """As `compile_graph`, with the reasons behind the plan."""
-    graph, queues = resolve_graph(graph), topology.queues
+    graph, queues = on_device(resolve_graph(graph), topology.features), topology.queues
     require_valid(options, queues)
 
     # What must precede what.
@@ -76,7 +77,7 @@ def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options:
     dependencies = find_dependencies(graph, claims)
 
     # Where, when and in which memory. Any outcome of these passes leads to a right plan.
-    legal = legal_queues(graph, queues)
+    legal = legal_queues(graph, queues, topology.features)
     units = form_units(graph, dependencies, preferred_queues(graph, queues, legal, options))
     footprints = find_footprints(graph, options.memory) if options.alias else {}
     ranked = rank_units(graph, units, footprints, options)
@@ -97,5 +98,6 @@ def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options:
         memory=tuple(allocation.placement for allocation in allocations) if options.alias else None,
         repeat=Repeat(options.in_flight, None if later[0] == packets else later[0]) if options.in_flight else None,
         recovery=recovery_packets(graph, queues, units.choices),
+        features=topology.features,
     )
     return Compilation(graph, plan, options, legal, edges.paths, claims, tracked[0].states)

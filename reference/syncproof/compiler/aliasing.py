@@ -10,8 +10,8 @@ from itertools import accumulate
 
 import msgspec
 
-from syncproof_model.documents import InvalidInput, Placement, ResolvedGraph, Resource
-from syncproof_model.tables.registry import FORMATS
+from syncproof_model.documents import InvalidInput, Placement, ResolvedGraph
+from syncproof_model.documents.ranges import least_bytes
 
 from .heaps import Heap, Lifetime, round_up
 from .options import DeviceMemory, Options, Requirement
@@ -32,27 +32,13 @@ class Allocation(msgspec.Struct, frozen=True):
     """None if no task uses it."""
 
 
-def estimated_size(resource: Resource) -> int:
-    """The bytes of a resource, packed tightly."""
-    if resource.format is None or resource.extent is None:
-        return resource.size or 0
-    facts = FORMATS[resource.format]
-    blocks = 0
-    for mip in range(resource.mips):
-        width, height, depth = (
-            -(-max(side >> mip, 1) // block) for side, block in zip(resource.extent, facts.block_extent, strict=True)
-        )
-        blocks += width * height * depth
-    return blocks * facts.block_bytes * resource.layers
-
-
 def find_footprints(graph: ResolvedGraph, memory: DeviceMemory | None) -> Footprints:
     """Sizes and alignments are rounded up to the granularity, so a buffer never shares a page with an image."""
     memory = memory or DeviceMemory()
     footprints = {}
     for index, resource in enumerate(graph.resources):
         if resource.lifetime == "transient" and resource.kind != "domain":
-            need = memory.requirements.get(resource.id) or Requirement(estimated_size(resource), _ESTIMATED_ALIGNMENT)
+            need = memory.requirements.get(resource.id) or Requirement(least_bytes(resource), _ESTIMATED_ALIGNMENT)
             if min(need.size, need.alignment, need.type_bits, memory.granularity) < 1 or need.size < (
                 resource.size or 0
             ):

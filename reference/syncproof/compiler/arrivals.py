@@ -107,4 +107,4 @@ class Arrivals:
         acquirer = step if step.lane == self._primary else tracker.helper(self._primary, step)
         acquirer.acquires += (copy.resource.id,)
         acquired = ((self._primary, step.position - 1, NOTHING),)
-        tracker.states.set(copy.first, copy.end, State(start.layout, None, False, members=acquired))
+        tracker.states.set(copy.first, copy.end, State(start.layout, None, start.has_contents, members=acquired))

@@ -17,9 +17,8 @@ from syncproof_model.documents import (
     resolve_graph,
 )
 from syncproof_model.documents.plan import barriers_in
+from syncproof_model.documents.ranges import least_bytes
 from syncproof_model.tables.stages import queue_can_run
-
-from .aliasing import estimated_size
 
 
 class Metrics(msgspec.Struct, frozen=True):
@@ -140,7 +139,7 @@ def _emitted_waits(plan: Plan) -> int:
 
 
 def _transient_memory(graph: ResolvedGraph, plan: Plan) -> tuple[int, int]:
-    sizes = {resource.id: estimated_size(resource) for resource in graph.resources if resource.lifetime == "transient"}
+    sizes = {resource.id: least_bytes(resource) for resource in graph.resources if resource.lifetime == "transient"}
     heaps: dict[int, int] = {}
     placed = 0
     for placement in plan.memory or ():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from syncproof_model.documents import InvalidInput, Mode, Queue, ResolvedGraph, Task, primary_queue
 from syncproof_model.documents.errors import located
+from syncproof_model.documents.features import copies_depth
 from syncproof_model.documents.ids import look_up
 from syncproof_model.documents.resources import has_owner, starts_of
 from syncproof_model.documents.topology import index_queues
@@ -17,7 +18,7 @@ Choice = tuple[int, ...]
 _TRANSFER_STAGES = named_stages(["ALL_TRANSFER"])
 
 
-def legal_queues(graph: ResolvedGraph, queues: Sequence[Queue]) -> list[Choice]:
+def legal_queues(graph: ResolvedGraph, queues: Sequence[Queue], features: Sequence[str]) -> list[Choice]:
     """For each task, the queues that its needs, its stages and its pin allow."""
     index = index_queues(queues)
     known: dict[tuple[object, ...], Choice] = {}
@@ -26,7 +27,9 @@ def legal_queues(graph: ResolvedGraph, queues: Sequence[Queue]) -> list[Choice]:
         key = task.needs, task.queue, frozenset([use.mode for use in uses])
         if key not in known:
             try:
-                known[key] = (len(queues),) if graph.on_host(position) else _legal(task, key[2], queues, index)
+                known[key] = (
+                    (len(queues),) if graph.on_host(position) else _legal(task, key[2], queues, index, features)
+                )
             except ValueError as error:
                 problem = located(error, f"$.tasks[{position}]")
                 raise InvalidInput(f"{problem.cause} (task {task.id!r})", problem.place) from None
@@ -34,11 +37,14 @@ def legal_queues(graph: ResolvedGraph, queues: Sequence[Queue]) -> list[Choice]:
     return legal
 
 
-def _legal(task: Task, modes: frozenset[Mode], queues: Sequence[Queue], index: dict[str, int]) -> Choice:
+def _legal(
+    task: Task, modes: frozenset[Mode], queues: Sequence[Queue], index: dict[str, int], features: Sequence[str]
+) -> Choice:
     def obstacles(queue: Queue) -> list[str]:
         capabilities = queue.capabilities
         stages = {mode.stage for mode in modes if not queue_can_run(capabilities, mode.stage, mode.aspects)}
-        return [*(need for need in task.needs if need not in capabilities), *sorted(stages)]
+        needs = {*task.needs, *["graphics"] * copies_depth(modes, features)}
+        return [*(need for need in sorted(needs) if need not in capabilities), *sorted(stages)]
 
     if task.queue is not None:
         pin = look_up(index, task.queue, "queue")

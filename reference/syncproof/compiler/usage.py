@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from syncproof_model.documents import Mode
 from syncproof_model.tables.accesses import Kind, is_write
 from syncproof_model.tables.names import Mask
-from syncproof_model.tables.stages import ALL_COMMANDS
+from syncproof_model.tables.stages import ALL_COMMANDS, HOST
 
 READING = "reading"
 """The `sharing` of every usage that only reads."""
@@ -35,6 +35,11 @@ class Usage(msgspec.Struct, frozen=True, eq=False):
     flushed: bool = False
     """A barrier on that other resource has already made its writes available."""
 
+    @property
+    def only_writes(self) -> bool:
+        """It reads nothing, and is on the device."""
+        return bool(self.kinds) and all(is_write(access) and stage != HOST for stage, access in self.kinds)
+
 
 NOTHING = Usage()
 """An access that later commands of its own queue follow without a barrier."""
@@ -48,14 +53,13 @@ ANYTHING = Usage(ALL_COMMANDS, ("MEMORY_READ", "MEMORY_WRITE"), needs_contents=T
 
 @lru_cache(maxsize=4096)
 def usage_of(mode: Mode, layout: str | None) -> Usage:
-    twins = (mode.stage, frozenset(mode.access)) if mode.concurrent else None
     return Usage(
         stages=(mode.stage,),
         access=mode.access,
         kinds=mode.reads | mode.writes,
         writes=bool(mode.writes),
-        sharing=twins if mode.writes else READING,
-        needs_contents=mode.needs_contents,
+        sharing=mode.twins if mode.writes else READING,
+        needs_contents=mode.needs_contents or mode.leaves == "as they were",
         layout=layout,
         layout_is_free=mode.layout is None,
     )

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from syncproof.compiler import Compilation, Options, compile_in_detail, measure
-from syncproof.compiler.aliasing import estimated_size
 from syncproof.compiler.claims import find_claims
 from syncproof.compiler.dependencies import Dependencies, find_dependencies
 from syncproof_model.documents import Document, Plan, ResolvedGraph, Topology
-from syncproof_model.documents.ranges import Span, merge_spans
+from syncproof_model.documents.ranges import Span, least_bytes, merge_spans
 from syncproof_model.plans.timeline import is_in_plan
 
 
@@ -92,5 +91,5 @@ def _bytes_in_use(graph: ResolvedGraph, task: int) -> int:
     for use in graph.uses[task]:
         resource = graph.resources[use.resource]
         if resource.lifetime == "transient" and resource.kind != "domain":
-            used.setdefault(use.resource, []).extend([(0, estimated_size(resource))] if resource.format else use.spans)
+            used.setdefault(use.resource, []).extend([(0, least_bytes(resource))] if resource.format else use.spans)
     return sum(end - start for spans in used.values() for start, end in merge_spans(spans))

@@ -22,7 +22,7 @@ def add_commands(probe: Probe, subject: Subject, earlier: Sequence[Step]) -> Non
     memory = memory_of(subject)
     for other in earlier:
         common = max(step.span[0], other.span[0]), min(step.span[1], other.span[1])
-        if (step.write or other.write) and common[0] < common[1]:
+        if (step.write or other.write) and common[0] < common[1] and step.first_kind[0] != "HOST":
             commands.barrier(memory, _region(subject, common), other.kinds, step.kinds, _unchanged(step))
     tied = not step.kinds <= step.declared
     if tied:

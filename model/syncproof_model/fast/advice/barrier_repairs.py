@@ -5,7 +5,7 @@ from bisect import bisect_left
 from msgspec.structs import replace
 
 from ...documents import Barrier, Edit, InvalidInput, Place, Region, Resource
-from ...documents.ranges import Span, merge_spans, regions_of, spans_of
+from ...documents.ranges import Span, cell_count, merge_spans, regions_of, spans_of
 from ...tables.accesses import access_scope, is_write
 from ...tables.names import Mask
 from ...tables.stages import ALL_COMMANDS, NO_STAGE, first_scope, second_scope
@@ -23,6 +23,10 @@ def repair_on_queue(draft: Draft, finding: Finding, gap: Place, *, everywhere: b
     assert earlier and later and finding.resource is not None
     if earlier.time == later.time or later.role.actor == "acquire":
         return []
+    if earlier.alias and earlier.role.mode and earlier.role.writes and _names_part_of_an_image(draft, finding):
+        chained = holding_back(waiting_for(Barrier(), earlier), later, memory=True)
+        if edits := draft.insert(gap, chained):
+            return edits
     if later.entry is not None:
         spot = draft.spot_of(later)
         if earlier.role.mode:
@@ -46,6 +50,15 @@ def repair_on_queue(draft: Draft, finding: Finding, gap: Place, *, everywhere: b
         return draft.set_entry(spot, _mended(draft.entry(spot), resource, finding))
     entries = entries_over(draft, finding, finding.spans) if earlier.role.writes and not everywhere else [Barrier()]
     return [edit for entry in entries for edit in draft.insert(gap, _mended(entry, resource, finding))]
+
+
+def _names_part_of_an_image(draft: Draft, finding: Finding) -> bool:
+    """Between aliases, a barrier on an image counts only if it names all of it. A global one always does."""
+    assert finding.resource is not None and finding.later
+    resource = draft.graph.resources[finding.resource]
+    if finding.later.entry is None:
+        return bool(resource.format)
+    return cells_of(resource, draft.entry(draft.spot_of(finding.later))) != [(0, cell_count(resource))]
 
 
 def nearest_entry(draft: Draft, finding: Finding) -> Place | None:

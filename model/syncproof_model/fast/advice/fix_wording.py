@@ -18,6 +18,7 @@ _HINTS = {
     "ownership.not-owned": "Release it in the family that owns it and acquire it in the one that needs it, each in a "
     "new packet if need be, with a wait between them. Remove a release that nothing should acquire.",
     "ownership.unmatched": "Remove the acquire, or give it a release with the same range, families and layouts.",
+    "ownership.early": "Submit the packet with the release before the one with the acquire.",
     "ownership.final": "Release it, and acquire it in a last packet on a queue of its final family.",
     "ownership.handoff": "Acquire the range on the queue that its release names, from the family that released it.",
     "queue.capability": "Move the task to a queue that can run it.",
@@ -27,7 +28,7 @@ _HINTS = {
     "timeline.cycle": "Split one of these packets, so that its signal no longer lies behind its wait.",
     "timeline.not-rising": "Give each signal of a queue a greater value than the one before it.",
     "alias.live": "Give the two resources separate memory, or finish with one before the other is written.",
-    "alias.span": "Use the size that vkGetBufferMemoryRequirements reports.",
+    "alias.span": "Use the size that vkGetBufferMemoryRequirements or vkGetImageMemoryRequirements reports.",
     "barrier.range": "Name a range that lies within the resource.",
     "barrier.layout": "Name both layouts, on an image, and lead to a layout that suits its aspects.",
     "barrier.family": "Name both families; record the release in the source family, the acquire in the other.",
