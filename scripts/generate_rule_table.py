@@ -4,7 +4,7 @@ from itertools import groupby
 
 from syncproof_conformance.cases import case_files
 from syncproof_model.documents import Case, read
-from syncproof_model.rules import RULES
+from syncproof_model.rules import PLAN_RULES, RULES, Rule
 
 HEAD = """\
 # Rules
@@ -12,6 +12,13 @@ HEAD = """\
 A rule's name is `group.detail`, and is stable. [Semantics](semantics.md), [Frames](frames.md) and
 [Receipts](receipts.md) define the terms. The verdicts of the cases are model-labelled from the Vulkan specification.
 `scripts/generate_rule_table.py` writes this page.
+"""
+
+OF_RECORDINGS = """\
+## Recordings
+
+A [recording](recordings.md) is held to the rules above that speak of memory, layouts, owners and barriers, and to these.
+`tests/recordings/` has their right and wrong cases.
 """
 
 
@@ -23,14 +30,19 @@ def generate() -> str:
         return ", ".join(f"[{cases[n].name}](../../conformance/syncproof_conformance/cases/{n})" for n in names)
 
     lines = [HEAD]
-    for group, rules in groupby(RULES.values(), key=lambda rule: rule.name.partition(".")[0]):
+    for group, rules in groupby(map(RULES.__getitem__, PLAN_RULES), key=lambda rule: rule.name.partition(".")[0]):
         lines += [f"## {group}\n", "| Rule | Requirement | Anchor | Passes | Fails |", "| --- " * 5 + "|"]
         for rule in rules:
-            sentence = rule.sentence + " *(A strict reading.)*" * rule.strict_reading
-            cells = f"`{rule.name}`", sentence, f"`{rule.anchor}`", *(links(rule.name, right=r) for r in (True, False))
+            cells = *describe(rule), *(links(rule.name, right=r) for r in (True, False))
             lines.append(f"| {' | '.join(cells)} |")
         lines.append("")
-    return "\n".join(lines)
+    lines += [OF_RECORDINGS, "| Rule | Requirement | Anchor |", "| --- " * 3 + "|"]
+    lines += [f"| {' | '.join(describe(rule))} |" for name, rule in RULES.items() if name not in PLAN_RULES]
+    return "\n".join(lines) + "\n"
+
+
+def describe(rule: Rule) -> tuple[str, str, str]:
+    return f"`{rule.name}`", rule.sentence + " *(A strict reading.)*" * rule.strict_reading, f"`{rule.anchor}`"
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
 Tasks go to any able queue and images to any legal layout. Each dependency is met in a way drawn for it alone: by an
 exact, global or full barrier, by a chain, by availability and visibility in separate calls, or by a stage-limited
-semaphore. Packets are submitted in any order that keeps each queue's own. Nothing is shared with the reference.
+semaphore. Packets are submitted in any order that keeps each queue's own, and each release before its
+acquire. Nothing is shared with the reference.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ from syncproof_model.documents import (
     Topology,
     resolve_graph,
 )
+from syncproof_model.documents.features import copies_depth, on_device
 from syncproof_model.documents.ranges import Span, aspect_at, cell_count, regions_of
 from syncproof_model.documents.resources import has_owner, starts_of
 from syncproof_model.tables.layouts import UNDEFINED
@@ -37,7 +39,7 @@ FEATURES = replace(CONTRACT, rare_uses=True)
 
 
 def foreign_plan(choices: Choices, graph: Graph, topology: Topology) -> Plan:
-    resolved = resolve_graph(graph)
+    resolved = on_device(resolve_graph(graph), ())
     steps = Steps(choices)
     trackers = [
         _Tracker(
@@ -47,7 +49,7 @@ def foreign_plan(choices: Choices, graph: Graph, topology: Topology) -> Plan:
     ]
     step_of: dict[str, Step] = {}
     for task, uses in zip(resolved.tasks, resolved.uses, strict=True):
-        step = step_of[task.id] = Step(_queue_for(choices, task, topology), task=task.id)
+        step = step_of[task.id] = Step(_queue_for(choices, task, uses, topology), task=task.id)
         for position, tracker in enumerate(trackers):
             tracker.prepare(step, [use for use in uses if use.resource == position])
         for earlier in task.after:
@@ -58,8 +60,9 @@ def foreign_plan(choices: Choices, graph: Graph, topology: Topology) -> Plan:
     return Plan(topology.queues, steps.packets())
 
 
-def _queue_for(choices: Choices, task: Task, topology: Topology) -> Queue:
-    able = (queue for queue in topology.queues if queue.capabilities.issuperset(task.needs))
+def _queue_for(choices: Choices, task: Task, uses: Sequence[ResolvedUse], topology: Topology) -> Queue:
+    needs = (*task.needs, "graphics") if copies_depth([use.mode for use in uses], ()) else task.needs
+    able = (queue for queue in topology.queues if queue.capabilities.issuperset(needs))
     return choices.pick([queue for queue in able if task.queue in (None, queue.id)])
 
 
@@ -90,7 +93,7 @@ class _Tracker:
                 continue
             accesses = tuple(Access(step, (mode.stage,), mode.access, bool(mode.writes)) for mode in modes)
             layout = self._layout_for(modes, spans, state)
-            needed = any(mode.needs_contents for mode in modes)
+            needed = any(mode.needs_contents or mode.leaves == "as they were" for mode in modes)
             state = self._moved(state, spans, step.queue, layout, accesses, needed=needed)
             writes = tuple(access for access in accesses if access.writes)
             reads = tuple(access for access in accesses if not access.writes)

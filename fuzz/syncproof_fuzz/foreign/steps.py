@@ -28,6 +28,7 @@ class Step:
     calls: tuple[list[Barrier], ...] = field(default_factory=lambda: ([], [], []))
     """The longest chain has three links; every chain ends in the last call."""
     signal_stages: Mask = ()
+    release: "Step | None" = None
 
 
 class Access(NamedTuple):
@@ -80,7 +81,7 @@ class Steps:
         return self._added(step, [replace(entry, src_stages=stages, src_access=flushed) for entry in entries], users)
 
     def acquire(self, queue: Queue, entries: Sequence[Barrier], release: Access, users: Sequence[Access]) -> Access:
-        step = Step(queue)
+        step = Step(queue, release=release.step)
         self._wait(release.step, ALL_COMMANDS, step, ALL_COMMANDS)
         return self._added(step, entries, users)
 
@@ -127,24 +128,30 @@ class Steps:
 
     def packets(self) -> tuple[Packet, ...]:
         """Steps of a queue may share a packet where no signal or wait parts them. Queues take turns freely."""
-        lines: dict[str, list[Packet]] = {}
+        lines: dict[str, list[list[Step]]] = {}
         for step in self._steps:
-            packet, line = _packet_of(step), lines.setdefault(step.queue.id, [])
-            if line and not line[-1].signal and not packet.waits and not self._choices.chance(15):
-                line[-1] = replace(line[-1], commands=line[-1].commands + packet.commands, signal=packet.signal)
+            line = lines.setdefault(step.queue.id, [])
+            if line and not line[-1][-1].signal_stages and not step.waits and not self._choices.chance(15):
+                line[-1].append(step)
             else:
-                line.append(packet)
-        submitted = []
-        while waiting := [line for line in lines.values() if line]:
-            submitted.append(self._choices.pick(waiting).pop(0))
-        return tuple(submitted)
+                line.append([step])
+        packets = []
+        submitted: set[Step | None] = {None}
+        while ready := [line for line in lines.values() if line and line[0][0].release in submitted]:
+            steps = self._choices.pick(ready).pop(0)
+            submitted.update(steps)
+            packets.append(_packet_of(steps))
+        return tuple(packets)
 
 
-def _packet_of(step: Step) -> Packet:
-    commands = [Command(barriers=tuple(dict.fromkeys(call))) for call in step.calls if call]
-    commands += [Command(step.task)] if step.task else []
-    signal = Signal(step.value, step.signal_stages) if step.signal_stages else None
-    return Packet(step.queue.id, tuple(dict.fromkeys(step.waits)), tuple(commands), signal)
+def _packet_of(steps: Sequence[Step]) -> Packet:
+    commands = []
+    for step in steps:
+        commands += [Command(barriers=tuple(dict.fromkeys(call))) for call in step.calls if call]
+        commands += [Command(step.task)] if step.task else []
+    first, last = steps[0], steps[-1]
+    signal = Signal(last.value, last.signal_stages) if last.signal_stages else None
+    return Packet(first.queue.id, tuple(dict.fromkeys(first.waits)), tuple(commands), signal)
 
 
 def _masked(entries: Iterable[Barrier], source: Mask, flushed: Mask, destination: Mask, shown: Mask) -> list[Barrier]:

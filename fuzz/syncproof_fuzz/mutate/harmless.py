@@ -52,9 +52,11 @@ def split_packet(subject: Mutating) -> Plan:
 
 
 def submit_a_queue_late(subject: Mutating) -> Plan:
-    """All packets of one queue go last, so that others wait before it signals."""
+    """All packets of one queue go last, so that others wait before it signals. An acquire must not."""
     packets, queue = subject.plan.packets, subject.pick(subject.plan.queues).id
     if any(packet.queue == HOST_QUEUE or packet.join for packet in packets):
+        raise NothingToMutate
+    if any(barrier.src_family != barrier.dst_family for _, barrier in parts(subject.plan, Barrier)):
         raise NothingToMutate
     return replace(subject.plan, packets=tuple(sorted(packets, key=lambda packet: packet.queue == queue)))
 
