@@ -17,7 +17,7 @@ A rule's name is `group.detail`, and is stable. [Semantics](semantics.md), [Fram
 OF_RECORDINGS = """\
 ## Recordings
 
-A [recording](recordings.md) is held to the rules above that speak of memory, layouts, owners and barriers, and to these.
+A [recording](recordings.md) is held to the rules above on memory, layouts, owners and barriers, and to these.
 `tests/recordings/` has their right and wrong cases.
 """
 

@@ -145,8 +145,8 @@ _CATALOGUE = (
     ),
     Rule(
         "barrier.host-stage",
-        "synchronization-queue-transfers",
-        "A release and an acquire must not name the `HOST` stage.",
+        "VUID-VkImageMemoryBarrier2-srcStageMask-03854",
+        "A transfer must not name the `HOST` stage, nor a transition from a layout that the host cannot use.",
     ),
     Rule("plan.missing", _SUBMISSION, "Each task must run in every frame that it belongs to."),
     Rule(

@@ -4,17 +4,20 @@ from collections.abc import Sequence
 
 from ..documents import Barrier, InvalidInput, Plan, ResolvedGraph, Resource
 from ..documents.ranges import Spans, spans_of, whole_of
-from ..trace.effects import Problem, effect_of
-from ..trace.ops import GLOBAL, Effect, Entry, transfer_of
+from ..tables.stages import HOST
+from ..trace.effects import Problem, Turns, effect_of
+from ..trace.ops import GLOBAL, Effect, Entry
 from .resources import number_of
 from .steps import Flaws, Step
+
+_OF_THE_HOST = ("UNDEFINED", "PREINITIALIZED", "GENERAL")
 
 
 class Entries:
     def __init__(self, graph: ResolvedGraph, plan: Plan, flaws: Flaws) -> None:
         self._graph, self._queues, self._flaws = graph, plan.queues, flaws
         self._features = plan.features
-        self._released: dict[object, Step] = {}
+        self._turns: Turns[tuple[int, int]] = Turns()
         self._effects: dict[tuple[object, ...], tuple[Effect, tuple[Problem, ...]]] = {}
         self._named: dict[str | None, tuple[int, Resource | None, Spans, object]] = {None: (GLOBAL, None, (), None)}
 
@@ -51,8 +54,9 @@ class Entries:
                 index = GLOBAL
             elif resource.lifetime == "double_buffered":
                 index = number_of(self._graph, index, step.frame, entry.previous)
-            if effect.families:
-                self._note_turn(effect, (index, spans), step, len(lowered))
+            if effect.families and (release := self._turns.note(effect, index, spans, (step.frame, step.packet))):
+                text = f"an acquire is submitted in packet {step.packet}, before its release in packet {release[1]}"
+                self._flaws.note("ownership.early", text, step.place(len(lowered)), resource=named[entry.resource][0])
             lowered.append((effect, index, spans))
         return tuple(lowered)
 
@@ -60,19 +64,9 @@ class Entries:
         effect, problems = effect_of(entry, resource, self._queues[queue])
         if entry.all_stages and "maintenance8" not in self._features:
             problems += (("barrier.family", "a barrier has `all_stages`, but the plan's `features` lack maintenance8"),)
+        if effect.action == "transition" and HOST in entry.src_stages and entry.old_layout not in _OF_THE_HOST:
+            problems += (("barrier.host-stage", f"a transition from {entry.old_layout} has HOST as a source"),)
         return effect, problems
-
-    def _note_turn(self, effect: Effect, cells: tuple[int, Spans], step: Step, entry: int) -> None:
-        """A wait can put an acquire after its release, and yet the release must be submitted first."""
-        transfer = cells[0], transfer_of(effect, cells[1])
-        if effect.action == "release":
-            self._released[transfer] = step
-        elif (release := self._released.pop(transfer, None)) and (release.frame, release.packet) > (
-            step.frame,
-            step.packet,
-        ):
-            text = f"an acquire is submitted in packet {step.packet}, before its release in packet {release.packet}"
-            self._flaws.note("ownership.early", text, step.place(entry), resource=cells[0] % len(self._graph.resources))
 
     def _look_up(self, name: str) -> tuple[int, Resource | None, Spans, object]:
         index = self._graph.resource_index[name]

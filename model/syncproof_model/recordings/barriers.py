@@ -122,6 +122,8 @@ def _entry(buffer: CommandBuffer, given: Args, masks: Masks, call: Args) -> ops.
         buffer.flaw(
             "barrier.range", "leaves ZERO_INITIALIZED in part of an image", "Name every subresource.", resource.about
         )
+    if effect.families:
+        buffer.transfers.append(((effect, resource.number, spans), buffer.step()))
     return (effect, resource.number, spans) if spans else (_without_accesses(effect), ops.GLOBAL, ())
 
 

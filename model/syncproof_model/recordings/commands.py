@@ -73,6 +73,7 @@ class CommandBuffer:
         """It is recorded anew. What has been submitted keeps the old operations."""
         self.ops: list[ops.Op | Late] = []
         self.has_late = self.has_run = False
+        self.transfers: list[tuple[ops.Entry, Step]] = []
         self.calls: list[Call] = []
         """Of a secondary command buffer. They are lowered where they are executed."""
         self.bound = Bound()

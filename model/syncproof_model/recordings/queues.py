@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 
 from ..trace import ops
+from ..trace.effects import Turns
 from ..trace.scopes import EVERYTHING, Scope
 from .program import Handles, Part, Program
 from .resources import Number
@@ -26,6 +27,7 @@ class Queues(Part):
         self.events: Handles[Event] = Handles("event")
         self.swapchains: Handles[Swapchain] = Handles("swapchain")
         self.host = ops.Queue("the host", -2, is_host=True)
+        self.turns: Turns[tuple[int, str]] = Turns()
         self.unseen = 0
         """How many submitted commands have accesses that the trace lacks."""
         self.catch_up: Callable[[Callable[[], bool]], bool] = lambda done: done()

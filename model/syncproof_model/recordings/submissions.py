@@ -24,6 +24,7 @@ class Recorded(NamedTuple):
     labels: Labels
     closed: int
     unseen: int
+    transfers: list[tuple[ops.Entry, Step]]
 
 
 @lowers("GetDeviceQueue", "GetDeviceQueue2")
@@ -109,7 +110,9 @@ def _submit(program: Program, call: Call) -> None:
 
 def _take(buffer: CommandBuffer) -> Recorded:
     buffer.has_run = True
-    return Recorded(finished_ops(buffer), buffer.has_late, buffer.labels, buffer.closed, buffer.unseen)
+    return Recorded(
+        finished_ops(buffer), buffer.has_late, buffer.labels, buffer.closed, buffer.unseen, buffer.transfers
+    )
 
 
 def finished_ops(buffer: CommandBuffer) -> list[ops.Op | Late]:
@@ -143,6 +146,10 @@ def _submit_batch(
             out.extend(executed(buffer.ops, Execution(line.queue)) if buffer.has_late else buffer.ops)  # type: ignore[arg-type]
             line.labels = (*line.labels[: max(len(line.labels) - buffer.closed, 0)], *buffer.labels)[-64:]
             queues.unseen += buffer.unseen
+            for entry, barrier in buffer.transfers:
+                if release := queues.turns.note(*entry, (step.index, step.name)):
+                    text = f"has an acquire whose release is submitted only later, by call {release[0]}"
+                    queues.program.notes.flaw("ownership.early", text, "Submit the release first.", barrier, step)
         for semaphore, signal, scope in promised:
             out.append(queues.require_turn(semaphore, step))
             queues.signal(line.queue, semaphore, signal, scope, line)

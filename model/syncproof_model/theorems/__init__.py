@@ -5,6 +5,7 @@ from .proving import Counterexample, Proof, Report, Theorem, prove
 
 THEOREMS: tuple[Theorem, ...] = (
     order.moments_separate_exactly_the_unchained,
+    order.subpasses_stand_in_their_queue,
     data.hazard_free_plans_give_list_order,
     order.transitive_reduction_keeps_every_order,
     data.disjoint_ranges_never_conflict,

@@ -66,6 +66,28 @@ def moments_separate_exactly_the_unchained(m: Model) -> Iterator[Claim]:
 
 
 @theorem(
+    "any commands before, within and after the render pass, and any scopes",
+    not_held="the dependency before the pass lacks the stage of the subpass's work",
+    not_awaited="the dependency after the pass lacks it",
+)
+def subpasses_stand_in_their_queue(m: Model) -> Iterator[Claim]:
+    """Dependencies around a render pass order the work of its subpasses, as they do any other work of the queue."""
+    queue, subpass, stage = Queue(m), Queue(m), m.stage("the stage of the subpass's work")
+    held, awaited = m.stages(), m.stages()
+    before = queue.run(Operation(second_scope=held), "the dependency before has happened")
+    queue.run_anything()
+    subpass.frontiers = {s: definitions.fork(queue.frontiers[s]) for s in STAGES}
+    subpass.run_anything()
+    drawn = subpass.run(work(stage), "the work has happened")
+    subpass.run_anything()
+    queue.frontiers = {s: definitions.join(queue.frontiers[s], [subpass.frontiers[s]]) for s in STAGES}
+    queue.run_anything()
+    after = queue.run(Operation(first_scope=awaited), "the dependency after has happened")
+    yield Claim("an earlier one holds it back", [m.unless("not_held", member(stage, held)), drawn], before)
+    yield Claim("a later one waits for it", [m.unless("not_awaited", member(stage, awaited)), after], drawn)
+
+
+@theorem(
     "any number of tasks, by induction on the distance in the list",
     other_stage="the path enters a task in one stage and leaves it in another",
     no_path="an edge is dropped when its first task has any nearer successor",

@@ -1,18 +1,21 @@
 """What a barrier entry does on its queue, and the `barrier` rules: whether it is valid Vulkan at all."""
 
 from collections.abc import Iterator
+from typing import Generic, TypeVar
 
 from ..documents import Barrier, Queue, Resource
-from ..documents.ranges import aspects_of
+from ..documents.ranges import Spans, aspects_of
 from ..tables.accesses import can_make
 from ..tables.layouts import NEVER_A_TARGET, suits
 from ..tables.names import Mask
 from ..tables.stages import HOST, queue_has_stage
-from .ops import Action, Effect
+from .ops import Action, Effect, transfer_of
 from .scopes import destination, source
 
 Problem = tuple[str, str]
 """A rule, and what is wrong."""
+
+When = TypeVar("When", tuple[int, int], tuple[int, str])
 
 
 def effect_of(entry: Barrier, resource: Resource | None, queue: Queue) -> tuple[Effect, tuple[Problem, ...]]:
@@ -44,6 +47,22 @@ def effect_of(entry: Barrier, resource: Resource | None, queue: Queue) -> tuple[
         action = "transition"
     layouts = (entry.old_layout, entry.new_layout) if is_image and action else (None, None)
     return Effect(source(*first), destination(*second), action, *layouts, families), problems
+
+
+class Turns(Generic[When]):
+    """A wait can put an acquire after its release, and yet the release must be submitted first."""
+
+    def __init__(self) -> None:
+        self._released: dict[object, When] = {}
+
+    def note(self, half: Effect, resource: int, spans: Spans, submitted: When) -> When | None:
+        """Halves come in the order of the trace. For an acquire that is too early, this is when its release came."""
+        transfer = resource, transfer_of(half, spans)
+        if half.action == "release":
+            self._released[transfer] = submitted
+            return None
+        release = self._released.pop(transfer, None)
+        return release if release and release > submitted else None
 
 
 def transfer_half(entry: Barrier, queue: Queue) -> Action | None:
