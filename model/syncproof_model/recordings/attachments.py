@@ -161,10 +161,10 @@ class Instance(Struct):
     ) -> Iterator[Use]:
         """It may read and write back the other aspect, unless that is attached in a read-only layout."""
         yield target.use(stage, access, part=part, leaves=leaves, checks_layout=checks_layout)
-        image, features = target.view.image, self.device.features
+        image, device = target.view.image, self.device
         if target.aspect == "COLOR" or len(image.planes) == 1:
             return
-        if "maintenance7" in features and "separateDepthStencilAttachmentAccess" in features:
+        if "maintenance7" in device.features and "separateDepthStencilAttachmentAccess" in device.properties:
             return
         other = 1 - target.plane
         if target.other_layout and not allows(target.other_layout, image.planes[other].aspect, (target.write,)):

@@ -13,6 +13,7 @@ from ..trace import ops
 from ..trace.effects import Problem, effect_of
 from ..trace.scopes import destination, scope, source
 from .commands import CommandBuffer, records
+from .in_pass import objection
 from .resources import Buffer, Image
 from .subpasses import BY_REGION, is_local
 from .values import Args, accesses, chained, each, has, layout, number, stages
@@ -34,13 +35,8 @@ def _barrier(buffer: CommandBuffer, args: Args) -> None:
     info = args.get("pDependencyInfo")
     entries = entries_of(buffer, info) if info else entries_of_version_1(buffer, args)
     if instance := buffer.instance:
-        if any(effect.action for effect, _, _ in entries):
-            buffer.flaw(
-                "barrier.in-pass", "changes a layout or an owner within a render pass", "Move it before the pass."
-            )
-        elif instance.subpass is not None and instance.subpass not in instance.plan.definition.allows_barriers:
-            fix = f"Move it out of the pass, or add a VkSubpassDependency from subpass {instance.subpass} to itself."
-            buffer.flaw("barrier.in-pass", "is in a subpass that has no self-dependency", fix)
+        if flaw := objection(instance, entries, info or args):
+            buffer.flaw("barrier.in-pass", *flaw)
         instance.has_barriers = True
     if has((info or args).get("dependencyFlags"), "DEPENDENCY_BY_REGION_BIT") and any(
         is_local(e.first, e.second) for e, _, _ in entries

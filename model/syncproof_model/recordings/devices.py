@@ -39,8 +39,9 @@ def _create(program: Program, call: Call) -> None:
         for new in facts
         if facts[old].get("optimalImageTransferToQueueFamilies", 0) >> new & 1
     }
-    features = _enabled(info) | (physical.properties & {"separateDepthStencilAttachmentAccess"})
-    program.devices[call.args["pDevice"]] = Device(families, frozenset(features), frozenset(kept))
+    program.devices[call.args["pDevice"]] = Device(
+        families, frozenset(_enabled(info)), physical.properties, frozenset(kept)
+    )
     if chained(info, "DEVICE_GROUP_DEVICE_CREATE_INFO").get("physicalDeviceCount", 1) > 1:
         program.notes.unchecked["a device group is judged as one device"] += 1
 

@@ -48,7 +48,7 @@ def _set(buffer: CommandBuffer, args: Args) -> None:
     if info := args.get("pDependencyInfo"):
         entries = entries_of(buffer, info)
         first = scope(frozenset[str]().union(*(effect.first.stages for effect, _, _ in entries)), frozenset())
-        setting = () if has(info["dependencyFlags"], "DEPENDENCY_ASYMMETRIC_EVENT_BIT_KHR") else entries
+        setting = _setting(info, entries)
     else:
         first, setting = source(stages(args["stageMask"])), number(args["stageMask"])
 
@@ -87,8 +87,7 @@ def _wait(buffer: CommandBuffer, args: Args) -> None:
     if "pDependencyInfos" in args:
         for event, info in zip(events, each(args, "pDependencyInfos"), strict=True):
             entries = entries_of(buffer, info)
-            is_asymmetric = has(info["dependencyFlags"], "DEPENDENCY_ASYMMETRIC_EVENT_BIT_KHR")
-            _wait_for(buffer, [event], entries, () if is_asymmetric else entries)
+            _wait_for(buffer, [event], entries, _setting(info, entries))
     else:
         _wait_for(buffer, events, entries_of_version_1(buffer, args), number(args["srcStageMask"]))
 
@@ -96,14 +95,13 @@ def _wait(buffer: CommandBuffer, args: Args) -> None:
 def _wait_for(buffer: CommandBuffer, events: list[Event], entries: tuple[ops.Entry, ...], setting: Any) -> None:
     step, track, program = buffer.step(), buffer.track, buffer.program
     second = scope(frozenset[str]().union(*(effect.second.stages for effect, _, _ in entries)), frozenset())
-    awaits_host = any("HOST" in effect.first.stages for effect, _, _ in entries)
 
     def usable(event: Event, execution: Execution) -> ops.Open | None:
         def flaw(rule: str, text: str, fix: str, earlier: Step | None) -> None:
             program.notes.flaw(rule, text, fix, *([earlier] if earlier else []), step, about=event.about)
 
         if event.open is None:
-            if not (event.is_set or awaits_host or event.setting is NotImplemented or program.source.trimmed):
+            if not (event.is_set or event.setting is NotImplemented or program.source.trimmed):
                 flaw("event.never-set", "waits for an event that is not set", "Set it first.", event.was_reset)
         elif event.queue is not execution.queue:
             flaw("event.other-queue", "waits for an event that another queue sets", "Use a semaphore.", event.open.step)
@@ -129,6 +127,13 @@ def _wait_for(buffer: CommandBuffer, events: list[Event], entries: tuple[ops.Ent
             yield event.marks[second, execution.queue]
 
     buffer.add_late(at_submission)
+
+
+def _setting(info: Args, entries: tuple[ops.Entry, ...]) -> tuple[object, ...]:
+    """All that a set and a wait must have in common."""
+    if has(info["dependencyFlags"], "DEPENDENCY_ASYMMETRIC_EVENT_BIT_KHR"):
+        return tuple(sorted({stage for effect, _, _ in entries for stage in effect.first.stages}))
+    return entries
 
 
 def _agree(of_set: Any, of_wait: Any) -> bool:

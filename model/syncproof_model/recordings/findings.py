@@ -55,6 +55,7 @@ class Findings:
 
     def lets_pass(self, fault: Fault) -> bool:
         """Whether it is waived, or no violation since it rests on what the recording does not show."""
+        fault.rule = _rule_of(fault)
         if doubt := fault.loose or _doubt(fault):
             if self._latest_loose != (occurrence := (fault.positions[1], doubt)):
                 self._latest_loose = occurrence
@@ -126,6 +127,15 @@ def name_of(fault: Fault) -> str:
     about = fault.about.about if isinstance(fault.about, Misuse) else fault.resource and fault.resource.about
     calls = (call_name(party.step, party.context) for party in (fault.earlier, fault.later) if party)
     return as_one_word(":".join([fault.rule, resource_name(about), *calls]))  # type: ignore[arg-type]
+
+
+def _rule_of(fault: Fault) -> str:
+    """A trace has the presentation engine write, so that nothing can overlap it. To a program, it reads."""
+    if fault.rule == "hazard.write-after-write" and fault.earlier and fault.later:
+        earlier, later = (party.actor in ("present", "outside") for party in (fault.earlier, fault.later))
+        if earlier != later:
+            return "hazard.write-after-read" if earlier else "hazard.read-after-write"
+    return fault.rule
 
 
 def _doubt(fault: Fault) -> str:

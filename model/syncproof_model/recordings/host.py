@@ -121,7 +121,7 @@ def _signal(program: Program, call: Call) -> None:
 
 @lowers("CopyMemoryToImage", "CopyImageToMemory", "CopyImageToImage")
 def _copy(program: Program, call: Call) -> None:
-    """Earlier commands need only have completed (`copies-host`)."""
+    """A write need only follow earlier commands. A read needs a barrier to the host too (`vkCopyImageToMemory`)."""
     info, step = next(value for value in call.args.values() if isinstance(value, dict)), step_of(call)
 
     def complain(about: Description) -> None:

@@ -41,6 +41,6 @@ def mode(
         any_layout=layout is None or bool(loose),
         assumes=assumes,
         loose=loose,
-        sees_available=stage == HOST,
+        sees_available=stage == HOST and not reads,
         atomic=atomic,
     )

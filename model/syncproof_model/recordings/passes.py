@@ -103,7 +103,7 @@ def _place(buffer: CommandBuffer) -> tuple[Instance, Progress, int]:
 def _enter(buffer: CommandBuffer, instance: Instance, progress: Progress, number: int) -> None:
     definition = progress.definition
     subpass = definition.subpasses[number]
-    instance.subpass, buffer.track = number, _track(number)
+    instance.subpass, buffer.track, buffer.done = number, _track(number), set()
     _transition(buffer, instance, progress, number)
     _close(buffer, progress, number)
 

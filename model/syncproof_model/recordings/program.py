@@ -42,7 +42,9 @@ class Device(Struct, eq=False):
     families: dict[int, Family]
     """Those that it has queues of, each as a queue of a plan."""
     features: frozenset[str]
-    """The names of those that are enabled, and of the properties that hold."""
+    """The names of those that are enabled."""
+    properties: set[str]
+    """The names of those that hold, as far as the program has asked, which it may do at any time."""
     kept_transfers: frozenset[tuple[int, int]] = frozenset()
     """Families between which `maintenance9` keeps the contents of optimal images."""
 

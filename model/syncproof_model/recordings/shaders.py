@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ..documents import InvalidInput, Mode
 from ..spirv import DescriptorAccess, EntryPoint, Module
+from ..tables.accesses import KINDS
 from ..trace.ops import Table, Use
 from .descriptors import Descriptor, DescriptorSet
 from .modes import Part, mode
@@ -152,7 +153,8 @@ def _touched(bound: Slice, access: DescriptorAccess) -> Slice:
 def _modes(stage: str, access: DescriptorAccess, descriptor: Descriptor, is_loose: bool, inputs: Part) -> list[Mode]:
     kind, view = descriptor.type, descriptor.target if isinstance(descriptor.target, View) else None
     if kind == "INPUT_ATTACHMENT":
-        return [mode(stage, _READS[kind], attachment=inputs, loose=_INDEXED * is_loose)]
+        is_possible = (stage, _READS[kind]) in KINDS  # no valid shader of another stage has one
+        return [mode(stage, _READS[kind], attachment=inputs, loose=_INDEXED * is_loose)] * is_possible
     aspect = view.image.planes[view.part.planes[0]].aspect if view and len(view.part.planes) == 1 else ""
     assumes = _RANGE if access.span else _VIEW if kind != "ACCELERATION_STRUCTURE" else ""
 

@@ -1,5 +1,6 @@
 """Queues and what is submitted to them."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from ..calls import Call
@@ -137,6 +138,10 @@ def _submit_batch(
 ) -> None:
     awaited = [queues.wait(step, *operation) for operation in waits]
     promised = [(*queues.promise(step, handle, value), scope) for handle, value, scope in signals]
+    for semaphore, count in Counter(signal[0] for signal in promised).items() if len(promised) > 1 else ():
+        if count > 1 and semaphore.is_timeline:
+            text, fix = "signals a timeline twice in one batch, in no order", "Keep only the greatest value."
+            queues.program.notes.flaw("semaphore.not-rising", text, fix, step, about=semaphore.about)
     out = queues.program.out
 
     def run(line: Line, batch: Batch) -> None:

@@ -79,7 +79,7 @@ class RenderPass:
         given = [_dependency(dependency, len(self.subpasses)) for dependency in each(info, "pDependencies")]
         if not self.subpasses:
             raise Nonsense("call.range", "makes a render pass with no subpass", "Give it one.")
-        self.allows_barriers = {dependency.src for dependency in given if dependency.src == dependency.dst}
+        self.self_dependencies = [dependency for dependency in given if dependency.src == dependency.dst]
         self.dependencies = [dependency for dependency in given if dependency.src != dependency.dst]
         self.has_local = any(each.by_region and is_local(each.first, each.second) for each in self.dependencies)
         self._explicit = {(dependency.src, dependency.dst) for dependency in given}

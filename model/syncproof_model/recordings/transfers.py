@@ -174,9 +174,16 @@ def _copy_between(buffer: CommandBuffer, args: Args) -> None:
             found = buffer.at(region["addressRange"]["address"])
         else:
             found = Slice(program.buffers[info[f"{theirs}Buffer"]], region["bufferOffset"], WHOLE_SIZE)
+        if part and image.planes[0].aspect != "COLOR" and not _copies_depth(buffer):
+            fix = "Copy it on a queue with graphics, or enable maintenance10."
+            buffer.flaw("queue.stage", "copies depth or stencil on a queue without graphics", fix, image.about)
         if part and found:
             transfer.bytes(found.buffer, _rows_in_buffer(image, part, region, found.offset), verbs[1])
     buffer.work(transfer.uses)
+
+
+def _copies_depth(buffer: CommandBuffer) -> bool:
+    return "graphics" in buffer.family.capabilities or "maintenance10" in buffer.device.features
 
 
 def _rows_in_buffer(image: Image, part: Subresources, region: Args, offset: int) -> Spans:

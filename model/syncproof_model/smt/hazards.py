@@ -155,10 +155,10 @@ class Hazards:
     def _semaphore_rule(self, first: Access, second: Access, cells: Cells) -> str | None:
         """The rule of its own that the pair breaks, if a more lenient reading of semaphores would make it safe."""
         signals = self.caches.events.signals
-        if not signals or first.number > second.number or _plain_rule(first, second) == _UNORDERED:
+        if first.number > second.number or _plain_rule(first, second) == _UNORDERED:
             return None
         unsafe = self._is_unsafe([Pairs((first,), cells, _need(first, second, cells), (second,))])
-        if not self.solver.possible(both(unsafe, self._signals_in_order)):
+        if signals and not self.solver.possible(both(unsafe, self._signals_in_order)):
             return "hazard.signal-order"
         queue, later_queue = first.event.track.queue, second.event.track.queue
         if (
