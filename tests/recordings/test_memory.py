@@ -1,0 +1,187 @@
+"""Resources that share memory, and acceleration structures over their buffers."""
+
+from syncproof_fuzz.streams import Use
+from syncproof_fuzz.streams.shapes import struct
+from syncproof_fuzz.streams.stream import IMAGE_BYTES
+from tests.recordings.twins import (
+    COPY_READ,
+    EVERYTHING,
+    FILLED,
+    LOADED,
+    RAW,
+    WAR,
+    WAW,
+    image,
+    on_queue,
+    read,
+    twin,
+    write,
+)
+
+HAND_OVER = "alias.hand-over"
+BUILD = "ACCELERATION_STRUCTURE_BUILD"
+BUILT, BUILD_READ = f"{BUILD}:ACCELERATION_STRUCTURE_WRITE", f"{BUILD}:ACCELERATION_STRUCTURE_READ"
+
+
+@twin(HAND_OVER, "resources-memory-aliasing")
+def test_buffers_in_one_allocation_meet_only_where_their_bytes_do(s, c, wrong):
+    memory = s.memory(1024)
+    c.fill(s.buffer(memory=memory)[: 128 + 4 * wrong])
+    c.fill(s.buffer(memory=memory, offset=128))
+
+
+@twin(HAND_OVER, "resources-memory-aliasing")
+def test_a_buffer_reads_what_was_written_through_another(s, c, wrong):
+    first = s.buffer()
+    c.fill(first)
+    c.barrier(FILLED, "COPY" if wrong else COPY_READ)
+    read(c, s.buffer(memory=first.memory))
+
+
+@twin(HAND_OVER, "resources-memory-aliasing")
+def test_an_image_takes_all_of_its_memory(s, c, wrong):
+    memory = s.memory(2 * IMAGE_BYTES)
+    c.fill(s.buffer(memory=memory, offset=IMAGE_BYTES - 256 * wrong))
+    c.barrier("", FILLED, s.image(memory=memory), ("UNDEFINED", "GENERAL"))
+
+
+@twin(HAND_OVER, "resources-memory-aliasing")
+def test_a_hand_over_makes_the_old_writes_available(s, c, wrong):
+    first = image(s)
+    c.clear(first)
+    c.barrier("CLEAR" if wrong else FILLED, "CLEAR")
+    c.barrier("CLEAR", FILLED, s.image(memory=first.memory), ("UNDEFINED", "GENERAL"))
+
+
+@twin(HAND_OVER, "resources-memory-aliasing", each={"buffer": "buffer", "image": "image"})
+def test_destroying_a_resource_does_not_end_its_accesses(s, c, wrong, kind):
+    first, fence = s.buffer() if kind == "buffer" else image(s), s.fence()
+    read(c, first)
+    c.submit(fence=fence)
+    if not wrong:
+        s.wait_for_fences(fence)
+    s.destroy(first)
+    on_queue(s, 0, write, s.buffer(memory=first.memory)).submit()
+
+
+@twin("alias.live", "resources-memory-aliasing", also=["layout.use"])
+def test_an_image_loses_its_contents_to_an_alias(s, c, wrong):
+    first = image(s, memory=s.memory(2 * IMAGE_BYTES))
+    c.clear(first)
+    c.barrier(EVERYTHING, EVERYTHING)
+    c.fill(s.buffer(memory=first.memory, offset=0 if wrong else IMAGE_BYTES))
+    c.barrier(EVERYTHING, EVERYTHING)
+    read(c, first)
+
+
+@twin("alias.live", "resources-memory-aliasing-consistency", also=["layout.use"])
+def test_identical_images_with_the_alias_bit_share_their_contents(s, c, wrong):
+    flags = "" if wrong else "ALIAS"
+    first = s.image(flags=flags)
+    second = s.image(flags=flags, memory=first.memory)
+    for each in (first, second):
+        c.barrier(EVERYTHING, EVERYTHING, each, ("UNDEFINED", "GENERAL"))
+        c.clear(each)
+        c.barrier(EVERYTHING, EVERYTHING)
+    read(c, first)
+
+
+def structure(s, buffer):
+    fields = {"buffer": buffer.handle, "offset": buffer.offset, "size": buffer.size, "type": "BOTTOM_LEVEL"}
+    return s.create("AccelerationStructureKHR", **fields)
+
+
+def build(c, target, *, vertices=None, indices=None, scratch=None, source=0):
+    """One triangle. The device is said to need 256 bytes of scratch for it."""
+    s = c.stream
+    triangles = struct(
+        "AccelerationStructureGeometryTrianglesDataKHR",
+        vertexFormat="R32G32B32_SFLOAT",
+        vertexData={"deviceAddress": (vertices or s.buffer()).address},
+        vertexStride=12,
+        maxVertex=2,
+        indexType="UINT32" if indices else "NONE",
+        indexData={"deviceAddress": indices.address if indices else "0x0"},
+        transformData={"deviceAddress": "0x0"},
+    )
+    geometry = struct("AccelerationStructureGeometryKHR", geometryType="TRIANGLES", geometry={"triangles": triangles})
+    info = struct(
+        "AccelerationStructureBuildGeometryInfoKHR",
+        type="BOTTOM_LEVEL",
+        flags=1,
+        mode="UPDATE" if source else "BUILD",
+        srcAccelerationStructure=source,
+        dstAccelerationStructure=target,
+        pGeometries=[geometry],
+        scratchData={"deviceAddress": (scratch or s.buffer()).address},
+    )
+    sizes = {"accelerationStructureSize": 256, "updateScratchSize": 256, "buildScratchSize": 256}
+    asked = {
+        "buildType": "VK_ACCELERATION_STRUCTURE_BUILD_TYPE_DEVICE_KHR",
+        "pBuildInfo": info,
+        "pMaxPrimitiveCounts": [1],
+    }
+    s.on_device(
+        "vkGetAccelerationStructureBuildSizesKHR",
+        None,
+        **asked,
+        pSizeInfo=struct("AccelerationStructureBuildSizesInfoKHR", **sizes),
+    )
+    ranges = [[struct("AccelerationStructureBuildRangeInfoKHR", primitiveCount=1)]]
+    c.record("BuildAccelerationStructuresKHR", infoCount=1, pInfos=[info], ppBuildRangeInfos=ranges)
+
+
+@twin(RAW, "acceleration-structure-building")
+def test_a_structure_is_the_bytes_of_its_buffer(s, c, wrong):
+    buffer = s.buffer(1024)
+    build(c, structure(s, buffer[256:512]))
+    read(c, buffer[512 - wrong :])
+
+
+@twin(RAW, "vkCmdBuildAccelerationStructuresKHR", each={"vertices": "vertices", "indices": "indices"})
+def test_a_build_reads_its_inputs_by_address_as_a_shader_does(s, c, wrong, name):
+    inputs = s.buffer(512)[256:]
+    c.fill(inputs)
+    c.barrier(FILLED, BUILD_READ if wrong else f"{BUILD}:SHADER_READ")
+    build(c, structure(s, s.buffer()), **{name: inputs})
+
+
+@twin(RAW, "vkCmdBuildAccelerationStructuresKHR")
+def test_a_build_reads_no_vertex_beyond_its_last(s, c, wrong):
+    vertices = s.buffer()
+    c.fill(vertices[36 - 4 * wrong :])
+    build(c, structure(s, s.buffer()), vertices=vertices)
+
+
+@twin(RAW, "acceleration-structure-scratch", also=[WAW, WAR])
+def test_builds_may_share_a_scratch_buffer_but_not_its_bytes(s, c, wrong):
+    scratch = s.buffer(512)
+    build(c, structure(s, s.buffer()), scratch=scratch)
+    build(c, structure(s, s.buffer()), scratch=scratch if wrong else scratch[256:])
+
+
+@twin(RAW, "acceleration-structure-update")
+def test_an_update_reads_its_source(s, c, wrong):
+    source = structure(s, s.buffer())
+    build(c, source)
+    c.barrier(BUILT, BUILT if wrong else BUILD_READ)
+    build(c, structure(s, s.buffer()), source=source)
+
+
+@twin(
+    RAW, "vkCmdCopyAccelerationStructureKHR", each={"build stage": BUILD, "copy stage": "ACCELERATION_STRUCTURE_COPY"}
+)
+def test_a_copy_of_a_structure_is_in_the_build_stage_too(s, c, wrong, stage):
+    source = structure(s, s.buffer())
+    build(c, source)
+    c.barrier(BUILT, COPY_READ if wrong else f"{stage}:ACCELERATION_STRUCTURE_READ")
+    info = struct("CopyAccelerationStructureInfoKHR", src=source, dst=structure(s, s.buffer()))
+    c.record("CopyAccelerationStructureKHR", pInfo=info)
+
+
+@twin(RAW, "synchronization-access-types")
+def test_a_ray_query_reads_its_structure(s, c, wrong):
+    scene = structure(s, s.buffer())
+    build(c, scene)
+    c.barrier(BUILT, LOADED if wrong else "COMPUTE_SHADER:ACCELERATION_STRUCTURE_READ")
+    c.dispatch(Use("ACCELERATION_STRUCTURE", "read", scene))
