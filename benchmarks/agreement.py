@@ -1,16 +1,16 @@
-"""Whether the two engines accept the same plans: every small plan, and then generated right and mutated ones.
+"""Whether the two engines agree: on every small plan, and on generated plans and streams of calls with their mutants.
 
-python -m benchmarks.agreement --plans 100000
+python -m benchmarks.agreement --plans 100000 --streams 20000
 """
 
 import argparse
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from syncproof_fuzz import foreign
 from syncproof_fuzz.choices import Seeded
@@ -19,8 +19,14 @@ from syncproof_fuzz.generate import problem
 from syncproof_fuzz.implementation import Reference, Refused
 from syncproof_fuzz.mutate import mutate, mutate_receipt
 from syncproof_fuzz.small_plans import SPACES
+from syncproof_fuzz.streams import Line
+from syncproof_fuzz.streams.generate import right_program
+from syncproof_fuzz.streams.mutations import mutated
 from syncproof_model import fast, smt
 from syncproof_model.documents import Case, Graph, Plan, Receipt, encode, write_file
+from syncproof_model.recordings import check_calls
+
+T = TypeVar("T")
 
 MOST_TASKS = (3, 4, 6, 12)
 """Each graph draws one of these limits. Few tasks leave a mutant with few other faults to hide behind."""
@@ -75,6 +81,27 @@ def disagreements(samples: Iterable[Sample], tally: Counter[tuple[str, bool]]) -
             yield Case(name=kind, graph=graph, plan=plan, receipt=receipt, expect=groups or "ok")
 
 
+def streams(seed: int) -> Iterator[tuple[str, list[Line]]]:
+    """A right program and its mutants, each with its kind of change."""
+    choices = Seeded(seed)
+    lines = right_program(choices, choices.pick(MOST_TASKS)).lines
+    yield "right", lines
+    for number in range(MUTANTS):
+        change, mutant = mutated(choices, lines)
+        yield (change, mutant) if number else ("two changes", mutated(choices, mutant)[1])
+
+
+def stream_disagreements(
+    samples: Iterable[tuple[str, list[Line]]], tally: Counter[tuple[str, bool]]
+) -> Iterator[list[Line]]:
+    """Also each right program that the engines agree to reject."""
+    for kind, lines in samples:
+        quick, solved = check_calls(lines), check_calls(lines, engine="z3")
+        tally[kind, quick.ok] += 1
+        if (quick.ok, quick.proved) != (solved.ok, solved.proved) or (kind == "right" and not quick.ok):
+            yield lines
+
+
 def _features(graph: Graph, plan: Plan) -> list[str]:
     present = {
         "frames": plan.repeat,
@@ -86,31 +113,38 @@ def _features(graph: Graph, plan: Plan) -> list[str]:
     return [f"with {feature}" for feature, is_there in present.items() if is_there]
 
 
-def _with_progress(samples: Iterable[Sample]) -> Iterator[Sample]:
+def _with_progress(samples: Iterable[T]) -> Iterator[T]:
     for done, sample in enumerate(samples, 1):
         yield sample
         if done % 5000 == 0:
-            print(f"{done} plans compared", file=sys.stderr)
+            print(f"{done} compared", file=sys.stderr)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--plans", type=int, default=100_000, help="how many to generate")
+    parser.add_argument("--plans", type=int, default=100_000, help="how many to generate; 0 leaves out plans")
+    parser.add_argument("--streams", type=int, default=20_000, help="how many to generate")
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--out", type=Path, default=Path(), help="the folder for disagreements")
     arguments = parser.parse_args()
 
+    def sampled(make: Callable[[int], Iterator[T]], most: int) -> Iterator[T]:
+        return _with_progress(islice((sample for seed in count(arguments.seed) for sample in make(seed)), most))
+
     found = 0
-    sampled = islice((sample for seed in count(arguments.seed) for sample in generated(seed)), arguments.plans)
-    for samples in small(), sampled:
-        tally: Counter[tuple[str, bool]] = Counter()
-        start = time.process_time()
-        for case in disagreements(_with_progress(samples), tally):
+    tally: Counter[tuple[str, bool]] = Counter()
+    plans = [small(), sampled(generated, arguments.plans)] if arguments.plans else []
+    parts = [("json", map(encode, disagreements(samples, tally))) for samples in plans]
+    differing = stream_disagreements(sampled(streams, arguments.streams), tally)
+    for suffix, files in [*parts, ("jsonl", (b"".join(map(encode, lines)) for lines in differing))]:
+        tally.clear()
+        start = time.monotonic()
+        for content in files:
             found += 1
-            write_file(arguments.out / f"disagreement-{found}.json", encode(case))
+            write_file(arguments.out / f"disagreement-{found}.{suffix}", content)
         for kind in sorted({kind for kind, _ in tally}):
-            print(f"{kind:24} {tally[kind, True]:7} right {tally[kind, False]:7} wrong")
-        print(f"{time.process_time() - start:.0f} s of CPU time; {found} disagreements so far\n", flush=True)
+            print(f"{kind:28} {tally[kind, True]:7} right {tally[kind, False]:7} wrong")
+        print(f"{time.monotonic() - start:.0f} s; {found} disagreements so far\n", flush=True)
     sys.exit(bool(found))
 
 

@@ -55,7 +55,7 @@ class _Replay:
             wait["sType"] = "VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO"
             self._call("vkWaitSemaphores", [arguments["device"], wait, _FOREVER])
         elif name == "vkQueueSubmit":  # the test device has only the newer call
-            infos = list(map(_submit_info_2, arguments["pSubmits"]))
+            infos = list(map(_submit_info_2, arguments["pSubmits"] or ()))
             self._call("vkQueueSubmit2", list((arguments | {"pSubmits": infos}).values()))
         elif not name.startswith((*_DONE_ALREADY, "vkDestroy")):
             self._call(name, list(arguments.values()))

@@ -50,3 +50,15 @@ class Seeded(Choices):
         choice = self._tape.pop() % bound if self._tape else int(self._random() * bound)
         self.made.append(choice)
         return choice
+
+
+class Taped(Choices):
+    """Follows `tape`, and then `source`; with none, it gives zeros. `made` is the tape that repeats these choices."""
+
+    def __init__(self, source: Choices | None, tape: Sequence[int] = ()) -> None:
+        self._source, self._tape = source, list(reversed(tape))
+        self.made: list[int] = []
+
+    def below(self, bound: int) -> int:
+        self.made.append(self._tape.pop() % bound if self._tape else self._source.below(bound) if self._source else 0)
+        return self.made[-1]

@@ -64,7 +64,7 @@ class _Search:
 
     def settle(self) -> None:
         graph_passes = (_fewer_tasks, _fewer_resources, _fewer_parts, _fewer_queues, _plainer_fields, _merged_tasks)
-        passes = (_shorter_text, *graph_passes)
+        passes = (_shorter_text, _shorter_tape, *graph_passes)
         while sum(map(self._exhaust, passes)):
             pass
 
@@ -207,6 +207,13 @@ def _plainer_fields(trial: Trial) -> Iterator[Trial]:
 def _shorter_text(trial: Trial) -> Iterator[Trial]:
     for run in _runs(len(trial.text)):
         yield replace(trial, text=trial.text[: run.start] + trial.text[run.stop :])
+
+
+def _shorter_tape(trial: Trial) -> Iterator[Trial]:
+    for run in _runs(len(trial.tape)):
+        yield replace(trial, tape=trial.tape[: run.start] + trial.tape[run.stop :])
+    for position in (position for position, choice in enumerate(trial.tape) if choice):
+        yield replace(trial, tape=(*trial.tape[:position], 0, *trial.tape[position + 1 :]))
 
 
 def _pinned(failure: Failure) -> Trial:

@@ -50,6 +50,8 @@ class Trial(Document, frozen=True, kw_only=True, rename=_as_extension):
     """For the choices that the target makes itself."""
     text: str = ""
     """A document that may not be valid; each character is one byte."""
+    tape: tuple[Count, ...] = ()
+    """The choices that make a program."""
 
 
 class Failure(Trial, frozen=True, kw_only=True):
@@ -63,6 +65,8 @@ class Failure(Trial, frozen=True, kw_only=True):
     expect: Literal["ok"] | tuple[str, ...] | None = None
     """The verdict that `plan` must get, where that is known."""
     violations: tuple[Violation, ...] = ()
+    calls: tuple[dict[str, Any], ...] = ()
+    """The lines of a program's recording."""
 
     @property
     def trial(self) -> Trial:

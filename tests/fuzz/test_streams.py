@@ -1,15 +1,21 @@
 """Generated streams are valid Vulkan in the registry's names, and their mutants differ in one place."""
 
 import json
+from itertools import islice
 
 import pytest
 from vulkan_object import get_vulkan_object
 
 from benchmarks.layer_replay import can_replay, layer_messages
+from syncproof_fuzz.campaign import Campaign
 from syncproof_fuzz.choices import Seeded
+from syncproof_fuzz.implementation import Reference
 from syncproof_fuzz.streams import Commands, Stream
 from syncproof_fuzz.streams.generate import right_program
 from syncproof_fuzz.streams.mutations import changes, damaged, name_of
+from syncproof_fuzz.targets import judge, read_trial
+from syncproof_fuzz.trial import save_failure
+from syncproof_model.recordings.commands import COMMANDS
 
 PROGRAMS = [right_program(Seeded(seed)).lines for seed in range(150)]
 DESCRIPTOR_ARRAYS = {"pImageInfo", "pBufferInfo", "pTexelBufferView"}
@@ -75,3 +81,24 @@ def test_a_mutation_changes_one_call_and_leaves_the_original_alone(lines):
         assert [line for line in lines if line not in mutant] == [lines[mutation.line]]
     damaged(Seeded(0), lines)
     assert json.dumps(lines) == before
+
+
+def campaign():
+    return Campaign(Reference(), ["streams"], seed=0)
+
+
+def test_the_target_passes_on_every_variant():
+    search = campaign()
+    assert not any(islice(search.trials(), 150))
+    assert {combination[1] for combination in search.corpora["streams"].hits} == {"mutated", "damaged"}
+
+
+def test_a_planted_false_alarm_is_found_shrunk_and_replayed(monkeypatch, tmp_path):
+    monkeypatch.setitem(COMMANDS, "vkCmdWaitEvents2", lambda buffer, arguments: None)
+    failure = campaign().search(600)
+    assert "right by construction" in failure.why and len(failure.calls) < 60
+    assert "vkCmdWaitEvents2" in map(name_of, failure.calls)
+    trial = read_trial(save_failure(failure, tmp_path, ""))
+    assert judge(trial, Reference()).why == failure.why
+    monkeypatch.undo()
+    assert judge(trial, Reference()) is None

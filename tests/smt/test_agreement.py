@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from benchmarks.agreement import Sample, disagreements, generated
+from benchmarks.agreement import Sample, disagreements, generated, stream_disagreements, streams
 from syncproof_fuzz.small_plans import SPACES
 from syncproof_model.smt import definitions
 
@@ -42,3 +42,16 @@ def test_they_agree_on_generated_plans_and_receipts():
 def test_a_fault_in_one_engine_shows_as_a_disagreement(monkeypatch):
     monkeypatch.setattr(definitions, "is_stale", lambda unflushed, shown: False)
     assert "hazard" in next(disagreements(space("semaphores"), Counter())).expect
+
+
+def test_they_agree_on_generated_streams_of_calls():
+    tally = Counter()
+    assert list(stream_disagreements((sample for seed in range(60) for sample in streams(seed)), tally)) == []
+    for change in ("a barrier", "a wait", "a subpass dependency"):
+        assert tally[f"drop {change}", False] and tally[f"weaken {change}", False], change
+    assert tally["right", True] == 60 and tally["drop an event call", False] and tally["drop a host wait", False]
+
+
+def test_so_does_a_fault_that_only_a_stream_meets(monkeypatch):
+    monkeypatch.setattr(definitions, "is_stale", lambda unflushed, shown: False)
+    assert next(stream_disagreements((sample for seed in range(60) for sample in streams(seed)), Counter()))

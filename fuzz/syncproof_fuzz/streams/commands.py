@@ -44,12 +44,12 @@ class Commands:
         flags = _SIMULTANEOUS | _CONTINUES_A_PASS * bool(target)
         info = struct("CommandBufferBeginInfo", flags=flags, pInheritanceInfo=inherited)
         self.stream.call("vkBeginCommandBuffer", "VK_SUCCESS", commandBuffer=self.handle, pBeginInfo=info)
-        self._is_open = True
+        self.is_open = True
 
     def end(self) -> "Commands":
-        if self._is_open:
+        if self.is_open:
             self.stream.call("vkEndCommandBuffer", "VK_SUCCESS", commandBuffer=self.handle)
-        self._is_open = False
+        self.is_open = False
         return self
 
     def submit(
@@ -125,8 +125,10 @@ class Commands:
     def blit(self, source: Image, destination: Image, *, two: bool = False, flipped: bool = False) -> int:
         region: Json = {}
         for side, image in (("src", source), ("dst", destination)):
-            corners = [point(*image.offset), point(*map(sum, zip(image.offset, image.texels, strict=True)))]
-            region |= {f"{side}Subresource": image.subresource_layers(), f"{side}Offsets": corners[:: 1 - 2 * flipped]}
+            near, far = point(*image.offset), point(*map(sum, zip(image.offset, image.texels, strict=True)))
+            if flipped:
+                near["x"], far["x"] = far["x"], near["x"]
+            region |= {f"{side}Subresource": image.subresource_layers(), f"{side}Offsets": [near, far]}
         return self._transfer("BlitImage", "ImageBlit", source, destination, region, two, filter="NEAREST")
 
     def bind(self, program: Program, descriptor_set: int, *offsets: int) -> None:

@@ -76,7 +76,9 @@ def create_render_pass(
     fields: Json = {"pAttachments": [stream.view(image) for image in images]}
     if imageless:
         size = {"width": width, "height": height, "layerCount": layers}
-        infos = [struct("FramebufferAttachmentImageInfo", **size, pViewFormats=[image.format]) for image in images]
+        infos = [
+            struct("FramebufferAttachmentImageInfo", **size, usage=i.usage, pViewFormats=[i.format]) for i in images
+        ]
         described = struct("FramebufferAttachmentsCreateInfo", pAttachmentImageInfos=infos)
         fields = {"flags": 1, "attachmentCount": len(images), "pNext": described}
     framebuffer = stream.create("Framebuffer", renderPass=handle, width=width, height=height, layers=layers, **fields)

@@ -151,7 +151,8 @@ class Program:
         fields["pDynamicState"] = struct("PipelineDynamicStateCreateInfo", pDynamicStates=dynamic) if dynamic else None
         vertex, fragment = self._stage("VERTEX"), self._stage("FRAGMENT", len(target.colours))
         if not libraries:
-            return self._pipeline("Graphics", pStages=[vertex, fragment], pNext=formats, **fields)
+            stages = [vertex] if "discard" in state else [vertex, fragment]
+            return self._pipeline("Graphics", pStages=stages, pNext=formats, **fields)
         parts = []
         for subset, stages in ((1, []), (2, [vertex]), (4, [fragment]), (8, [])):
             which = struct("GraphicsPipelineLibraryCreateInfoEXT", flags=subset, pNext=formats)

@@ -33,6 +33,7 @@ class Image:
     format: str
     size: tuple[int, int, int]
     samples: int = 1
+    usage: int = 0
     mips: int = 1
     layers: int = 1
     mip: int = 0

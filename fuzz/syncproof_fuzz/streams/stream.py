@@ -123,6 +123,7 @@ class Stream:
         if "BLOCK" not in format and "PLANE" not in format:
             usages.append(f"INPUT_ATTACHMENT|{'COLOR' if image.is_colour else 'DEPTH_STENCIL'}_ATTACHMENT")
             usages.append("STORAGE" * (image.is_colour and image.samples == 1))
+        image = image.at(usage=bits("IMAGE_USAGE", "|".join(usages)))
         handle = self.create(
             "Image",
             flags=bits("IMAGE_CREATE", flags),
@@ -132,7 +133,7 @@ class Stream:
             mipLevels=image.mips,
             arrayLayers=image.layers,
             samples=str(image.samples),
-            usage=bits("IMAGE_USAGE", "|".join(usages)),
+            usage=image.usage,
             **_sharing(shared),
         )
         return image.at(handle=handle, memory=self._bind("Image", handle, IMAGE_BYTES, memory, offset))

@@ -16,7 +16,7 @@ from ..mutate import MUTATIONS, RECEIPT_MUTATIONS
 from ..reach import Reached
 from ..shrink import shrink
 from ..trial import Failure, Trial, failed
-from . import checkers, declarations, readers, runtime
+from . import checkers, declarations, readers, runtime, streams
 
 
 class Target(NamedTuple):
@@ -46,6 +46,7 @@ TARGETS = {
     ),
     "engines": Target(checkers.judge_engines, checkers.engines_trial, 4, plan_is_given=True),
     "readers": Target(readers.judge, readers.trial, 8, plan_is_given=True, variants=readers.KINDS),
+    "streams": Target(streams.judge, streams.trial, 3, variants=streams.VARIANTS),
 }
 
 

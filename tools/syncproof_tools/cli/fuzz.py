@@ -168,8 +168,9 @@ def _in_words(report: Report) -> list[str]:
         unsupported = f", {report.unsupported[name]:,} unsupported" if name in report.unsupported else ""
         lines.append(f"  {name:<14}{report.trials.get(name, 0):>9,} tried{unsupported}")
     if failure := report.failure:
-        count = len(failure.graph.tasks)
-        lines += quoted_lines(f"FAILED, {failure.outcome}, on a graph of {counted(count, 'task')}: {failure.why}")
+        size = f"a graph of {counted(len(failure.graph.tasks), 'task')}"
+        size = "a stream of calls" if failure.target == "streams" else size
+        lines += quoted_lines(f"FAILED, {failure.outcome}, on {size}: {failure.why}")
         lines += [f"Saved as {report.file}", f"Replay it with: {report.replay}"] if report.file else []
     elif report.interrupted:
         lines.append("Interrupted, with no failure so far.")
