@@ -2,7 +2,7 @@
 
 import pytest
 
-from syncproof_fuzz.streams import Attachment, Batch, Commands, Stream, Subpass, SubpassDependency, Sync
+from syncproof_fuzz.streams import Attachment, Batch, Commands, Stream, Subpass, SubpassDependency, Sync, Use
 from syncproof_fuzz.streams.shapes import struct
 from syncproof_model.recordings import check_calls
 
@@ -106,3 +106,27 @@ def test_a_pass_may_be_begun_empty_and_drawn_in_the_next(judge, first, copied, w
         commands.copy(image.at(layout="GENERAL"), stream.buffer(1024))
     commands.submit()
     assert rules(judge(stream)) == ["layout.not-stored"] * wrong
+
+
+@pytest.mark.parametrize("offset", [32, 128])
+def test_a_barrier_must_name_the_bytes_that_were_written(judge, offset):
+    commands = Commands(stream := Stream())
+    buffer = stream.buffer(256)
+    commands.dispatch(Use("STORAGE_BUFFER", "write", buffer[128:192]))
+    commands.barrier("COMPUTE_SHADER:SHADER_WRITE", "COMPUTE_SHADER:SHADER_READ", buffer[offset : offset + 64])
+    commands.dispatch(Use("STORAGE_BUFFER", "read", buffer[128:192]))
+    commands.submit()
+    assert rules(judge(stream)) == ["hazard.read-after-write"] * (offset != 128)
+
+
+@pytest.mark.parametrize("inside", [False, True])
+def test_a_texture_is_not_prepared_within_the_pass_that_samples_it(judge, inside):
+    commands = Commands(stream := Stream())
+    target, texture = ready(commands, stream.image(), COLOUR, OUTPUT), stream.image()
+    if not inside:
+        ready(commands, texture, "GENERAL", "FRAGMENT_SHADER:SHADER_READ")
+    with commands.render_pass([Attachment(target)]):
+        if inside:
+            ready(commands, texture, "GENERAL", "FRAGMENT_SHADER:SHADER_READ")
+    commands.submit()
+    assert rules(judge(stream)) == ["barrier.in-pass"] * inside
