@@ -130,3 +130,21 @@ def test_a_texture_is_not_prepared_within_the_pass_that_samples_it(judge, inside
             ready(commands, texture, "GENERAL", "FRAGMENT_SHADER:SHADER_READ")
     commands.submit()
     assert rules(judge(stream)) == ["barrier.in-pass"] * inside
+
+
+@pytest.mark.parametrize(("shown", "waited"), [(True, True), (False, True), (False, False)])
+def test_the_fix_for_a_download_names_what_it_lacks(judge, shown, waited):
+    commands = Commands(stream := Stream())
+    image = ready(commands, stream.image(usage="HOST_TRANSFER"), "GENERAL", "CLEAR:TRANSFER_WRITE")
+    commands.clear(image)
+    if shown:
+        commands.barrier("CLEAR:TRANSFER_WRITE", "HOST:HOST_READ")
+    commands.submit()
+    if waited:
+        stream.wait_idle()
+    region = {"imageSubresource": image.subresource_layers(), "imageExtent": {"width": 1, "height": 1, "depth": 1}}
+    regions = [struct("ImageToMemoryCopyEXT", **region)]
+    info = struct("CopyImageToMemoryInfoEXT", srcImage=image.handle, srcImageLayout="GENERAL", pRegions=regions)
+    stream.on_device("vkCopyImageToMemoryEXT", pCopyImageToMemoryInfo=info)
+    fixes = {("HOST_READ_BIT" in found.fix.text, "fence" in found.fix.text) for found in judge(stream).violations}
+    assert fixes == (set() if shown else {(True, not waited)})

@@ -41,10 +41,14 @@ def fix_for(fault: Fault, *, version_2: bool) -> str:
         )
     assert earlier
     if later.queue.is_host:
-        return (
-            f"Before {_call(later.step)}, wait for a fence or a timeline semaphore "
-            f"that is signalled after {_call(earlier.step)}."
+        wait = f"Before {_call(later.step)}, wait for a fence or a timeline semaphore that is signalled after"
+        if later.writes:
+            return f"{wait} {_call(earlier.step)}."
+        barrier = (
+            f"After {_call(earlier.step)} and any later write, "
+            f"record a barrier from those writes with {_masks(None, later, version_2)}."
         )
+        return barrier if fault.ordered else f"{barrier} {wait} it."
     if earlier.actor == "present":
         return "Use the image only after acquiring it again, and wait for the semaphore or the fence of that call."
     if later.actor == "present" or later.actor == "outside":
