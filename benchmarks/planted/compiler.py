@@ -115,8 +115,8 @@ CONTRACT_FAULTS = (
     Fault(
         "all-concurrent-writes-are-twins",
         "compiler.usage",
-        "(mode.stage, frozenset(mode.access)) if",
-        "frozenset(mode.access) if",
+        "sharing=mode.twins if",
+        "sharing=mode.twins and frozenset(mode.access) if",
     ),
     Fault(
         "a-task-keeps-only-its-first-overlapping-use",

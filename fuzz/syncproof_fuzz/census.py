@@ -9,18 +9,23 @@ from syncproof_model.tables.registry import REGISTRY
 def features_in(graph: Graph, topology: Topology) -> set[str]:
     """Names of `Features` fields. `rare_uses` and `runnable` steer the generators only, and are never among them."""
     completions = {completion.id: completion for completion in graph.completions}
+    resources = [resolve_resource(resource, completions) for resource in graph.resources]
+    depths = {resource.id for resource in resources if set(aspects_of(resource)) - {"COLOR"}}
+    uses = [use for task in graph.tasks for use in task.uses] + [use for shared in graph.sets for use in shared.uses]
     found = {
         "many_queues": len(topology.queues) > 1,
         "many_families": len({queue.family for queue in topology.queues}) > 1,
         "shorthand": any("transfer" not in queue.caps for queue in topology.queues),
         "completions": graph.completions,
         "sets": graph.sets,
+        "depth_passes": any(
+            use.clears or (use.stage == "COLOR_ATTACHMENT_OUTPUT" and use.resource in depths) for use in uses
+        ),
         "versions": graph.versions,
     }
-    uses = [use for task in graph.tasks for use in task.uses] + [use for shared in graph.sets for use in shared.uses]
     tables = [
         found,
-        *(_of_resource(resolve_resource(resource, completions)) for resource in graph.resources),
+        *map(_of_resource, resources),
         *map(_of_task, graph.tasks),
         *map(_of_use, uses),
     ]

@@ -38,6 +38,8 @@ class Features(Document, frozen=True, kw_only=True):
     """Every option of the reference compiler, not `alias` alone."""
     frames: bool = False
     """Repeating plans, `once`, and the previous copy of a double-buffered resource."""
+    depth_passes: bool = False
+    """Uses that `clears` depth first, and depth resolves."""
     swapchain: bool = False
     host: bool = False
     completions: bool = False

@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from syncproof_model.fast import broken_rules
+from syncproof_model.documents import Barrier, ResolvedGraph, resolve_graph
+from syncproof_model.fast import broken_rules, check
 
 
 def without(items, index):
@@ -26,5 +27,29 @@ def removals(plan):
                 yield removed, plan.with_packet_lists(lists | {place: swapped(packets, number, other)})
 
 
+def without_reads(graph, name):
+    """As a validation layer sees it, when shaders read that resource through pointers."""
+    index = graph.resource_index.get(name)
+    return replace(
+        graph, uses=tuple(tuple(u for u in own if u.mode.writes or u.resource != index) for own in graph.uses)
+    )
+
+
 def needless(graph, plan):
-    return [removed for removed, lesser in removals(plan) if not broken_rules(graph, lesser)]
+    """An entry is also needed if it shows a write to the next one, past reads that the layer may not see."""
+    graph = graph if isinstance(graph, ResolvedGraph) else resolve_graph(graph)
+
+    def is_needless(removed, lesser):
+        if broken_rules(graph, lesser):
+            return False
+        return not (
+            isinstance(removed, Barrier) and overwrites(graph, removed, lesser) > overwrites(graph, removed, plan)
+        )
+
+    return [removed for removed, lesser in removals(plan) if is_needless(removed, lesser)]
+
+
+def overwrites(graph, entry, plan):
+    return {
+        found.name for found in check(without_reads(graph, entry.resource), plan).violations if "hazard" in found.rule
+    }

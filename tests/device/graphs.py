@@ -28,8 +28,8 @@ def graph(resources, *tasks, **more):
     return from_builtins({"format": "syncproof.graph/1", "resources": resources, "tasks": list(tasks), **more}, Graph)
 
 
-def compiled(graph, topology="discrete", **options):
-    return compile_graph(graph, TOPOLOGIES[topology], Options(**options))
+def compiled(graph, topology="discrete", features=(), **options):
+    return compile_graph(graph, replace(TOPOLOGIES[topology], features=features), Options(**options))
 
 
 def without_waits(plan):

@@ -214,4 +214,4 @@ def test_a_volume_of_depth_is_refused_on_a_transfer_queue_and_not_called_wrong(r
     volume = image(format="D32_SFLOAT", extent=(4, 4, 4))
     copied = graph([volume], task("clear", use(CLEAR)), task("read", use(READ), queue="copy0"))
     with pytest.raises(Unavailable, match="volume of depth"):
-        replayer.run(copied, compiled(copied))
+        replayer.run(copied, compiled(copied, features=("maintenance10",)))

@@ -24,7 +24,8 @@ from syncproof_model.documents import (
     decode,
     from_builtins,
 )
-from syncproof_model.fast import check
+from syncproof_model.fast import broken_rules, check
+from tests.compiler.removals import removals
 from tests.device.graphs import READ, WRITE, buffer, compiled, graph, image, task, use, without_waits
 
 CASES = [
@@ -50,8 +51,22 @@ def test_the_shipped_spirv_was_built_from_this_glsl():
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.receipt is None], ids=lambda case: case.name)
 def test_a_case_runs_if_it_is_right_and_fails_without_hanging_if_it_is_wrong(replayer, case):
+    if case.expect == "ok" and {"maintenance8", "maintenance9"} & set(case.plan.features):
+        with pytest.raises(NotRunnable, match="not set up for maintenance"):
+            replayer.run(case.graph, case.plan)
+        return
     outcome = replayer.run(case.graph, case.plan, 4 if case.plan.repeat else 1)
     assert outcome.ok == (case.expect == "ok"), outcome.problems
+
+
+def test_the_layer_forgetting_a_read_between_two_writes_does_not_fail_a_right_plan(replayer):
+    workload = from_builtins(make("ranges", 60), Graph)
+    plan = compiled(workload, "same-family")
+    for _ in range(100):
+        if (lesser := next((p for _, p in removals(plan) if not broken_rules(workload, p)), None)) is None:
+            break
+        plan = lesser
+    assert assert_runs(replayer, workload, plan).false_alarms
 
 
 @pytest.mark.parametrize("topology", TOPOLOGIES)

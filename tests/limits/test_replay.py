@@ -31,7 +31,8 @@ def test_a_coarse_copy_queue_gets_whole_mips(format, granularity):
         task("read", use(READ), queue="copy0"),
     ]
     with Replayer(traits=Traits(copy_granularity=granularity)) as replayer:
-        assert problems(replayer, graph([image(format=format, extent=(37, 21, 1), mips=3, layers=3)], *tasks)) == []
+        copied = graph([image(format=format, extent=(37, 21, 1), mips=3, layers=3)], *tasks)
+        assert problems(replayer, copied, features=("maintenance10",)) == []
 
 
 def test_the_layer_would_see_part_of_a_mip_on_such_a_queue(replayer, monkeypatch):

@@ -19,6 +19,7 @@ WRONG = [case for case in CASES if case.expect != "ok"]
 # What no edit of barriers and semaphores can mend, or only the author can decide.
 ADVICE_ONLY = [
     "order.reversed",
+    "ownership.early",
     "ownership.final",
     "ownership.handoff",
     "queue.capability",

@@ -6,9 +6,11 @@ import json
 import pytest
 
 from syncproof_conformance.cases import load_cases
+from syncproof_fuzz.streams import Attachment, Commands, Stream, Subpass, Use
 from syncproof_model import smt, theorems
-from syncproof_model.documents import Region, Resource
+from syncproof_model.documents import Region, Repeat, Resource
 from syncproof_model.documents.ranges import spans_of
+from syncproof_model.recordings import check_calls
 from syncproof_model.smt import cell_state, definitions
 from syncproof_model.smt.cell_state import DEFINED
 from syncproof_model.smt.definitions import Frontier
@@ -19,9 +21,9 @@ from syncproof_model.theorems.symbols import less
 from syncproof_tools.cli import main
 from tests.model.plans import COPY_IN, LOAD, STORE, barrier, buffer, graph, on_one_queue, use
 
-READS_NOTHING = graph([buffer("b")], read=use("b", LOAD)), on_one_queue("read")
+READS_NOTHING = graph([buffer("b")], read=use("b", LOAD)), on_one_queue("read", repeat=Repeat(1))
 UNSEEN_BEHIND_A_READ = (
-    graph([buffer("b")], write=use("b", COPY_IN), read=use("b", LOAD), update=use("b", STORE)),
+    graph([buffer("b")], write=use("b", COPY_IN), read=use("b", LOAD), update=use("b", f"{STORE}|UNIFORM_READ")),
     on_one_queue("write", barrier("b", COPY_IN, LOAD), "read", barrier("b", LOAD, LOAD), "update"),
 )
 PLANS = [(case.graph, case.plan, case.receipt) for case in load_cases()] + [READS_NOTHING, UNSEEN_BEHIND_A_READ]
@@ -42,6 +44,8 @@ BROKEN = {
     definitions: {
         "may_happen": without_chains,
         "advance": lambda stage, frontier, command: RIGHT["advance"](stage, Frontier(), command),
+        "fork": lambda queue: Frontier(),
+        "join": lambda queue, subpasses: queue,
         "leaves_unflushed": lambda dependency, happened, kind: no(happened),
         "has_shown": lambda dependency, happened, kind: happened,
         "overtakes": lambda first, second: False,
@@ -68,7 +72,26 @@ BROKEN = {
 
 @pytest.fixture(scope="module")
 def verdicts():
-    return [smt.is_right(*documents) for documents in PLANS]
+    return list(judge_all())
+
+
+def judge_all():
+    yield check_calls(pass_between_barriers(), "z3").ok
+    yield from (smt.is_right(*documents) for documents in PLANS)
+
+
+def pass_between_barriers():
+    stream = Stream()
+    commands, target, data = Commands(stream), stream.image().at(layout="GENERAL"), stream.buffer(4096)
+    commands.barrier("", "ALL_COMMANDS:MEMORY_READ|MEMORY_WRITE", target, ("UNDEFINED", "GENERAL"))
+    commands.copy(data, stream.buffer(4096))
+    commands.barrier("COPY", "FRAGMENT_SHADER")
+    with commands.render_pass([Attachment(target)], [Subpass([0])]):
+        commands.draw(Use("STORAGE_BUFFER", "write", data))
+    commands.barrier("FRAGMENT_SHADER:SHADER_WRITE", "COPY:TRANSFER_READ")
+    commands.copy(data, stream.buffer(4096))
+    commands.submit()
+    return stream.lines
 
 
 def run_prove(capsys, *options):
@@ -93,7 +116,7 @@ def test_every_theorem_is_proved_and_fails_when_weakened(capsys):
 def test_breaking_a_definition_breaks_a_proof_and_the_engine(monkeypatch, verdicts, module, name):
     monkeypatch.setattr(module, name, BROKEN[module][name])
     assert not all(prove(subject).ok for subject in THEOREMS)
-    assert any(smt.is_right(*documents) != verdict for documents, verdict in zip(PLANS, verdicts, strict=True))
+    assert any(now != before for now, before in zip(judge_all(), verdicts, strict=True))
 
 
 @pytest.mark.parametrize("module", BROKEN, ids=["definitions", "cell_state"])

@@ -11,6 +11,7 @@ from syncproof_model.tables.stages import HOST, second_scope
 _LABEL = re.compile(r"syncproof-task-(\d+)")
 _STRUCTURE_STAGE = re.compile(r"VK_PIPELINE_STAGE_2_(ACCELERATION_STRUCTURE|RAY_TRACING)_")
 _LAYERS_AS_DEPTH = re.compile(r"(\(width = \d+, height = \d+), depth = 1\) must match .* extent \1, depth = (\d+)\)")
+_WRITE_PAST_A_READ = re.compile(r"^hazard_type = WRITE_AFTER_WRITE$.*^write_barriers = [^\n]*_READ", re.M | re.S)
 _PARTY = re.compile(rf"^(prior_)?debug_region = .*{_LABEL.pattern}$", re.MULTILINE)
 
 
@@ -45,6 +46,8 @@ def is_false_alarm(message: Message, graph: ResolvedGraph, plan: Plan, plan_is_r
     between_packets = "message_type = SubmitTimeError" in message.text
     if between_packets and plan_is_right and (_outwits_the_layer(plan) or _follows_a_handoff(message, graph, plan)):
         return True
+    if plan_is_right and _WRITE_PAST_A_READ.search(message.text):
+        return True  # a read lay between the writes, but the layer has forgotten it, or did not see all of it
     return _is_between_twins(message, graph)
 
 

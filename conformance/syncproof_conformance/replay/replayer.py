@@ -182,6 +182,7 @@ def _require_support(device: Device, graph: ResolvedGraph, plan: Plan) -> None:
     layouts = set().union(*planned_layouts(graph, plan).values())
     lacking = [f"the stage {stage}" for stage in sorted(stages) if not device.supports_stage(stage)]
     lacking += [f"the layout {layout}" for layout in sorted(layouts) if not _has_layout(device, layout)]
+    lacking += [name for name in plan.features if name in ("maintenance8", "maintenance9")]
     if lacking:
         raise NotRunnable(f"{device.adapter.name} is not set up for {', '.join(lacking)}")
 

@@ -144,7 +144,9 @@ class Scripter:
                 declared = frozenset(filter(None, (read, write)))
                 partial = _is_partial(mode) and self._can_write_one_row(write, queue)
                 concurrent = mode.concurrent and bool(mode.writes)
-                step = Step(target, span, _real(read), _real(write), declared, layout, partial, concurrent)
+                step = Step(
+                    target, span, _real(read, aspect), _real(write, aspect), declared, layout, partial, concurrent
+                )
                 yield from [step] if self._suits(image, step) else step.by_copy()
 
     def _can_write_one_row(self, write: Kind | None, queue: Queue | None) -> bool:
@@ -164,8 +166,6 @@ class Scripter:
             case "RESOLVE", _:
                 can_render = bool(has & flags("FORMAT_FEATURE_2", ["COLOR_ATTACHMENT"]))
                 return not step.read and can_render and image.extent[2] == 1 and "INT" not in image.format
-            case "COLOR_ATTACHMENT_OUTPUT", _:  # on depth or stencil, that is a resolve
-                return "COLOR" in facts.aspects
             case "CLEAR", _:
                 return facts.block_extent == (1, 1, 1) and not codec(image.format, facts.aspects[0]).opaque
             case _:
@@ -252,7 +252,9 @@ def _is_partial(mode: Mode) -> bool:
     return mode.needs_contents and not mode.reads and not mode.concurrent
 
 
-def _real(kind: Kind | None) -> Kind | None:
+def _real(kind: Kind | None, aspect: str = "") -> Kind | None:
+    if kind and kind[1].startswith("COLOR_ATTACHMENT") and aspect in ("DEPTH", "STENCIL"):  # a pass, for a resolve
+        return DEPTH_STAGES[0], f"DEPTH_STENCIL_ATTACHMENT_{'WRITE' if 'WRITE' in kind[1] else 'READ'}"
     if kind and kind[0] in DEPTH_STAGES:
         return DEPTH_STAGES[0], kind[1]
     return kind and _STAND_INS.get(kind, kind)

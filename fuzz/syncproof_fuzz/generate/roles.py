@@ -101,7 +101,8 @@ def _is_possible(role: Role, aspects: Mask, features: Features) -> bool:
         return False
     if aspects and "COLOR" not in aspects:
         is_storage = any("STORAGE" in access or access == "SHADER_WRITE" for access in role.access)
-        if is_storage or (features.runnable and role.stage == "BLIT"):
+        is_resolve = role.stage == "COLOR_ATTACHMENT_OUTPUT"
+        if is_storage or (is_resolve and not features.depth_passes) or (features.runnable and role.stage == "BLIT"):
             return False
     return all(applies_to(access, aspects) for access in role.access)
 

@@ -29,14 +29,8 @@ class State(msgspec.Struct, frozen=True, gc=False):
     """Where `followed` has been dealt with."""
 
     def unfinished(self) -> tuple[Access, ...]:
-        """What the next generation must follow. It may need to see the write before the readers too."""
+        """What the next generation must follow. Readers supersede nothing, so the write before them still counts."""
         return self.followed + self.members if self.sharing is READING else self.members
-
-    def before(self, usage: Usage) -> tuple[Access, ...]:
-        """What `usage` must follow to start a generation. For a mere write it is enough to follow the readers."""
-        if self.sharing is READING and self.members and usage.writes and usage.only_writes:
-            return self.members
-        return self.unfinished()
 
 
 Run = tuple[int, int, State]

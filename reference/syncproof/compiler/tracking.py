@@ -132,7 +132,7 @@ class Tracker:
             return
         start, end, first = runs[0][0], runs[-1][1], runs[0][2]
         for part in [[run] for run in runs] if first.layout and len(runs) > 1 else (runs,):
-            if sources := _unfinished(part, usage):
+            if sources := _unfinished(part):
                 self.require(step, Requirement(copy, part[0][0], part[-1][1], sources, usage))
         owner = first.owner if family is None else family
         self.states.set(start, end, State(first.layout, owner, True, None, (), ((step.lane, step.position, usage),)))
@@ -148,7 +148,7 @@ class Tracker:
                 if len(members) > _MOST_ACCESSES:
                     members = latest(members)
             else:
-                followed, members, shown = state.before(usage), (access,), {}
+                followed, members, shown = state.unfinished(), (access,), {}
             if followed and not (lane in shown and self._widen(shown[lane], usage, lane)):
                 # A stretch of an image may take several entries, and each of them should be needed.
                 if not requirements or requirements[-1].end != start or state.layout:
@@ -207,8 +207,8 @@ class Tracker:
             step.follow(writer.lane, writer.position)
 
 
-def _unfinished(runs: list[Run], usage: Usage = NOTHING) -> list[Access]:
+def _unfinished(runs: list[Run]) -> list[Access]:
     accesses: list[Access] = []
     for _, _, state in runs:
-        accesses += state.before(usage)
+        accesses += state.unfinished()
     return accesses if len(accesses) <= _MOST_ACCESSES else list(latest(accesses))

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from syncproof_model.documents import Mode
 from syncproof_model.tables.accesses import Kind, is_write
 from syncproof_model.tables.names import Mask
-from syncproof_model.tables.stages import ALL_COMMANDS, HOST
+from syncproof_model.tables.stages import ALL_COMMANDS
 
 READING = "reading"
 """The `sharing` of every usage that only reads."""
@@ -34,11 +34,6 @@ class Usage(msgspec.Struct, frozen=True, eq=False):
     """It touched another resource in the same memory."""
     flushed: bool = False
     """A barrier on that other resource has already made its writes available."""
-
-    @property
-    def only_writes(self) -> bool:
-        """It reads nothing, and is on the device."""
-        return bool(self.kinds) and all(is_write(access) and stage != HOST for stage, access in self.kinds)
 
 
 NOTHING = Usage()
