@@ -4,7 +4,7 @@ python -m benchmarks.captures FOLDER [--mutants N] [--only NAME]
 
 The folder holds NAME/calls.jsonl, as GFXReconstruct writes it. Each program is judged as it is, without any of its
 barrier calls, and with single barriers, waits and subpass dependencies dropped or weakened. A mutant is caught when it
-has a finding that the program has not, or has one more often. Programs synchronize more than they must, so many mutants
+has a finding on a resource, semaphore or event that had none. Programs synchronize more than they must, so many mutants
 are right. z3 judges a large recording only in slices around the fast engine's findings; those are counted apart.
 """
 
@@ -36,6 +36,11 @@ def load(path):
         return [line for text in file if "function" in (line := json.loads(text, object_hook=with_binaries))]
 
 
+def subject_of(violation):
+    """Past a resource's first race the engines differ in which further pairs they name, so only subjects compare."""
+    return violation.name.split(":")[1]
+
+
 class Judge:
     """One engine's view of one program."""
 
@@ -43,7 +48,8 @@ class Judge:
         self._engine, self._timeout = engine, timeout
         verdict = check_calls(lines, engine, timeout=timeout)
         self.is_whole = not any("slices" in gap.reason for gap in verdict.unchecked)
-        self.known = {found.name: found.count for found in verdict.violations}
+        self.findings = len(verdict.violations)
+        self._at_fault = set(map(subject_of, verdict.violations))
 
     def new_rules(self, lines):
         """None if z3 runs out of time."""
@@ -51,7 +57,7 @@ class Judge:
             violations = check_calls(lines, self._engine, timeout=self._timeout).violations
         except Unavailable:
             return None
-        return [found.rule for found in violations if found.count > self.known.get(found.name, 0)]
+        return [found.rule for found in violations if subject_of(found) not in self._at_fault]
 
 
 def sample(lines, most, seed):
@@ -62,12 +68,16 @@ def sample(lines, most, seed):
     return [each for found in kinds.values() for each in Random(seed).sample(found, min(most, len(found)))]
 
 
+def _tally_of(rules):
+    return "time-out" if rules is None else f"{len(rules)} ({sum(map(is_race, rules))})"
+
+
 def score(name, lines, arguments, tally):
     judges = [Judge(lines, engine, arguments.timeout) for engine in ENGINES]
     bare = [line for line in lines if name_of(line) not in BARRIER_CALLS]
     races = [judge.new_rules(bare) for judge in judges]
-    cells = [len(lines), len(judges[0].known), len(judges[1].known), "whole" if judges[1].is_whole else "slices"]
-    cells += [len(lines) - len(bare), *("time-out" if rules is None else sum(map(is_race, rules)) for rules in races)]
+    cells = [len(lines), judges[0].findings, judges[1].findings, "whole" if judges[1].is_whole else "slices"]
+    cells += [len(lines) - len(bare), *map(_tally_of, races)]
     print(f"| {name} | {' | '.join(map(str, cells))} |", flush=True)
     for mutation in sample(lines, arguments.mutants, arguments.seed):
         quick, solved = (judge.new_rules(mutation.applied_to(lines)) for judge in judges)
@@ -90,7 +100,7 @@ def main():
     arguments = parser.parse_args()
 
     tally = defaultdict(Counter)
-    print("| Program | Calls | Findings, fast | z3 | z3 judges | Barrier calls | New races without them, fast | z3 |")
+    print("| Program | Calls | Findings, fast | z3 | z3 judges | Barrier calls | New findings (races), fast | z3 |")
     print("| --- " * 8 + "|")
     for path in sorted(arguments.folder.glob("*/calls.jsonl")):
         if path.parent.name in (arguments.only or [path.parent.name]):

@@ -1,10 +1,13 @@
 """Accesses through descriptors: what the shader does, and to what it is bound."""
 
+from dataclasses import replace
+
 from syncproof_fuzz.streams import Attachment, Program, Use
 from syncproof_fuzz.streams.programs import PUSHED, UPDATE_AFTER_BIND
 from syncproof_fuzz.streams.shapes import WHOLE_SIZE, struct
 from tests.recordings.twins import (
     COPIED,
+    DEPTH_STENCIL,
     FILLED,
     LOADED,
     RAW,
@@ -311,3 +314,69 @@ def test_a_descriptor_names_the_layout_that_its_image_is_in(s, c, wrong):
 def test_the_layout_of_an_unused_descriptor_does_not_matter(s, c, wrong):
     texture = image(s, layout="TRANSFER_DST_OPTIMAL").at(layout="SHADER_READ_ONLY_OPTIMAL")
     c.dispatch(Use("SAMPLED_IMAGE", "read" if wrong else "unused", texture))
+
+
+@twin(RAW, "vkCmdBindDescriptorSets2")
+def test_sets_may_be_bound_by_stage(s, c, wrong):
+    program = Program(s, [reading(one_filled(s, c, wrong)[0])])
+    c.bind_pipeline(program)
+    bound = {"stageFlags": 0x20, "layout": program.layout, "pDescriptorSets": [program.filled_set()]}
+    c.record("BindDescriptorSets2", pBindDescriptorSetsInfo=struct("BindDescriptorSetsInfoKHR", **bound))
+    c.dispatch()
+
+
+@twin(RAW, "features-nullDescriptor")
+def test_a_null_descriptor_replaces_a_real_one(s, c, wrong):
+    _, busy = one_filled(s, c, wrong)
+    program = Program(s, [reading(busy)])
+    descriptors = program.filled_set()
+    program.update([program.write(descriptors, 0, replace(busy, handle=0, size=WHOLE_SIZE))] * (not wrong))
+    c.bind_pipeline(program)
+    c.bind(program, descriptors)
+    c.dispatch()
+
+
+@twin(RAW, "VkPipelineShaderStageCreateInfo")
+def test_a_pipeline_may_hold_its_own_code(s, c, wrong):
+    c.dispatch(reading(one_filled(s, c, wrong)[0]))
+    module, pipeline = (
+        line["function"]["args"] for line in s.lines if "pShaderModule" in str(line) or "pPipelines" in str(line)
+    )
+    pipeline["pCreateInfos"][0]["stage"] |= {"module": 0, "pNext": module["pCreateInfo"]}
+
+
+@twin(RAW, "VkDescriptorBindingFlagBits", each={"few": 2, "many": 40})
+def test_a_bindless_table_may_name_textures_that_are_gone(s, c, wrong, count):
+    textures, buffer = [image(s) for _ in range(count)], s.buffer()
+    c.dispatch(Use("SAMPLED_IMAGE", "read", textures, element=None), reading(buffer))
+    c.submit()
+    s.wait_idle()
+    s.destroy(textures[0])
+    later = on_queue(s, 0, write, s.buffer(memory=textures[0].memory))
+    write(later, buffer if wrong else s.buffer())
+    later.submit()
+    c.submit()
+
+
+@twin("layout.use", "resources-image-layouts-matching-rule")
+def test_a_depth_view_asks_only_for_the_depth_aspects_layout(s, c, wrong):
+    both = image(s, DEPTH_STENCIL, layout="DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL")
+    view = both.at(aspects="STENCIL" if wrong else "DEPTH", layout="DEPTH_STENCIL_READ_ONLY_OPTIMAL")
+    c.dispatch(Use("SAMPLED_IMAGE", "read", view))
+
+
+@twin(RAW, "memory-model-access-data-race", also=[WAR, WAW])
+def test_a_dispatch_that_is_repeated_races_with_itself(s, c, wrong):
+    buffer = s.buffer()
+    c.use(reading(buffer), Use("STORAGE_BUFFER", "write" if wrong else "read", buffer))
+    c.dispatch()
+    c.dispatch()
+
+
+@twin(RAW, "memory-model-access-data-race", also=[WAR])
+def test_a_read_that_is_repeated_meets_a_write_in_between(s, c, wrong):
+    buffer = s.buffer()
+    c.dispatch(reading(buffer))
+    c.barrier("COMPUTE_SHADER", "CLEAR")
+    c.fill(buffer if wrong else s.buffer())
+    c.dispatch()

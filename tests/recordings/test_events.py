@@ -1,6 +1,6 @@
 """Events: what they order, and how their own operations can race."""
 
-from syncproof_fuzz.streams import Commands, Dependency, Sync, Use
+from syncproof_fuzz.streams import Attachment, Commands, Dependency, Sync, Use
 from tests.recordings.twins import (
     COPIED,
     COPY_READ,
@@ -9,6 +9,7 @@ from tests.recordings.twins import (
     RAW,
     STORED,
     WAR,
+    WAW,
     image,
     read,
     twin,
@@ -196,3 +197,45 @@ def test_an_event_stays_on_its_queue(s, c, wrong, old):
     c.submit(signals=[done])
     waiter.wait_event(event, UPLOAD, old=old)
     waiter.submit([done])
+
+
+@twin("layout.old", "vkCmdSetEvent2", also=[WAW])
+def test_a_new_events_transition_is_made_once_however_many_wait(s, c, wrong):
+    """An old wait has its own barriers, so it makes the transition each time."""
+    target, event = image(s), s.event()
+    entries = [Dependency("COPY", COPY_READ, target, ("GENERAL", "TRANSFER_SRC_OPTIMAL"))]
+    c.set_event(event, entries, old=wrong)
+    for _ in range(2):
+        c.wait_event(event, entries, old=wrong)
+
+
+@twin(RAW, "vkCmdWaitEvents", each=VERSIONS)
+def test_a_wait_within_a_subpass_holds_back_its_draws(s, c, wrong, old):
+    buffer, event, entries = s.buffer(), s.event(), [Dependency(COPIED, "FRAGMENT_SHADER:SHADER_READ")]
+    write(c, buffer)
+    c.set_event(event, entries, old=old)
+    with c.render_pass([Attachment(image(s))]):
+        c.wait_event(event, entries, old=old)
+        c.draw(Use("STORAGE_BUFFER", "read", buffer, "VERTEX" if wrong else "FRAGMENT"))
+
+
+@twin(RAW, "vkCmdWaitEvents2", each=VERSIONS)
+def test_an_event_works_from_one_secondary_buffer_to_another(s, c, wrong, old):
+    buffer, event, first, second = s.buffer(), s.event(), Commands(s, within=c), Commands(s, within=c)
+    write(second if wrong else first, buffer)
+    first.set_event(event, UPLOAD, old=old)
+    second.wait_event(event, UPLOAD, old=old)
+    read(second, buffer)
+    c.execute(first, second)
+
+
+@twin("event.race", "VUID-vkCmdResetEvent2-event-03832", each=VERSIONS)
+def test_a_buffer_that_resets_its_event_can_run_again_after_a_fence(s, c, wrong, old):
+    event, fence = s.event(), s.fence()
+    c.set_event(event, UPLOAD, old=old)
+    c.wait_event(event, UPLOAD, old=old)
+    c.reset_event(event, "COPY", old=old)
+    c.submit(fence=fence)
+    if not wrong:
+        s.wait_for_fences(fence)
+    c.submit()

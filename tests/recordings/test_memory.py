@@ -4,6 +4,7 @@ from syncproof_fuzz.streams import Use
 from syncproof_fuzz.streams.shapes import struct
 from syncproof_fuzz.streams.stream import IMAGE_BYTES
 from tests.recordings.twins import (
+    COPIED,
     COPY_READ,
     EVERYTHING,
     FILLED,
@@ -185,3 +186,25 @@ def test_a_ray_query_reads_its_structure(s, c, wrong):
     build(c, scene)
     c.barrier(BUILT, LOADED if wrong else "COMPUTE_SHADER:ACCELERATION_STRUCTURE_READ")
     c.dispatch(Use("ACCELERATION_STRUCTURE", "read", scene))
+
+
+@twin(HAND_OVER, "resources-memory-aliasing")
+def test_transient_images_take_turns_in_every_frame(s, c, wrong):
+    first = s.image()
+    for target in (first, s.image(memory=first.memory)):
+        c.barrier("CLEAR" if wrong and target is first else "COPY", FILLED, target, ("UNDEFINED", "GENERAL"))
+        c.clear(target)
+        c.barrier(FILLED, COPY_READ)
+        c.copy(target, s.buffer(4096, shared=True))
+        c.barrier(COPIED, COPIED)
+    for _ in range(3):
+        c.submit()
+
+
+@twin(HAND_OVER, "resources-memory-aliasing")
+def test_a_buffer_barrier_serves_another_buffer_on_the_same_bytes(s, c, wrong):
+    first = s.buffer()
+    second = s.buffer(memory=first.memory)
+    c.fill(first)
+    c.barrier(FILLED, COPY_READ, first[:128] if wrong else first)
+    read(c, second)

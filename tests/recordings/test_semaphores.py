@@ -365,3 +365,51 @@ def test_the_host_can_make_a_transition(s, c, wrong):
     if not wrong:
         s.on_device("vkTransitionImageLayoutEXT", transitionCount=1, pTransitions=[change])
     read(c, texture)
+
+
+@twin(RAW, "fundamentals-threadingbehavior", each=LESSONS)
+def test_a_wait_may_be_written_down_before_another_threads_submission(s, c, wrong, lesson):
+    """A call is written when it returns."""
+    reader, fence, value = writer_and_reader(s, c), s.fence(), Sync(s.semaphore(0), 1)
+    c.end()
+    s.submit(Batch([c], signals=[value]), fence=fence)
+    s.lines[-1]["function"]["thread"] = 2
+    lesson[0](s, fence, value, lesson[1] if wrong else "VK_SUCCESS")
+    if s.lines[-1]["function"]["name"] != "vkDeviceWaitIdle":  # no submission can overlap that call
+        s.lines[-2]["function"], s.lines[-1]["function"] = s.lines[-1]["function"], s.lines[-2]["function"]
+    reader.submit()
+
+
+@twin(RAW, "vkQueueBindSparse")
+def test_a_sparse_bind_passes_a_semaphore_on(s, c, wrong):
+    reader, first, second = writer_and_reader(s, c), s.semaphore(), s.semaphore()
+    c.submit(signals=[Sync(first)])
+    info = struct("BindSparseInfo", pWaitSemaphores=[first] * (not wrong), pSignalSemaphores=[second])
+    s.call("vkQueueBindSparse", "VK_SUCCESS", queue=s.queues[2], bindInfoCount=1, pBindInfo=[info], fence=0)
+    reader.submit([Sync(second)])
+
+
+@twin(RAW, "vkWaitSemaphores")
+def test_the_host_learns_only_of_a_signals_stages(s, c, wrong):
+    reader, timeline = writer_and_reader(s, c), s.semaphore(0)
+    c.submit(signals=[Sync(timeline, 1, "COMPUTE_SHADER" if wrong else "COPY")])
+    s.wait_for_values(Sync(timeline, 1))
+    reader.submit()
+
+
+@twin(RAW, "synchronization-fences-waiting")
+def test_a_host_wait_does_not_reach_back_to_what_was_submitted_before_it(s, c, wrong):
+    reader = writer_and_reader(s, c)
+    c.submit()
+    steps = [lambda: s.wait_idle(0), reader.submit]
+    for step in reversed(steps) if wrong else steps:
+        step()
+
+
+@twin(RAW, "synchronization-semaphores-waiting")
+def test_one_timeline_may_count_the_work_of_two_queues(s, c, wrong):
+    reader, timeline = writer_and_reader(s, c), s.semaphore(0)
+    s.submit(Batch(signals=[Sync(timeline, 1)]), queue=2)
+    c.submit([Sync(timeline, 1)], [Sync(timeline, 2)])
+    s.submit(Batch([], [Sync(timeline, 2)], [Sync(timeline, 3)]), queue=2)
+    reader.submit([Sync(timeline, 1 if wrong else 3)])

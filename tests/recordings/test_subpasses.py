@@ -2,6 +2,9 @@
 
 from syncproof_fuzz.streams import Attachment, Commands, Subpass, Use
 from syncproof_fuzz.streams import SubpassDependency as Between
+from syncproof_fuzz.streams.dependencies import masks
+from syncproof_fuzz.streams.mutations import name_of
+from syncproof_fuzz.streams.shapes import struct
 from tests.recordings.twins import (
     BLENDED,
     BY_REGION,
@@ -313,3 +316,56 @@ def test_a_secondary_buffer_draws_in_the_subpass_that_executes_it(s, c, wrong):
             c.execute(inner)
             if mode == "write":
                 c.next_subpass()
+
+
+@twin(RAW, "renderpass-resolve-operations")
+def test_a_later_subpass_may_read_what_was_resolved(s, c, wrong):
+    resolved = image(s)
+    attachments = [Attachment(image(s, samples=4)), Attachment(resolved, "DONT_CARE"), Attachment(image(s))]
+    subpasses = [Subpass([0], resolves=[1]), Subpass([2], inputs=[1])]
+    draws = [[], [Use("INPUT_ATTACHMENT", "read", resolved)]]
+    run(c, attachments, subpasses, [Between(0, 1, OUTPUT if wrong else DRAWN, INPUT, BY_REGION)], draws)
+
+
+@twin(RAW, "renderpass-subpass")
+def test_a_depth_prepass_shows_its_writes_to_the_next_subpass(s, c, wrong):
+    attachments, between = (
+        [Attachment(image(s, DEPTH)), Attachment(image(s))],
+        Between(0, 1, TESTED, INPUT if wrong else TESTED),
+    )
+    with c.render_pass(attachments, [Subpass(depth=0), Subpass([1], 0)], [between]):
+        c.draw(state="depth-test depth-write")
+        c.next_subpass()
+        c.draw(state="depth-test")
+
+
+@twin(RAW, "VkSubpassDependency2")
+def test_a_memory_barrier_in_the_chain_replaces_a_dependencys_masks(s, c, wrong):
+    target = image(s)
+    run(c, [Attachment(target)], [Subpass([0])], [Between(0, None, DRAWN, COPY_READ if wrong else SAMPLED)], old=False)
+    (info,) = (line["function"]["args"]["pCreateInfo"] for line in s.lines if name_of(line) == "vkCreateRenderPass2")
+    info["pDependencies"][0]["pNext"] = struct("MemoryBarrier2", **masks(DRAWN, SAMPLED if wrong else COPY_READ))
+    read(c, target)
+
+
+@twin("layout.not-stored", "renderpass-attachment-contents")
+def test_an_attachment_must_be_preserved_through_a_subpass_that_does_not_use_it(s, c, wrong):
+    attachments, _ = apart(s, 3)
+    subpasses = [Subpass([0]), Subpass([1], preserves=[] if wrong else [0]), Subpass([2], inputs=[0])]
+    chain = [Between(0, 1, DRAWN, OUTPUT), Between(1, 2, OUTPUT, INPUT)]
+    run(c, attachments, subpasses, chain, [[], [], [Use("INPUT_ATTACHMENT", "read", attachments[0].image)]])
+
+
+@twin(WAW, "renderpass-aliasing", also=[RAW, WAR])
+def test_one_view_may_be_two_attachments(s, c, wrong):
+    attachments = [Attachment(image(s))] * 2
+    run(c, attachments, [Subpass([0]), Subpass([1])], [Between(0, 1, DRAWN, DRAWN)] * (not wrong), [[], []])
+
+
+@twin(WAR, "renderpass-store-operations")
+def test_a_store_does_not_follow_a_read_through_a_descriptor_in_another_subpass(s, c, wrong):
+    attachments, _ = apart(s, 2)
+    target = attachments[0].image
+    draws = [[Use("SAMPLED_IMAGE", "read", target)]]
+    attachments[0] = attachments[0]._replace(load="LOAD")
+    run(c, attachments, [Subpass([1]), Subpass([0])], [Between(0, 1, "FRAGMENT_SHADER", OUTPUT)] * (not wrong), draws)

@@ -1,12 +1,15 @@
 """Swapchains: acquiring, presenting, and the semaphores that go with them."""
 
-from syncproof_fuzz.streams import Attachment, Commands, Subpass, SubpassDependency, Sync
+from syncproof_fuzz.streams import Attachment, Batch, Commands, Subpass, SubpassDependency, Sync
+from syncproof_fuzz.streams.shapes import struct
 from tests.recordings.twins import (
+    COPY_READ,
     DRAWN,
     FILLED,
     OUTPUT,
     RAW,
     WAR,
+    read,
     twin,
 )
 
@@ -148,3 +151,56 @@ def test_a_present_that_is_out_of_date_still_waits(s, c, wrong):
     s.present(swapchain, 0, rendered, result="VK_ERROR_OUT_OF_HOST_MEMORY" if wrong else "VK_ERROR_OUT_OF_DATE_KHR")
     s.wait_idle()
     c.submit(signals=[Sync(rendered)])
+
+
+@twin("semaphore.reused", "VkSwapchainPresentFenceInfoKHR")
+def test_a_presents_fence_frees_its_semaphore(s, c, wrong):
+    (swapchain, images), rendered, fence = s.swapchain(), s.semaphore(), s.fence()
+    frame(s, swapchain, images, 0, rendered=rendered)
+    s.lines[-1]["function"]["args"]["pPresentInfo"]["pNext"] = struct("SwapchainPresentFenceInfoEXT", pFences=[fence])
+    if not wrong:
+        s.wait_for_fences(fence)
+    frame(s, swapchain, images, 1, rendered=rendered)
+
+
+@twin(WAR, "vkCreateSwapchainKHR")
+def test_a_new_swapchain_starts_afresh(s, c, wrong):
+    for last in range(12):
+        swapchain, images = s.swapchain()
+        frame(s, swapchain, images, 0, source="TOP_OF_PIPE" if wrong and last == 11 else "CLEAR")
+        s.wait_idle()
+        s.on_device("vkDestroySwapchainKHR", None, swapchain=swapchain, pAllocator=None)
+
+
+@twin("ownership.not-owned", "vkQueuePresentKHR")
+def test_another_family_presents_an_image_that_it_has_acquired(s, c, wrong):
+    (swapchain, images), (acquired, drawn, owned) = s.swapchain(), (s.semaphore() for _ in range(3))
+    transfer, presenter = {"on": images[0].at(layout=PRESENT), "families": (0, 1)}, Commands(s, 2)
+    s.acquire(swapchain, 0, acquired)
+    drawer = cleared(s, images[0], destination="ALL_COMMANDS")
+    if not wrong:
+        drawer.barrier("ALL_COMMANDS", "", **transfer)
+        presenter.barrier("", "", **transfer)
+    drawer.submit([Sync(acquired)], [Sync(drawn)])
+    presenter.submit([Sync(drawn)], [Sync(owned)])
+    s.present(swapchain, 0, owned, queue=2)
+
+
+@twin(WAR, "vkAcquireNextImageKHR")
+def test_an_image_stays_the_programs_over_several_submissions(s, c, wrong):
+    (swapchain, images), acquired, rendered = shown_once(s), s.semaphore(), s.semaphore()
+    s.acquire(swapchain, 0, acquired)
+    steps = [lambda: s.submit(Batch(waits=[Sync(acquired, 0, "CLEAR")])), cleared(s, images[0]).submit]
+    for step in reversed(steps) if wrong else steps:
+        step()
+    s.submit(Batch(signals=[Sync(rendered)]))
+    s.present(swapchain, 0, rendered)
+
+
+@twin("layout.discarded", "vkQueuePresentKHR")
+def test_a_presented_image_keeps_its_contents(s, c, wrong):
+    (swapchain, images), acquired = shown_once(s), s.semaphore()
+    s.acquire(swapchain, 0, acquired)
+    c.barrier("COPY", COPY_READ, images[0], ("UNDEFINED" if wrong else PRESENT, "GENERAL"))
+    read(c, images[0])
+    c.submit([Sync(acquired, 0, "COPY")])

@@ -1,7 +1,7 @@
 """Accesses that a command's own arguments give: their stages, bytes and texels."""
 
 from syncproof_fuzz.streams import Attachment, Dependency
-from syncproof_fuzz.streams.shapes import WHOLE_SIZE, in_hex
+from syncproof_fuzz.streams.shapes import WHOLE_SIZE, in_hex, struct
 from tests.recordings.twins import (
     COPIED,
     COPY_READ,
@@ -250,3 +250,72 @@ def test_the_colour_aspect_of_a_barrier_means_every_plane(s, c, wrong):
     write(c, chroma)
     c.barriers([Dependency(COPIED, COPY_READ, image(s) if wrong else video)])
     read(c, chroma)
+
+
+@twin(RAW, "vkCmdBindVertexBuffers2")
+def test_a_dynamic_stride_sets_how_far_vertices_reach(s, c, wrong):
+    buffer = s.buffer()
+    c.fill(buffer[80:])
+    with c.rendering(Attachment(image(s))):
+        c.use(stride=16, dynamic=["VERTEX_INPUT_BINDING_STRIDE"])
+        bound = {"pBuffers": [buffer.handle], "pOffsets": [0], "pSizes": None, "pStrides": [48 if wrong else 32]}
+        c.record("BindVertexBuffers2", firstBinding=0, bindingCount=1, **bound)
+        c.record("Draw", vertexCount=3, instanceCount=1, firstVertex=0, firstInstance=0)
+
+
+@twin(RAW, "vkCmdBindIndexBuffer2")
+def test_an_index_buffers_type_sets_how_far_indices_reach(s, c, wrong):
+    buffer = s.buffer()
+    c.fill(buffer[16:])
+    with c.rendering(Attachment(image(s))):
+        c.use()
+        kind = f"VK_INDEX_TYPE_UINT{32 if wrong else 16}"
+        c.record("BindIndexBuffer2", buffer=buffer.handle, offset=4, size=WHOLE_SIZE, indexType=kind)
+        c.record("DrawIndexed", indexCount=6, instanceCount=1, firstIndex=0, vertexOffset=0, firstInstance=0)
+
+
+@twin(RAW, "drawing-conditional-rendering")
+def test_a_condition_is_read_in_its_own_stage(s, c, wrong):
+    buffer = s.buffer()
+    c.fill(buffer)
+    c.barrier(FILLED, INDIRECT if wrong else "CONDITIONAL_RENDERING:CONDITIONAL_RENDERING_READ")
+    begin = struct("ConditionalRenderingBeginInfoEXT", buffer=buffer.handle)
+    c.record("BeginConditionalRenderingEXT", pConditionalRenderingBegin=begin)
+    c.use()
+    c.dispatch()
+    c.record("EndConditionalRenderingEXT")
+
+
+def marked(c, buffer, stage):
+    where = {"dstBuffer": buffer.handle, "dstOffset": buffer.offset}
+    c.record("WriteBufferMarkerAMD", pipelineStage=f"VK_PIPELINE_STAGE_{stage}_BIT", **where, marker=1)
+
+
+@twin(RAW, "copies-buffer-markers")
+def test_markers_are_transfer_writes_of_four_bytes(s, c, wrong):
+    buffer = s.buffer()
+    marked(c, buffer, "TOP_OF_PIPE")
+    marked(c, buffer, "BOTTOM_OF_PIPE")
+    read(c, buffer[4 - wrong :])
+
+
+@twin(WAR, "copies-buffer-markers")
+def test_a_marker_follows_its_stage(s, c, wrong):
+    buffer = s.buffer()
+    read(c, buffer)
+    marked(c, buffer, "TOP_OF_PIPE" if wrong else "TRANSFER")
+
+
+@twin(WAR, "copies-buffer-markers")
+def test_and_orders_nothing_else(s, c, wrong):
+    buffer = s.buffer()
+    read(c, buffer)
+    marked(c, s.buffer(), "TRANSFER")
+    write(c, buffer if wrong else s.buffer())
+
+
+@twin(RAW, "copies-buffers-images-addressing")
+def test_each_layer_of_a_download_starts_after_the_image_height(s, c, wrong):
+    buffer = s.buffer(512)
+    c.copy(image(s, layers=2).box(0, 0, 4, 4), buffer, bufferImageHeight=8)
+    read(c, buffer[64 : 128 + wrong])

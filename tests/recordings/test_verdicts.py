@@ -2,10 +2,11 @@
 
 import pytest
 
-from syncproof_fuzz.streams import Attachment, Commands, Dependency, Stream, SubpassDependency, Sync, Use
+from syncproof_fuzz.streams import Attachment, Commands, Dependency, Stream, Subpass, SubpassDependency, Sync, Use
 from syncproof_fuzz.streams.mutations import Mutation, name_of
 from syncproof_model.recordings import check_calls, check_recording
 from tests.recordings.twins import (
+    BLENDED,
     COPIED,
     COPY_READ,
     DRAWN,
@@ -132,6 +133,21 @@ def test_a_write_that_may_not_happen_hides_no_earlier_one(engine, kind):
     read(c, buffer)
     c.submit()
     assert not check_calls(s.lines, engine=engine).ok
+
+
+@pytest.mark.parametrize("offset", [0, 1])
+def test_a_dependency_between_different_views_is_not_proved(engine, offset):
+    s = Stream()
+    c, layered = Commands(s), image(s, layers=2)
+    between = SubpassDependency(0, 1, DRAWN, BLENDED, 2)
+    with c.render_pass([Attachment(layered)], [Subpass([0], view_mask=3)] * 2, [between], old=False):
+        c.draw()
+        c.next_subpass()
+        c.draw()
+    c.submit()
+    (info,) = (line["function"]["args"]["pCreateInfo"] for line in s.lines if name_of(line) == "vkCreateRenderPass2")
+    info["pDependencies"][0]["viewOffset"] = offset
+    assert check_calls(s.lines, engine=engine).proved == (not offset)
 
 
 def test_unchecked_accesses_are_counted(engine):

@@ -7,7 +7,7 @@ from ..choices import Choices
 from .commands import RESUMING, SUSPENDING, Commands
 from .dependencies import Dependency
 from .passes import Attachment, Subpass, SubpassDependency
-from .programs import Use
+from .programs import Program, Use
 from .resources import Buffer, Image
 from .stream import IMAGE_BYTES, QUEUES_EACH, Stream, Sync
 from .tracker import EVERYTHING, Cell, Kind, Need, Tracker, scope
@@ -35,6 +35,7 @@ _IMAGE_USES = (
     ("STORAGE_IMAGE", "write", "SHADER_STORAGE_WRITE"),
 )
 _CELL_BYTES = 1024
+_TABLE_LAYERS = 16
 
 
 def right_program(choices: Choices, most_steps: int = 8) -> Stream:
@@ -55,11 +56,12 @@ class _Generator:
         self._swapchain: tuple[int, list[Image]] | None = None
         self._frames = 0
         self._heap = 0
+        self._table: tuple[list[Cell], Program, int, int] | None = None
         self._tenant: Cell | None = None
 
     def run(self, most_steps: int) -> Stream:
         anywhere: list[Callable[[int], None]] = [self._fill, self._copy, self._copy, self._resubmit]
-        compute = [self._dispatch, self._dispatch, self._clear]
+        compute = [self._dispatch, self._dispatch, self._clear, self._bindless]
         graphics = [self._blit, self._rendering, self._render_pass, self._render_pass, self._frame, self._alias]
         for _ in self._choices.repeat(2, most_steps, 85):
             queue, self._taken = self._choices.pick(self._queues), []
@@ -160,6 +162,24 @@ class _Generator:
             needs.append(Need(self._cell("buffer"), _kinds("DRAW_INDIRECT", "INDIRECT_COMMAND_READ")))
             extra["indirect"] = needs[-1].part
         self._record(queue, needs, lambda commands: commands.dispatch(*uses, **extra))
+
+    def _bindless(self, queue: int) -> None:
+        """One pipeline and one set for the whole program, with a table that is indexed at run time."""
+        if self._table is None:
+            atlas = self._stream.image(size=(4, 4, 1), layers=_TABLE_LAYERS, shared=True)
+            cells = [Cell(atlas, True), self._cell("colour"), self._cell("colour")]
+            views: list[Any] = [*(atlas.at(layer=n) for n in range(atlas.layers)), cells[1].part, cells[2].part]
+            program = Program(self._stream, [Use("SAMPLED_IMAGE", "read", views, element=None)])
+            self._table = cells, program, program.compute_pipeline(), program.filled_set()
+        cells, program, pipeline, descriptors = self._table
+
+        def record(commands: Commands) -> None:
+            commands.record("BindPipeline", pipelineBindPoint=program.bind_point, pipeline=pipeline)
+            commands.bind(program, descriptors)
+            commands.dispatch()
+
+        sampled = _kinds("COMPUTE_SHADER", "SHADER_SAMPLED_READ")
+        self._record(queue, [Need(cell, sampled, "GENERAL") for cell in cells], record)
 
     def _draw(self, has_depth: bool, *inputs: Use) -> tuple[list[Need], Callable[[Commands], object]]:
         needs, uses = self._shader_uses(["FRAGMENT", "VERTEX"], 0, may_write=False)

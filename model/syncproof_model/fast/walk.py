@@ -73,8 +73,8 @@ class Walk:
                 tracked = memory.resources.pop(op.resource)
                 tracked.note_change(tracked.whole)
                 memory.aliases.destroy(tracked)
-                for watch in tracked.watches:
-                    watch.drop(tracked)
+                while tracked.watches:  # the next tenant of its memory will still visit it
+                    tracked.watches.pop().drop(tracked)
             case ops.Forget():
                 for tracked in map(memory.resources.__getitem__, op.resources):
                     for cell in tracked.cover(tracked.whole):

@@ -1,6 +1,7 @@
 """Events. A set fixes the first scope of the waits for it, and sets, resets and waits can race with each other."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from ..calls import Call
@@ -115,11 +116,16 @@ def _wait_for(buffer: CommandBuffer, events: list[Event], entries: tuple[ops.Ent
     def at_submission(execution: Execution) -> Iterator[ops.Op]:
         states = [_state(event, execution) for event in events]
         opens = tuple(dict.fromkeys(filter(None, (usable(event, execution) for event in states))))
+        made = entries
+        if isinstance(setting, tuple) and opens:  # the transitions belong to the set, however many wait for it
+            if states[0].awaited is opens[0]:
+                made = tuple((_without_action(effect), resource, spans) for effect, resource, spans in entries)
+            states[0].awaited = opens[0]
         if not opens:
             opens = (ops.Open(step, NOTHING),)
             yield opens[0]
         if entries:
-            yield ops.Barrier(step, entries, track, opens)
+            yield ops.Barrier(step, made, track, opens)
         for event in states:  # what follows a wait follows the set too
             waits = {key: mark for key, mark in event.marks.items() if isinstance(key, tuple)}
             event.marks = waits | {(second, execution.queue): ops.Mark(step, first=NOTHING, second=second, track=track)}
@@ -127,6 +133,12 @@ def _wait_for(buffer: CommandBuffer, events: list[Event], entries: tuple[ops.Ent
             yield event.marks[second, execution.queue]
 
     buffer.add_late(at_submission)
+
+
+@lru_cache(maxsize=1 << 10)
+def _without_action(effect: ops.Effect) -> ops.Effect:
+    """The transition has happened by the first wait, so this one only makes it visible."""
+    return ops.Effect(effect.first, effect.second)
 
 
 def _setting(info: Args, entries: tuple[ops.Entry, ...]) -> tuple[object, ...]:

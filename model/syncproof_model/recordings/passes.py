@@ -65,6 +65,8 @@ def _begin(buffer: CommandBuffer, args: Args) -> None:
     instance.plan, instance.subpass = progress, 0
     buffer.add(ops.Group(), ops.Fork(len(definition.subpasses) + len(definition.transitions)))
     buffer.program.notes.unchecked[BY_REGION] += definition.has_local
+    buffer.program.notes.unchecked["a view-local dependency is taken to join all views"] += definition.has_view_offsets
+    _require_preserved(buffer, progress)
     _open(buffer, progress, EXTERNAL)
     _enter(buffer, instance, progress, 0)
 
@@ -92,6 +94,17 @@ def _end(buffer: CommandBuffer, _: Args) -> None:
     _close(buffer, progress, EXTERNAL)
     buffer.add(ops.Join())
     buffer.instance, buffer.track = None, 0
+
+
+def _require_preserved(buffer: CommandBuffer, progress: Progress) -> None:
+    """A subpass that renders to the attachment may replace all of it."""
+    for attachment, dropped_in, user in progress.definition.unpreserved:
+        if attachment in progress.definition.subpasses[user].inputs:
+            text = f"reads an attachment in subpass {user} that subpass {dropped_in} does not preserve"
+            fix = f"Add {attachment} to the pPreserveAttachments of subpass {dropped_in}."
+            buffer.flaw("layout.not-stored", text, fix, progress.views[attachment].image.about)
+        else:
+            buffer.program.notes.unchecked["whether a subpass replaces what an earlier one did not preserve"] += 1
 
 
 def _place(buffer: CommandBuffer) -> tuple[Instance, Progress, int]:

@@ -106,6 +106,8 @@ class Event(Struct, eq=False):
     marks: dict[object, ops.Mark] = field(default_factory=dict)
     """What its next set or reset must follow."""
     was_reset: Step | None = None
+    awaited: ops.Open | None = None
+    """The latest set that has been waited for."""
 
 
 class Batch(Struct, eq=False):

@@ -46,6 +46,8 @@ class Subpass(NamedTuple):
     """From, to, and which aspects."""
     shading_rate: int | None
     views: int
+    inputs: set[int]
+    preserves: set[int]
 
 
 class Dependency(Struct, eq=False):
@@ -82,6 +84,9 @@ class RenderPass:
         self.self_dependencies = [dependency for dependency in given if dependency.src == dependency.dst]
         self.dependencies = [dependency for dependency in given if dependency.src != dependency.dst]
         self.has_local = any(each.by_region and is_local(each.first, each.second) for each in self.dependencies)
+        offsets = each(chained(info, "RENDER_PASS_MULTIVIEW_CREATE_INFO"), "pViewOffsets")
+        self.has_view_offsets = any(offsets) or any(each.get("viewOffset") for each in info.get("pDependencies") or ())
+        self.unpreserved = self._unpreserved()
         self._explicit = {(dependency.src, dependency.dst) for dependency in given}
         self._implicit: set[tuple[int, int]] = set()
         changes = [
@@ -95,6 +100,25 @@ class RenderPass:
             after, before = self._around(users, earlier, later)
             alike.setdefault((at, after, before), Transitions(at, after, before, [])).changes.append(change)
         self.transitions = list(alike.values())
+
+    def _unpreserved(self) -> list[tuple[int, int, int]]:
+        """An attachment, a subpass that lets it go, and a later user (`renderpass-attachment-contents`)."""
+        rendered = {n for s in self.subpasses for n in (*s.colors, s.depth, *(new for _, new, _ in s.resolves))}
+        sources: dict[int, set[int]] = {}
+        for dependency in self.dependencies:
+            if EXTERNAL not in (dependency.src, dependency.dst):
+                sources.setdefault(dependency.dst, set()).add(dependency.src)
+        lost: list[dict[int, int]] = []
+        found = []
+        for number, subpass in enumerate(self.subpasses):
+            before = sorted(sources.get(number, ()))
+            gone = {attachment: where for n in before for attachment, where in lost[n].items()}
+            found += [(attachment, gone.pop(attachment), number) for attachment in subpass.uses if attachment in gone]
+            held = {
+                attachment for n in before for attachment in (*self.subpasses[n].uses, *self.subpasses[n].preserves)
+            }
+            lost.append(dict.fromkeys((held & rendered) - subpass.uses.keys() - subpass.preserves, number) | gone)
+        return found
 
     def _changes(
         self, number: int, aspect: str
@@ -149,8 +173,7 @@ class RenderPass:
                 uses[number] = _layouts(self.attachments[number].initial, reference["layout"], stencil)
             return number
 
-        for reference in each(given, "pInputAttachments"):
-            use(reference)
+        inputs = {number for reference in each(given, "pInputAttachments") if (number := use(reference)) is not None}
         colors, depth = (
             [use(reference) for reference in each(given, "pColorAttachments")],
             use(given.get("pDepthStencilAttachment")),
@@ -166,7 +189,8 @@ class RenderPass:
             pairs.append((depth, use(tests.get("pDepthStencilResolveAttachment")), aspects))
         rate = use(chained(given, "FRAGMENT_SHADING_RATE_ATTACHMENT_INFO").get("pFragmentShadingRateAttachment"))
         resolves = [(old, new, aspects) for old, new, aspects in pairs if old is not None and new is not None]
-        return Subpass(uses, colors, depth, resolves, rate, given.get("viewMask", views))
+        preserves = set(each(given, "pPreserveAttachments"))
+        return Subpass(uses, colors, depth, resolves, rate, given.get("viewMask", views), inputs, preserves)
 
     def _index(self, reference: Args | None) -> int | None:
         if not reference or reference["attachment"] == UNUSED:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ..documents.ranges import Spans
+from ..trace import ops, scopes
 from ..trace.ops import Use
 from .commands import CommandBuffer, records
 from .modes import mode
@@ -10,7 +11,7 @@ from .program import Program
 from .queries import Queries
 from .resources import Buffer, Hull, Image, Slice, Subresources, Triple, rows
 from .steps import Description
-from .values import WHOLE_SIZE, Args, each, has, layout
+from .values import WHOLE_SIZE, Args, each, has, layout, stages
 
 _HULL = "that a region of very many rows includes all that lies between them"
 Complain = Callable[[Description], None]
@@ -216,3 +217,15 @@ def _copy_queries(buffer: CommandBuffer, args: Args) -> None:
         spans = rows(args["dstOffset"], size, [(args["queryCount"], args["stride"])])
         transfer.bytes(buffer.program.buffers[args["dstBuffer"]], spans, "WRITE")
     buffer.work(transfer.uses)
+
+
+@records("WriteBufferMarkerAMD", "WriteBufferMarker2AMD")
+def _write_marker(buffer: CommandBuffer, args: Args) -> None:
+    """It follows its stage, and needs no order with other markers (`copies-buffer-markers`)."""
+    held = buffer.program.buffers[args["dstBuffer"]]
+    buffer.miss("whether a buffer marker is also synchronized in its own stage, and with other markers")
+    if not buffer.instance and (spans := held.span(args["dstOffset"], 4)):
+        step, stage = buffer.step(), stages(args.get("stage", args.get("pipelineStage", 0)))
+        marker = Use(held.number, spans, mode("COPY", "TRANSFER_WRITE", atomic=True))
+        buffer.add(ops.Fork(1), done := ops.Open(step, scopes.source(stage)))
+        buffer.add(ops.Close(step, (done,), scopes.destination(("COPY",)), 1), ops.Work(step, (marker,), 1), ops.Join())
