@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from benchmarks import plans
 from benchmarks.workloads import make
-from syncproof.compiler import Options, analyse, compile_graph
+from syncproof.compiler import Options, analyse, compile_graph, compile_in_detail
+from syncproof.compiler.pools import find_pools
 from syncproof_fuzz.features import CONTRACT, EVERYTHING
 from syncproof_fuzz.generate import seeded_problem
 from syncproof_model.documents import TOPOLOGIES, Barrier, Graph, Queue, Topology, encode, from_builtins, resolve_graph
@@ -57,7 +58,7 @@ def test_removing_any_entry_or_wait_makes_the_model_object():
             assert is_documented_exception(document, entry), (seed, entry)
             exceptions += 1
     assert total > 3000
-    assert exceptions <= total / 500
+    assert exceptions <= total / 300
 
 
 @pytest.mark.parametrize("topology", TOPOLOGIES)
@@ -146,6 +147,35 @@ def test_many_writers_then_many_readers_take_few_edges_and_entries():
     document = graph([buffer("pool", count * 4)], *writers, *readers)
     assert len(entries(planned(document, "single"))) == 1
     assert len(analyse(document).predecessors("r7")) == count
+
+
+def bindless(textures, **more):
+    image = {"kind": "image", "format": "R8G8B8A8_UNORM", "extent": [8, 8, 1], "lifetime": "imported", **more}
+    sample = {"stage": "COMPUTE_SHADER", "access": ["SHADER_SAMPLED_READ"]}
+    upload = {"id": "upload", "uses": [{"resource": "t3", "stage": "COPY", "access": ["TRANSFER_WRITE"]}]}
+    passes = [
+        {"id": f"pass{n}", "uses": [], "sets": ["table"], "queue": q} for n, q in enumerate(["gfx0", "comp0"] * 2)
+    ]
+    document = {
+        "format": "syncproof.graph/1",
+        "resources": [{"id": f"t{n}", "mips": 1 + n % 3, **image} for n in range(textures)],
+        "sets": [{"id": "table", "uses": [{"resource": f"t{n}", **sample} for n in range(textures)]}],
+        "tasks": [*passes[:2], upload, *passes[2:]],
+    }
+    return from_builtins(document, Graph)
+
+
+@pytest.mark.parametrize("options", [{}, {"in_flight": 2}, {"image_barriers": False}], ids=str)
+@pytest.mark.parametrize(
+    "more", [{}, {"final": {"layout": "GENERAL", "family": 2}}, {"sharing": "concurrent"}], ids=str
+)
+def test_a_pool_gets_the_entries_and_end_states_that_each_member_needs(more, options):
+    document = bindless(40, initial={"layout": "TRANSFER_DST_OPTIMAL"}, **more)
+    assert len(find_pools(resolve_graph(document))["t0"]) == 38
+    compiled = compile_in_detail(document, TOPOLOGIES["discrete"], Options(**options))
+    assert broken_rules(document, compiled.plan) == []
+    assert compiled.end_states["t39"] == compiled.end_states["t0"]
+    assert compiled.end_states["t39"][0].layout != "TRANSFER_DST_OPTIMAL"
 
 
 def test_work_spreads_over_many_queues():

@@ -45,7 +45,7 @@ BROKEN = {
         "may_happen": without_chains,
         "advance": lambda stage, frontier, command: RIGHT["advance"](stage, Frontier(), command),
         "fork": lambda queue: Frontier(),
-        "join": lambda queue, subpasses: queue,
+        "join": lambda queue, subpasses: Frontier(queue.open),
         "leaves_unflushed": lambda dependency, happened, kind: no(happened),
         "has_shown": lambda dependency, happened, kind: happened,
         "overtakes": lambda first, second: False,

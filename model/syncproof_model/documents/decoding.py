@@ -10,6 +10,7 @@ from msgspec import inspect
 
 from ..tables.names import UnknownName
 from .base import MOST_ITEMS, Document
+from .collector import collector_paused
 from .errors import InvalidInput
 from .repeated_fields import require_unique_fields
 
@@ -27,6 +28,7 @@ class _Header(msgspec.Struct):
     format: str | None = None
 
 
+@collector_paused()
 def decode(data: bytes, kind: type[D]) -> D:
     """Parse JSON in UTF-8, UTF-16 or UTF-32. Fields that begin with `x-` are ignored."""
     require_size(len(data))

@@ -23,19 +23,13 @@ def on_device(graph: ResolvedGraph, features: Collection[str]) -> ResolvedGraph:
     both = {index for index, each in enumerate(graph.resources) if each.format and len(aspects_of(each)) == 2}
     if "maintenance7" in features or not both:
         return graph
-    uses = tuple(
-        (
-            *own,
-            *(
-                more
-                for use in own
-                if use.resource in both
-                for more in _other_aspect(use, own, graph.resources[use.resource])
-            ),
-        )
-        for own in graph.uses
-    )
-    return replace(graph, uses=uses)
+    in_sets = {name: tuple(use for use in uses if use.resource in both) for name, uses in graph.sets.items()}
+    uses = list(graph.uses)
+    for index, task in enumerate(graph.tasks):
+        own = [use for use in graph.own_uses(index) if use.resource in both]
+        own += [use for name in task.sets for use in in_sets[name]]
+        uses[index] += tuple(more for use in own for more in _other_aspect(use, own, graph.resources[use.resource]))
+    return replace(graph, uses=tuple(uses))
 
 
 def _other_aspect(use: ResolvedUse, own: Sequence[ResolvedUse], image: Resource) -> list[ResolvedUse]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from ..tables.stages import HOST
+from .collector import collector_paused
 from .errors import InvalidInput, located
 from .graph import Completion, Graph, Resource, Task, Use
 from .ids import index_ids, look_up
@@ -26,11 +27,19 @@ class ResolvedGraph(msgspec.Struct, frozen=True, eq=False):
     task_index: dict[str, int]
     sets: dict[str, tuple[ResolvedUse, ...]]
 
+    def own_uses(self, task: int) -> tuple[ResolvedUse, ...]:
+        """Without those of its sets, which may be thousands."""
+        uses, declared = self.uses[task], self.tasks[task]
+        if not declared.sets:
+            return uses
+        return uses[: len(declared.uses)] + uses[len(declared.uses) + sum(len(self.sets[n]) for n in declared.sets) :]
+
     def on_host(self, task: int) -> bool:
         uses = self.uses[task]
         return bool(uses) and uses[0].mode.stage == HOST
 
 
+@collector_paused()
 def resolve_graph(graph: Graph | ResolvedGraph) -> ResolvedGraph:
     """Raises `InvalidInput` unless `graph` is valid."""
     if isinstance(graph, ResolvedGraph):
@@ -50,14 +59,14 @@ def resolve_graph(graph: Graph | ResolvedGraph) -> ResolvedGraph:
         except ValueError as error:
             raise located(error, f"$.sets[{position}]") from None
 
-    uses = []
+    uses, together = [], SetIndex(sets)
     for position, task in enumerate(graph.tasks):
         try:
             own = resolver.resolve(task.uses)
-            for name in task.sets:
-                own += look_up(sets, name, "set")
+            in_sets = [look_up(sets, name, "set") for name in task.sets]
             if resolver.saw_layout_or_host:
-                _require_consistent(task, own, resources)
+                _require_consistent(task, own + together.beside(own, task.sets) if in_sets else own, resources)
+            own = sum(in_sets, own)
             if task.after or task.awaits or task.join or task.recovery:
                 _require_valid_edges(task, own, graph, task_index, completions)
         except ValueError as error:
@@ -107,6 +116,25 @@ class _UseResolver:
         if use.layout or resolved.mode.stage == HOST:
             self.saw_layout_or_host = True
         return resolved
+
+
+class SetIndex:
+    """The few uses of a task's sets that bear on its own uses."""
+
+    def __init__(self, sets: Mapping[str, tuple[ResolvedUse, ...]]) -> None:
+        self._sets = sets
+        self._known: dict[tuple[str, ...], tuple[dict[int, list[ResolvedUse]], list[ResolvedUse]]] = {}
+
+    def beside(self, own: Sequence[ResolvedUse], names: tuple[str, ...]) -> tuple[ResolvedUse, ...]:
+        """Those of the same resources as `own`, and one of each mode. The first task with these sets gets them all."""
+        if names in self._known:
+            by_resource, samples = self._known[names]
+            return (*samples, *(use for index in {use.resource for use in own} for use in by_resource.get(index, ())))
+        shared, by_resource = tuple(use for name in names for use in self._sets[name]), {}
+        for use in shared:
+            by_resource.setdefault(use.resource, []).append(use)
+        self._known[names] = by_resource, list({use.mode: use for use in shared}.values())
+        return shared
 
 
 def _require_consistent(task: Task, uses: tuple[ResolvedUse, ...], resources: tuple[Resource, ...]) -> None:

@@ -1,11 +1,13 @@
 """The fast engine: one pass over a trace, with vector clocks for order and interval maps for ranges."""
 
 from ..documents import Graph, Plan, Receipt, ResolvedGraph, Verdict
+from ..documents.collector import collector_paused
 from ..plans.subjects import of_receipt, resolve
 from ..waivers import Waivers
 from .search import Finding, of_flaws, search, search_plan
 
 
+@collector_paused()
 def check(
     graph: Graph | ResolvedGraph, plan: Plan, receipt: Receipt | None = None, *, waivers: Waivers | None = None
 ) -> Verdict:

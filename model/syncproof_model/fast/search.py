@@ -19,6 +19,9 @@ from .findings import Found
 from .ordering import Ordering
 from .walk import Walk
 
+_MOST_FINDINGS, _MOST_REPORTS = 10_000, 50_000
+"""A plan with more findings, or with findings in more runs of cells, is not searched to its end."""
+
 
 class Finding(Struct):
     """A broken rule, placed in the plan."""
@@ -83,15 +86,26 @@ def of_flaws(graph: ResolvedGraph, flaws: Flaws, waivers: Waivers | None) -> lis
     return [Finding(flaw.rule, flaw.place, flaw.text, flaw.tasks, resource=flaw.resource, origin=flaw) for flaw in kept]
 
 
+class _TooMany(Exception):
+    pass
+
+
 class _Search:
     def __init__(self, graph: ResolvedGraph, plan: Plan, frames: Frames, flaws: Flaws, waivers: Waivers | None) -> None:
         self._graph, self._plan, self._frames, self._waivers = graph, plan, frames, waivers
         self._lowering = Lowering(graph, plan, frames, flaws, waivers)
         self._by_key: dict[tuple[object, ...], Finding] = {}
         self._lenient: set[object] | None = None
+        self._reports = 0
 
     def run(self) -> list[Finding]:
-        Walk(self._report, exhaustive=self._is_named_by_a_waiver).run(self._lowering.trace())
+        try:
+            Walk(self._report, exhaustive=self._is_named_by_a_waiver).run(self._lowering.trace())
+        except _TooMany:
+            last = next(reversed(self._by_key.values()))
+            text = "the search stopped here, after thousands of findings; mend those and check again"
+            flaw = Flaw(last.rule, text, last.place)
+            self._by_key[text,] = Finding(last.rule, last.place, text, origin=flaw)
         return list(self._by_key.values())
 
     def _is_named_by_a_waiver(self, resource: Create) -> bool:
@@ -103,6 +117,9 @@ class _Search:
             finding.rule = found.rule = "hazard.signal-order"
         if self._waivers and self._waivers.waives(finding.rule, finding.name(self._graph)):
             return True
+        self._reports += 1
+        if not self._waivers and (self._reports > _MOST_REPORTS or len(self._by_key) > _MOST_FINDINGS):
+            raise _TooMany
         known = self._by_key.setdefault(finding.key, finding)
         if known is not finding:
             known.spans += finding.spans

@@ -41,7 +41,7 @@ class Lowering:
         self._frame_ends: list[list[ops.Open]] = []
         self._host_seen_by: dict[ops.Queue, ops.Open] = {}
         self._tables = {name: _tables_of(uses, self._resources.copies) for name, uses in graph.sets.items()}
-        self._has_depth = any(resource.format and resource.format[0] in "DSX" for resource in graph.resources)
+        self._depths = {n for n, each in enumerate(graph.resources) if each.format and each.format[0] in "DSX"}
         self._marks: dict[str, ops.Mark] = {}
         self._steps: dict[str, Step] = {}
 
@@ -117,9 +117,9 @@ class Lowering:
                     declared.after
                     or declared.awaits
                     or declared.sets
-                    or self._has_depth
                     or self._resources.copies
-                    or self._marks
+                    or command.task in self._marks
+                    or (self._depths and not self._depths.isdisjoint([use.resource for use in graph.uses[task]]))
                 ):
                     yield from self._task(step, task, first_rank + task)
                 else:
@@ -169,13 +169,12 @@ class Lowering:
         if task.id in self._marks:
             yield self._marks[task.id]
 
-        uses, in_sets = self.graph.uses[index], sum(len(self.graph.sets[name]) for name in task.sets)
-        uses = uses[: len(task.uses)] + uses[len(task.uses) + in_sets :]
+        uses = self.graph.own_uses(index)
         tables: tuple[ops.Table, ...] = ()
         for name in task.sets:
             uses, tables = uses + self._tables[name][0], (*tables, *self._tables[name][1])
         stores: Uses = ()
-        if self._has_depth and any(tests_depth(use.mode) for use in uses):
+        if self._depths and any(tests_depth(use.mode) for use in uses):
             uses, stores = split_stores(uses)
         if stores:
             yield ops.Group()

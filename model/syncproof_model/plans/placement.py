@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ..documents import HOST_QUEUE, Mode, Packet, Place, Plan, Queue, ResolvedGraph, Task
+from ..documents import HOST_QUEUE, Packet, Place, Plan, Queue, ResolvedGraph, ResolvedUse, Task
 from ..documents.features import copies_depth
+from ..documents.resolved import SetIndex
 from ..documents.resources import starts_of
 from ..tables.stages import queue_can_run
 from ..trace.effects import stage_problems
@@ -54,8 +55,7 @@ def _check_swapchains(graph: ResolvedGraph, packets: Sequence[Packet], where: st
 def _check_queues(graph: ResolvedGraph, plan: Plan, packets: Sequence[Packet], place: str, flaws: Flaws) -> None:
     queues = plan.queues
     by_id = {queue.id: queue for queue in queues}
-    capabilities = {queue.id: queue.capabilities for queue in queues}
-    runnable: dict[str, set[Mode]] = {queue.id: set() for queue in queues}
+    sets, runnable = SetIndex(graph.sets), set[object]()
     for position, packet in enumerate(packets):
         queue = by_id.get(packet.queue)
         for number, command in enumerate(packet.commands):
@@ -68,7 +68,12 @@ def _check_queues(graph: ResolvedGraph, plan: Plan, packets: Sequence[Packet], p
             elif graph.on_host(index):
                 problem = "queue.capability", f"runs on the host, so it belongs in a packet of {HOST_QUEUE!r}"
             else:
-                problem = _why_not(graph, index, queue, capabilities[queue.id], runnable[queue.id], plan.features)
+                uses = graph.own_uses(index)
+                uses += sets.beside(uses, task.sets) if task.sets else ()
+                if (sort := (packet.queue, task.needs, task.queue, *[use.mode for use in uses])) in runnable:
+                    problem = None
+                elif not (problem := _why_not(graph, task, uses, queue, plan.features)):
+                    runnable.add(sort)
             if problem:
                 flaws.note(problem[0], f"{task.id!r} {problem[1]}", Place(position, number, packets=place), task.id)
             if (task.join or task.recovery) and not packet.join:
@@ -89,24 +94,17 @@ def check_semaphores(packet: Packet, queue: Queue, place: Place, flaws: Flaws) -
 
 
 def _why_not(
-    graph: ResolvedGraph,
-    index: int,
-    queue: Queue,
-    capabilities: frozenset[str],
-    runnable: set[Mode],
-    features: Sequence[str],
+    graph: ResolvedGraph, task: Task, uses: Sequence[ResolvedUse], queue: Queue, features: Sequence[str]
 ) -> tuple[str, str] | None:
-    task = graph.tasks[index]
+    capabilities = queue.capabilities
     if not capabilities.issuperset(task.needs):
         lacking = " and ".join(need for need in task.needs if need not in capabilities)
         return "queue.capability", f"needs {lacking}, which the queue {queue.id!r} does not have"
-    for use in graph.uses[index]:
-        if use.mode not in runnable:
-            if not queue_can_run(capabilities, use.mode.stage, use.mode.aspects):
-                on = f"on {graph.resources[use.resource].id!r}"
-                return "queue.capability", f"works in {use.mode.stage} {on}, for which {queue.id!r} has no command"
-            runnable.add(use.mode)
-    if "graphics" not in capabilities and copies_depth([use.mode for use in graph.uses[index]], features):
+    for use in uses:
+        if not queue_can_run(capabilities, use.mode.stage, use.mode.aspects):
+            on = f"on {graph.resources[use.resource].id!r}"
+            return "queue.capability", f"works in {use.mode.stage} {on}, for which {queue.id!r} has no command"
+    if "graphics" not in capabilities and copies_depth([use.mode for use in uses], features):
         return "queue.capability", f"copies depth or stencil, for which {queue.id!r} needs graphics or maintenance10"
     if task.queue not in (None, queue.id):
         return "queue.pin", f"is pinned to {task.queue!r}, but runs on {queue.id!r}"

@@ -1,10 +1,7 @@
 """The reference compiler: from a graph and a topology to a plan. `docs/compiler.md` walks through the passes."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from syncproof_model.documents import Graph, Plan, Repeat, ResolvedGraph, Topology, resolve_graph
+from syncproof_model.documents.collector import collector_paused
 from syncproof_model.documents.features import on_device
 
 from .aliasing import allocate, find_footprints
@@ -19,6 +16,7 @@ from .metrics import Metrics, measure
 from .options import DeviceMemory, Options, Requirement, require_valid
 from .ordering import rank_units
 from .packets import form_packets
+from .pools import find_pools, with_others, without_others
 from .queues import legal_queues, preferred_queues
 from .reduction import Edges, Paths
 from .schedule import schedule_units
@@ -45,19 +43,7 @@ __all__ = [
 _DEFAULTS = Options()
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Compiling makes many small objects and no cycles, so collecting would only make large graphs slow."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def compile_graph(graph: Graph | ResolvedGraph, topology: Topology, options: Options = _DEFAULTS) -> Plan:
     """Plan `graph` so that every execution matches running its tasks in list order.
 
@@ -66,10 +52,12 @@ def compile_graph(graph: Graph | ResolvedGraph, topology: Topology, options: Opt
     return compile_in_detail(graph, topology, options).plan
 
 
-@_collector_paused()
+@collector_paused()
 def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options: Options = _DEFAULTS) -> Compilation:
     """As `compile_graph`, with the reasons behind the plan."""
-    graph, queues = on_device(resolve_graph(graph), topology.features), topology.queues
+    whole = resolve_graph(graph)
+    pools = find_pools(whole)
+    graph, queues = on_device(without_others(whole, pools), topology.features), topology.queues
     require_valid(options, queues)
 
     # What must precede what.
@@ -100,4 +88,4 @@ def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options:
         recovery=recovery_packets(graph, queues, units.choices),
         features=topology.features,
     )
-    return Compilation(graph, plan, options, legal, edges.paths, claims, tracked[0].states)
+    return Compilation(whole, with_others(plan, pools), options, legal, edges.paths, claims, tracked[0].states, pools)

@@ -13,6 +13,7 @@ from syncproof_model.documents.resources import has_owner
 from .analysis import Analysis
 from .claims import Claims
 from .options import Options
+from .pools import Pools
 from .queues import Choice
 from .reduction import Paths
 from .runs import Runs
@@ -56,10 +57,11 @@ class Compilation(Analysis):
         paths: Paths,
         claims: Claims,
         states: Runs[State],
+        pools: Pools,
     ) -> None:
         super().__init__(graph, claims, paths)
         self.plan, self.options = plan, options
-        self._legal, self._states = legal, states
+        self._legal, self._states, self._pools = legal, states, pools
 
     @cached_property
     def queue_of(self) -> dict[str, str]:
@@ -78,7 +80,7 @@ class Compilation(Analysis):
                 for (layout, family), spans in alike.items()
                 for region in regions_of(copy.resource, spans)
             )
-        return found
+        return found | {name: found[first] for first, others in self._pools.items() for name in others}
 
     def legal_queues(self, task: str) -> list[str]:
         ids = [*(queue.id for queue in self.plan.queues), HOST_QUEUE]

@@ -18,6 +18,9 @@ _TRIAL_BUDGET = 30_000
 
 _COST_OF_A_FINDING = 5
 
+_FEW_FINDINGS = 200
+"""So few get their rounds of trials even in a plan that is too large for the budget."""
+
 
 def explain(
     graph: ResolvedGraph, plan: Plan, in_plan: Sequence[Finding], in_receipt: Sequence[Finding], waivers: Waivers | None
@@ -38,12 +41,13 @@ def explain_run(graph: ResolvedGraph, plan: Plan, findings: Sequence[Finding]) -
 
 def _repair_in_turn(draft: Draft, causes: list[Cause]) -> None:
     """Repair each cause and check again. A later cause that goes away too was a consequence, and is merged."""
-    budget = max(_ROUNDS, _TRIAL_BUDGET // (draft.size + _COST_OF_A_FINDING * sum(len(c.keys) for c in causes)))
+    count = sum(len(cause.keys) for cause in causes)
+    budget = max(_ROUNDS * (count <= _FEW_FINDINGS), _TRIAL_BUDGET // (draft.size + _COST_OF_A_FINDING * count))
     owner = {key: cause for cause in causes for key in cause.keys}
     remaining = {key: finding for cause in causes for key, finding in zip(cause.keys, cause.findings, strict=True)}
     for cause in causes:
         own = [remaining[key] for key in cause.keys if key in remaining]
-        if own and draft.searches >= budget:
+        if own and (draft.searches >= budget or (count > _FEW_FINDINGS and draft.searches + _ROUNDS > budget)):
             cause.edits = {(edit.action, edit.place): edit for edit in repair(draft, own)}
         elif own and (found := _try_repair(draft, cause, own, owner)) is not None:
             remaining = found

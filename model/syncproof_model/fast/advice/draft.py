@@ -34,7 +34,7 @@ class Draft:
         self.edits: dict[object, Edit] = {}
         self.searches = 0
         self._new_calls: dict[tuple[str, int], list[int]] = {}
-        """Of the plan that was searched last: the commands before which each packet has a new call."""
+        """Of the plan that was searched last: the positions of each packet's new calls."""
 
     def search(self) -> dict[object, Finding]:
         """The findings of the edited plan, by their identity."""
@@ -43,7 +43,9 @@ class Draft:
         for edit in self.edits.values():
             if edit.action == "insert_barrier":
                 gaps[edit.place.packets, edit.place.packet].add(edit.place.command or 0)
-        self._new_calls = {packet: sorted(commands) for packet, commands in gaps.items()}
+        self._new_calls = {
+            packet: [gap + n for n, gap in enumerate(sorted(commands))] for packet, commands in gaps.items()
+        }
         found = search_plan(self.graph, apply_edits(self.plan, self.edits.values()), self._waivers)
         return {self.identity(finding): finding for finding in found}
 
@@ -51,7 +53,7 @@ class Draft:
         """Where a place that the last search reported lies in the original."""
         if place.command is None:
             return Spot(place)
-        positions = [gap + n for n, gap in enumerate(self._new_calls.get((place.packets, place.packet), ()))]
+        positions = self._new_calls.get((place.packets, place.packet), [])
         earlier = bisect_left(positions, place.command)
         inserted = positions[earlier : earlier + 1] == [place.command]
         return Spot(Place(place.packet, place.command - earlier, place.entry, place.packets), inserted)
