@@ -43,7 +43,7 @@ def _barrier(buffer: CommandBuffer, args: Args) -> None:
     ):
         buffer.program.notes.unchecked[BY_REGION] += 1
     if entries:
-        buffer.add(ops.Barrier(buffer.step(), entries, buffer.track))
+        buffer.add(ops.Barrier(buffer.step(), entries, buffer.track, about=args))
 
 
 def entries_of(buffer: CommandBuffer, info: Args) -> tuple[ops.Entry, ...]:

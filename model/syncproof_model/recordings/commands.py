@@ -109,6 +109,7 @@ class CommandBuffer:
         """The command makes accesses that are not known."""
         self.unseen += 1
         self.program.notes.unchecked[reason] += 1
+        self.program.notes.missed.add(reason)
 
     def flaw(self, rule: str, text: str, fix: str, about: Any = None) -> None:
         self.program.notes.flaw(rule, text, fix, self.step(), about=about)

@@ -14,7 +14,7 @@ from ..trace import ops
 from ..trace.scopes import BARRIER_WRITES, NOTHING
 from .attachments import Area, Instance, Target, read_by_draws, targets_of
 from .commands import CommandBuffer, records
-from .program import Handles, Part, Program, lowers
+from .program import Handles, Part, Program, lowers, step_of
 from .rendering import begin_instance
 from .resources import View
 from .steps import Nonsense
@@ -37,7 +37,7 @@ class Progress(Struct):
 
 @lowers("CreateRenderPass", "CreateRenderPass2")
 def _create(program: Program, call: Call) -> None:
-    program.part(Passes).passes[call.args["pRenderPass"]] = RenderPass(call.args["pCreateInfo"])
+    program.part(Passes).passes[call.args["pRenderPass"]] = RenderPass(call.args["pCreateInfo"], step_of(call))
 
 
 @lowers("CreateFramebuffer")
@@ -179,7 +179,7 @@ def _outermost(instance: Instance, progress: Progress, number: int, others: rang
 def _open(buffer: CommandBuffer, progress: Progress, src: int) -> None:
     for dependency in progress.definition.dependencies:
         if dependency.src == src:
-            progress.opens[dependency] = ops.Open(buffer.step(), dependency.first, _track(src))
+            progress.opens[dependency] = ops.Open(buffer.step(), dependency.first, _track(src), about=dependency)
             buffer.add(progress.opens[dependency])
 
 
@@ -189,7 +189,7 @@ def _close(buffer: CommandBuffer, progress: Progress, dst: int) -> None:
         if dependency.dst == dst:
             sources: list[Dependency | Transitions] = [t for t in definition.transitions if dependency in t.before]
             for source in [dependency, *sources]:
-                buffer.add(ops.Close(step, (progress.opens[source],), dependency.second, _track(dst)))
+                buffer.add(ops.Close(step, (progress.opens[source],), dependency.second, _track(dst), dependency))
 
 
 def _transition(buffer: CommandBuffer, instance: Instance, progress: Progress, at: int) -> None:

@@ -104,7 +104,7 @@ class Queues(Part):
         out.append(ops.Submit(queue, run))
         for wait in batch.waits:
             if opens := tuple(signal.open for signal in wait.signals or () if signal.open):
-                out.append(ops.Close(batch.step, opens, wait.scope))
+                out.append(ops.Close(batch.step, opens, wait.scope, about=wait))
         for wait in batch.waits:
             if not wait.semaphore.is_timeline and wait.signals:
                 wait.semaphore.mark = ops.Mark(batch.step)

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from ..trace import ops
 from ..trace.scopes import Scope
 from .resources import Image
-from .steps import Description, Labels, Nonsense, Step
+from .steps import Description, Given, Labels, Nonsense, Step
 
 
 class Line(Struct, eq=False):
@@ -39,6 +39,7 @@ class Signal(Struct, eq=False):
     line: Line | None = None
     position: int = 0
     """Among the batches of its line."""
+    given: Given | None = None
 
     @property
     def is_known(self) -> bool:
@@ -51,6 +52,7 @@ class Wait(Struct, eq=False):
     scope: Scope
     signals: list[Signal] | None = None
     """Any of these may meet it; with none, it is met already. None while there is no signal for it."""
+    given: Given | None = None
 
     @property
     def is_met(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 from msgspec import Struct
 
@@ -40,6 +41,16 @@ class Run(Struct, gc=False):
     """How many commands with accesses that the trace lacks have been submitted before it, and with it."""
 
 
+class Given(Struct):
+    """Where a call states a wait, a signal or a subpass dependency, so that lint can point there."""
+
+    call: Step
+    args: dict[str, Any]
+    """The batch, or the dependency."""
+    position: int
+    batch: int = 0
+
+
 class Description(Struct, eq=False):
     """A resource, as a finding speaks of it."""
 
@@ -76,6 +87,8 @@ class Notes:
 
     def __init__(self, on_flaw: Callable[[Flaw], None]) -> None:
         self.unchecked: Counter[str] = Counter()
+        self.missed: set[str] = set()
+        """The reasons that stand for commands which `Run` counts as unseen."""
         self._on_flaw = on_flaw
         self.uses_synchronization2 = False
 

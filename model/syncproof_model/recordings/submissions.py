@@ -10,7 +10,7 @@ from .commands import CommandBuffer, CommandBuffers, Execution, Late
 from .program import Program, lowers, step_of
 from .queues import Queues
 from .signals import Batch, Fence, Line, Semaphore, Signal
-from .steps import Description, Labels, Run, Step
+from .steps import Description, Given, Labels, Run, Step
 from .values import Args, chained, each, number, stages
 
 Operation = tuple[int, int, Scope]
@@ -91,7 +91,7 @@ def _submit(program: Program, call: Call) -> None:
     line = queues.lines[call.args["queue"]]
     if "Sparse" in call.name:
         program.notes.unchecked["what sparse resources share memory with"] += 1
-    for info in each(call.args, "pSubmits") or each(call.args, "pBindInfo"):
+    for batch, info in enumerate(each(call.args, "pSubmits") or each(call.args, "pBindInfo")):
         handles = each(info, "pCommandBuffers") or [
             given["commandBuffer"] for given in each(info, "pCommandBufferInfos")
         ]
@@ -100,9 +100,9 @@ def _submit(program: Program, call: Call) -> None:
             queues,
             line,
             step,
-            _operations(info, "Wait"),
+            info,
+            batch,
             [] if program.source.restoring else recorded,
-            _operations(info, "Signal"),
         )
     if call.args.get("fence"):
         fence = queues.fences[call.args["fence"]]
@@ -133,11 +133,13 @@ def _operations(info: Args, kind: str) -> list[Operation]:
     return [(handle, values.get(n, 0), side(stages(masks[n])) if masks else EVERYTHING) for n, handle in handles]
 
 
-def _submit_batch(
-    queues: Queues, line: Line, step: Step, waits: list[Operation], buffers: list[Recorded], signals: list[Operation]
-) -> None:
-    awaited = [queues.wait(step, *operation) for operation in waits]
-    promised = [(*queues.promise(step, handle, value), scope) for handle, value, scope in signals]
+def _submit_batch(queues: Queues, line: Line, step: Step, info: Args, place: int, buffers: list[Recorded]) -> None:
+    awaited = [queues.wait(step, *operation) for operation in _operations(info, "Wait")]
+    promised = [(*queues.promise(step, handle, value), scope) for handle, value, scope in _operations(info, "Signal")]
+    for position, wait in enumerate(awaited):
+        wait.given = Given(step, info, position, place)
+    for position, (_, signal, _) in enumerate(promised):
+        signal.given = Given(step, info, position, place)
     for semaphore, count in Counter(signal[0] for signal in promised).items() if len(promised) > 1 else ():
         if count > 1 and semaphore.is_timeline:
             text, fix = "signals a timeline twice in one batch, in no order", "Keep only the greatest value."

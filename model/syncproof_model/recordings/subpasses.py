@@ -9,7 +9,7 @@ from ..tables.layouts import allows
 from ..tables.names import Mask
 from ..trace.scopes import Scope, destination, source
 from .resources import planes_of
-from .steps import Nonsense
+from .steps import Given, Nonsense, Step
 from .values import EXTERNAL, UNUSED, Args, accesses, chained, each, has, layout, stages, word
 
 Layouts = dict[str, str]
@@ -56,6 +56,8 @@ class Dependency(Struct, eq=False):
     first: Scope
     second: Scope
     by_region: bool = False
+    given: Given | None = None
+    """None for an implicit one."""
 
 
 class Transitions(Struct, eq=False):
@@ -70,7 +72,7 @@ class Transitions(Struct, eq=False):
 
 
 class RenderPass:
-    def __init__(self, info: Args) -> None:
+    def __init__(self, info: Args, call: Step) -> None:
         self.attachments = [_attachment(given) for given in each(info, "pAttachments")]
         views = each(chained(info, "RENDER_PASS_MULTIVIEW_CREATE_INFO"), "pViewMasks")
         self.subpasses = [
@@ -79,6 +81,8 @@ class RenderPass:
         density = chained(info, "RENDER_PASS_FRAGMENT_DENSITY_MAP_CREATE_INFO").get("fragmentDensityMapAttachment")
         self.density_map = self._index(density)
         given = [_dependency(dependency, len(self.subpasses)) for dependency in each(info, "pDependencies")]
+        for position, dependency in enumerate(given):
+            dependency.given = Given(call, info["pDependencies"][position], position)
         if not self.subpasses:
             raise Nonsense("call.range", "makes a render pass with no subpass", "Give it one.")
         self.self_dependencies = [dependency for dependency in given if dependency.src == dependency.dst]

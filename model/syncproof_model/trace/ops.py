@@ -96,6 +96,7 @@ class Open(Struct, eq=False, weakref=True):
     track: int = 0
     is_signal: bool = False
     """It takes part in signal operation order."""
+    about: Any = None
 
 
 class Close(Struct):
@@ -105,6 +106,7 @@ class Close(Struct):
     opens: tuple[Open, ...]
     scope: Scope
     track: int = 0
+    about: Any = None
 
 
 Action = Literal["transition", "release", "acquire", "present", "outside"]
@@ -140,6 +142,7 @@ class Barrier(Struct, gc=False):
     track: int = 0
     opens: tuple[Open, ...] = ()
     """For a wait on events: all of these take the place of the entries' first synchronization scopes."""
+    about: Any = None
 
 
 class Mark(Struct, eq=False, weakref=True):
