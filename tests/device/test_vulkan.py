@@ -242,7 +242,7 @@ def test_a_gpu_is_chosen_by_number_or_name(monkeypatch, choice):
         found[0].is_gpu = True
         return found
 
-    monkeypatch.setattr(device_module, "Instance", lambda validate: Instance(Lavapipe(), validate=validate))
+    monkeypatch.setattr(device_module, "Instance", lambda _, **options: Instance(Lavapipe(), **options))
     monkeypatch.setattr(device_module, "adapters", as_gpus)
     with Device(choice=choice) as device:
         assert device.adapter.is_gpu

@@ -80,11 +80,11 @@ def test_timing_feedback_is_opt_in(scheduler, backend):
     assert set(queues_over_time(scheduler, backend, None, 20)) == {"gfx0"}
 
 
-def test_one_frame_is_placed_around_the_backlog_unless_loads_are_given(scheduler):
+def test_a_plan_is_placed_around_the_backlog_unless_loads_are_given(scheduler):
     def placed(**options):
         declaration = Declaration(Graph((), (Task("blur", needs=("compute",), cost=8),)))
         return scheduler.admit(declaration, options=Options(**options)).plan.packets[0].queue
 
     assert placed() == "gfx0"
     scheduler.submit_outside("gfx0", value=100)
-    assert (placed(), placed(queue_loads={"gfx0": 0}), placed(in_flight=2)) == ("comp0", "gfx0", "gfx0")
+    assert (placed(), placed(queue_loads={"gfx0": 0}), placed(in_flight=2)) == ("comp0", "gfx0", "comp0")

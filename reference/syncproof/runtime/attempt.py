@@ -37,14 +37,15 @@ class Attempt:
         self._workers, self._interrupts, self._on_resolved = workers, interrupts, on_resolved
         self._timelines, self._steps = program.timelines, frame.steps.steps
         self.transaction = Transaction(program, frame, stamp, self._resolved)
-        self._recording = Recording(self._timelines.backend, scope, interrupts, timed=program.stopwatch is not None)
+        timed = program.stopwatch is not None
+        self._recording = Recording(self._timelines.backend, scope, interrupts, program.recordings, timed)
         self._submission = Submission(program, frame, scope, self._recording, self.transaction, interrupts)
         self._timelines.open_frame()
 
     def run(self, retries: int = 0) -> Frame:
         """Record everything, then submit everything: a task that fails to record costs no recovery."""
         with self:
-            self._share(self._record, self._steps, [self._steps])
+            self._record_all(self._steps)
             self._share(partial(self._submit, retries), self.frame.steps.order, self.frame.steps.waves)
         return self.frame
 
@@ -53,7 +54,7 @@ class Attempt:
         states = self.transaction.tasks.states
         steps = [s for s in self._steps if states[s.index] == "declared"] if packet is None else [self._step(packet)]
         with self._interrupts:
-            self._share(self._record, steps, [steps])
+            self._record_all(steps)
 
     def submit(self, packet: int, retries: int = 0) -> Token:
         """Submit a recorded packet whose producers are accepted. `Refused` leaves it as it was.
@@ -122,10 +123,19 @@ class Attempt:
         if errors:  # one failure gets the other workers refused, which is not the news
             raise min(errors, key=lambda error: isinstance(error, Refused))
 
+    def _record_all(self, steps: Sequence[Step]) -> None:
+        if self.program.records_in_order and steps:
+            self._record(steps)
+        else:
+            self._share(self._record, steps, [steps])
+
     def _record(self, steps: Sequence[Step]) -> None:
         self.transaction.claim_recording(steps)
         try:
-            self._recording.record(steps)
+            if self.program.records_in_order and len(steps) > 1:
+                self._recording.record_in_order(self.program.graph.task_index, steps)
+            else:
+                self._recording.record(steps)
             self.transaction.recorded(steps)
         except BaseException as error:
             self.transaction.release(self._ending(error))

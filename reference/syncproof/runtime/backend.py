@@ -45,6 +45,9 @@ class CommandList(Protocol):
     def barriers(self, call: Any) -> None:
         """Record a call that `Backend.lower` made."""
 
+    def execute(self, nested: Any) -> None:
+        """Record a call of an ended list from `Backend.begin_nested`. What was bound is then unknown."""
+
     def upload(self, buffer: Any, offset: int, data: bytes) -> None:
         """Record a copy of `data` into a native buffer. What it is staged in lives until `release`."""
 
@@ -78,6 +81,9 @@ class Backend(Protocol):
 
     def begin(self, queue: str, timestamps: int) -> CommandList:
         """An empty list that is being recorded, with room for this many timestamps."""
+
+    def begin_nested(self, queue: str) -> CommandList:
+        """An empty list that any number of the queue's lists may execute, also at the same time."""
 
     def prepare(self, queue: str, waits: Sequence[Semaphore], signals: Sequence[Semaphore]) -> object:
         """A batch, which may be submitted many times."""

@@ -1,7 +1,7 @@
 """Which native object stands for each resource in a frame. Swapping one patches the barriers that name it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import msgspec
@@ -34,6 +34,14 @@ class Bindings:
         self._alternating = [r.id for r in self._resources.values() if r.lifetime == "double_buffered"]
         self._required = {r.id for r in self._resources.values() if r.lifetime == "swapchain"}
         self._unpatched = set(self._resources)
+        self._swapped: dict[str, None] = {}
+
+    def identity(self, frame: int) -> Hashable:
+        """Equal for frames in which every resource is the same object."""
+        swapped = tuple(
+            copy_in(self.current.get(name), frame, older) for name in self._swapped for older in (False, True)
+        )
+        return swapped, bool(self._alternating) and frame % 2
 
     def watch(self, call: BarrierCall, barriers: tuple[Barrier, ...]) -> None:
         for entry, barrier in enumerate(barriers):
@@ -58,6 +66,7 @@ class Bindings:
         for name in changed:
             _require_form(self._resources[name], given[name])
         self._unpatched.update(changed)
+        self._swapped.update(dict.fromkeys(changed) if self.current else {})
         self.current = given
 
 

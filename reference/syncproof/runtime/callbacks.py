@@ -3,10 +3,13 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from types import FunctionType
 
 from syncproof.runtime.backend import Semaphore
 from syncproof.runtime.recorder import Recorder
 from syncproof.runtime.timelines import Token
+
+_DEFERRING = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
 @dataclass
@@ -29,6 +32,8 @@ class Callbacks:
     """The task will not run in this attempt. Not called when an exception ended the attempt."""
     before_submit: Callable[[Extras], object] | None = None
     """Runs just before the task's packet is submitted, while no other is."""
+    reusable: bool = False
+    """`record` need run only when the bound resources or the frame's `reuse` key are new to it."""
 
     def __post_init__(self) -> None:
         require_signature(self.record, "record", "recorder")
@@ -40,6 +45,10 @@ class Callbacks:
 def require_signature(callback: Callable[..., object] | None, role: str, *parameters: str) -> None:
     if callback is None:
         return
+    if type(callback) is FunctionType and not hasattr(callback, "__wrapped__"):  # `inspect` is slow, so these go by
+        code = callback.__code__
+        if code.co_argcount == len(parameters) and not code.co_kwonlyargcount and not code.co_flags & _DEFERRING:
+            return
     wanted = f"a {role} callback is called as {role}({', '.join(parameters)})"
     deferring = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
     if any(is_kind(callback) for is_kind in deferring):

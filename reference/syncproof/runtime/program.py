@@ -1,6 +1,7 @@
 """An admitted plan, and how far it has run."""
 
-from collections.abc import Mapping, Sequence
+import weakref
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,6 +15,8 @@ from syncproof.runtime.errors import Refused, Stale
 from syncproof.runtime.handoffs import Custody, Handoff, as_import
 from syncproof.runtime.journal import Journal, Stopwatch
 from syncproof.runtime.layouts import with_named_layouts
+from syncproof.runtime.planning import Assumptions
+from syncproof.runtime.reuse import Recordings
 from syncproof.runtime.steps import Step, Steps
 from syncproof.runtime.telemetry import Timings
 from syncproof.runtime.timelines import Timelines
@@ -26,6 +29,7 @@ from syncproof_model.documents import (
     Receipt,
     ResolvedGraph,
     Resource,
+    Wait,
     primary_queue,
 )
 
@@ -49,6 +53,12 @@ class Program:
         """The back end's submissions, for packets that differ from frame to frame in timeline values only."""
         self.journal: Journal | None = None
         self.stopwatch: Stopwatch | None = None
+        self.assumptions: Assumptions | None = None
+        """If the scheduler compiled its plan."""
+        self.records_in_order = False
+        """Whether callbacks run in the order of the graph's tasks, on one thread."""
+        self.recordings = Recordings(timelines)
+        weakref.finalize(self, self.recordings.forget).atexit = False
         self.bindings = Bindings(graph)
         self._declared = declaration.generation, declaration.revision
         self._handoffs = dict(declaration.handoffs)
@@ -88,6 +98,35 @@ class Program:
         if self.stopwatch is None:
             raise Refused("this program is not timed: admit it with timestamps=True")
         return Timings(tuple(self.stopwatch.frames))
+
+    def remainder(self) -> Plan:
+        """What the driver did not accept of the frame that broke, as a plan to run once the rest has finished.
+
+        Its only frame has the number 0, so each double-buffered resource must be bound with the current copy first.
+        """
+        if (frame := self.broken) is None:
+            raise Refused("no frame of this program was partly accepted")
+
+        def is_open(wait: Wait) -> bool:
+            ours = wait.value and not wait.frames_ago and not wait.outside
+            return bool(ours) and frame.values[frame.steps.meeting(wait).index] is None
+
+        left = [step.packet for step in frame.steps.steps if frame.values[step.index] is None]
+        packets = tuple(replace(packet, waits=tuple(filter(is_open, packet.waits))) for packet in left)
+        return replace(self.plan, packets=packets, repeat=None)
+
+    def others_backlog(self) -> dict[str, float]:
+        """How far each queue is behind, without this program's own frames."""
+        backlog, accepted = self.timelines.backlog(), self.timelines.accepted
+        finished = {queue: accepted[queue] - behind for queue, behind in backlog.items()}
+        for frame in self.waits.history:
+            for step, value in zip(frame.steps.steps, frame.values, strict=True):
+                if value and value > finished[step.queue]:
+                    backlog[step.queue] -= 1
+        return backlog
+
+    def reuse_key(self, given: Hashable) -> Hashable:
+        return (given, self.bindings.identity(self.frames)) if self._first.has_runs else None
 
     def require_runnable(self, declared: tuple[int, int]) -> None:
         if declared != self._declared:

@@ -1,6 +1,6 @@
 """What a task's record callback is given: a lease on a command buffer."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from threading import get_ident
 from typing import Any
 
@@ -21,6 +21,8 @@ class FrameScope(msgspec.Struct, eq=False):
     context: Any
     after: Mapping[str, int]
     """Timeline values that all the frame's work follows, beyond what its plan says."""
+    reuse: Hashable = None
+    """What a reusable task's recording must have been made for."""
     on_complete: list[Action] = []
     retained: list[object] = []
     shared: dict[object, Any] = {}
@@ -34,10 +36,13 @@ class Recorder(msgspec.Struct, eq=False, gc=False):
 
     task: str
     queue: str
-    _scope: FrameScope
-    _commands: CommandList | None
+    scope: FrameScope
+    commands: CommandList | None
+    """Neither of these two checks the lease."""
     lessee: int | None
     """The thread that may use it."""
+    state: dict[object, Any] = {}
+    """For notes on what is bound. Tasks share it for as long as the command buffer keeps its state."""
 
     def check(self) -> None:
         """Raise `Refused` unless the caller holds the lease."""
@@ -48,33 +53,33 @@ class Recorder(msgspec.Struct, eq=False, gc=False):
     @property
     def command_buffer(self) -> Any:
         """The native handle. Do not keep it: unlike the recorder, it cannot refuse."""
-        if self.lessee == get_ident() and self._commands:  # the usual case, without two more calls
-            return self._commands.handle
+        if self.lessee == get_ident() and self.commands:  # the usual case, without two more calls
+            return self.commands.handle
         return self._list().handle
 
     @property
     def frame(self) -> int:
         self.check()
-        return self._scope.number
+        return self.scope.number
 
     @property
     def context(self) -> Any:
         """Whatever was given to `execute`."""
         self.check()
-        return self._scope.context
+        return self.scope.context
 
     @property
     def shared(self) -> dict[object, Any]:
         """A dictionary for all the tasks of this attempt, which starts empty."""
         self.check()
-        return self._scope.shared
+        return self.scope.shared
 
     def resource(self, name: str, previous: bool = False) -> Any:
         """The native object that is bound to a resource in this frame."""
         self.check()
-        if name not in self._scope.resources:
+        if name not in self.scope.resources:
             raise InvalidInput(f"task {self.task!r} asked for the resource {name!r}, to which nothing is bound")
-        return copy_in(self._scope.resources[name], self._scope.number, previous)
+        return copy_in(self.scope.resources[name], self.scope.number, previous)
 
     def upload(self, name: str, data: Any, offset: int = 0) -> None:
         """Copy bytes-like `data`, as it is now, into a buffer where the task declares a `TRANSFER_WRITE` in `COPY`."""
@@ -83,15 +88,15 @@ class Recorder(msgspec.Struct, eq=False, gc=False):
     def retain(self, anything: object) -> None:
         """Keep an object alive until the device has finished this frame."""
         self.check()
-        self._scope.retained.append(anything)
+        self.scope.retained.append(anything)
 
     def on_complete(self, action: Action) -> None:
         """Run `action` once the device has finished whatever it accepted of this frame, even if that is nothing."""
         self.check()
-        self._scope.on_complete.append(action)
+        self.scope.on_complete.append(action)
 
     def _list(self) -> CommandList:
         self.check()
-        if self._commands is None:
+        if self.commands is None:
             raise Refused(f"task {self.task!r} runs on the host, so it has no command buffer")
-        return self._commands
+        return self.commands

@@ -23,7 +23,7 @@ from syncproof.runtime.program import Program
 from syncproof.runtime.recorder import FrameScope
 from syncproof.runtime.timelines import Action, Timelines, Token
 from syncproof.runtime.waits import Frame
-from syncproof_model.documents import InvalidInput, Plan, Unavailable
+from syncproof_model.documents import InvalidInput, Plan, ResolvedGraph, Unavailable
 
 
 class Scheduler:
@@ -71,14 +71,32 @@ class Scheduler:
         """
         self._timelines.require_running()
         planner, options = self._planner, options or Options()
-        program = admission.admit(
-            declaration, self._timelines, lambda graph: plan or planner.compile(graph, options, variant), checker
-        )
+        assumptions = None
+
+        def make_plan(graph: ResolvedGraph) -> Plan:
+            nonlocal assumptions
+            made, assumptions = (plan, None) if plan else planner.compile(graph, options, variant)
+            return made
+
+        program = admission.admit(declaration, self._timelines, make_plan, checker)
+        program.assumptions, program.records_in_order = assumptions, not options.reorder
         if receipt:
             program.journal = Journal(program.waits.inherited)
         if (learning := opted_in(program.graph)) or timestamps:
             program.stopwatch = Stopwatch(partial(planner.learn, learning, variant))
         return program
+
+    def review(self, program: Program) -> Options | None:
+        """Between frames: the options to admit its graph with anew, if timing feedback or other work asks for that."""
+        self._require_current(program)
+        planner, assumed = self._planner, program.assumptions
+        if assumed is None or self.suspended:
+            return None
+        if planner.samples_at(assumed, program.frames) and (
+            options := planner.new_loads(assumed, program.others_backlog())
+        ):
+            return options
+        return planner.new_routes(assumed)
 
     def execute(
         self,
@@ -88,15 +106,17 @@ class Scheduler:
         after: Iterable[Token] = (),
         context: Any = None,
         retries: int = 0,
+        reuse: Hashable = None,
     ) -> Frame:
         """Record and submit the next frame. If that fails with nothing accepted, the same frame can be tried again.
 
         `resources` maps ids to native objects, and defaults to the last frame's. The frame's work follows `after`.
-        A packet that the driver rejects is offered `retries` more times.
+        A packet that the driver rejects is offered `retries` more times. Reusable tasks record again for each new
+        `reuse`, which stands for whatever else decides their commands.
         """
         with self._interrupts:
             try:
-                return self._begin(program, resources, after, context).run(retries)
+                return self._begin(program, resources, after, context, reuse).run(retries)
             except Rejected:
                 self.recover()
                 raise
@@ -210,7 +230,12 @@ class Scheduler:
         self.close()
 
     def _begin(
-        self, program: Program, resources: Mapping[str, Any] | None, after: Iterable[Token], context: Any
+        self,
+        program: Program,
+        resources: Mapping[str, Any] | None,
+        after: Iterable[Token],
+        context: Any,
+        reuse: Hashable = None,
     ) -> Attempt:
         self._require_current(program)
         self._enter_gate()
@@ -218,6 +243,7 @@ class Scheduler:
         try:
             program.require_runnable(declared)
             scope = self._open_frame(program, resources, after, context)
+            scope.reuse = program.reuse_key(reuse)
             stamp = Stamp(program.frames, program.attempts)
             program.attempts += 1
             return Attempt(program, program.new_frame(), stamp, scope, self._workers, self._interrupts, self._resolved)

@@ -106,6 +106,10 @@ class SimulatedList:
     def barriers(self, call: SimulatedBarriers) -> None:
         self.handle.append([(barrier, call.bound.get(entry)) for entry, barrier in enumerate(call.barriers)])
 
+    def execute(self, nested: "SimulatedList") -> None:
+        nested.move({"ended"}, "ended")
+        self.handle += [lambda: nested.move({"ended"}, "ended"), *nested.handle]
+
     def upload(self, buffer: bytearray, offset: int, data: bytes) -> None:
         staged = bytes(data)
         self.handle.append(lambda: buffer.__setitem__(slice(offset, offset + len(staged)), staged))
@@ -161,6 +165,9 @@ class SimulatedBackend:
         self.operate("begin")
         self.lists.add(commands := SimulatedList(self, queue))
         return commands
+
+    def begin_nested(self, queue: str) -> SimulatedList:
+        return self.begin(queue, 0)
 
     def prepare(self, queue: str, waits: Sequence[Semaphore], signals: Sequence[Semaphore]) -> Prepared:
         return queue, waits, signals

@@ -9,6 +9,7 @@ import msgspec
 
 from syncproof.runtime.callbacks import Callbacks, Extras
 from syncproof.runtime.errors import Unschedulable
+from syncproof.runtime.reuse import Run, Script, with_runs
 from syncproof.runtime.timelines import Token
 from syncproof_model.documents import HOST_QUEUE, Barrier, Packet, Wait
 
@@ -24,8 +25,9 @@ class Step(msgspec.Struct, frozen=True, eq=False):
     packet: Packet
     queue: str
     tasks: tuple[str, ...]
-    script: tuple[tuple[str | None, Any], ...]
-    """In order: a task and its record callback, or None and a lowered barrier call."""
+    script: Script
+    reusing: Script
+    """The same, with runs of reusable tasks folded."""
     hooks: tuple[Callable[[Extras], object], ...]
     accepted: tuple[Callable[[Token], object], ...]
     discarded: tuple[Callable[[], object], ...]
@@ -42,6 +44,7 @@ class Steps:
         self.place = place
         self.steps = [_step(index, packet, callbacks, lower) for index, packet in enumerate(packets)]
         self.by_task = {task: step for step in self.steps for task in step.tasks}
+        self.has_runs = any(type(work) is Run for step in self.steps for _, work in step.reusing)
         self._signals = self._index_signals()
         self.producers = self._find_producers()
         """For each packet, those that must be accepted before it."""
@@ -126,6 +129,7 @@ def _step(index: int, packet: Packet, callbacks: Mapping[str, Callbacks], lower:
         packet.queue,
         tasks,
         tuple(script),
+        with_runs(script, {task for task in tasks if task in callbacks and callbacks[task].reusable}),
         hooks,
         accepted=tuple(each.accepted for each in own if each.accepted),
         discarded=tuple(each.discarded for each in own if each.discarded),

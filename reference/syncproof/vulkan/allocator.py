@@ -8,15 +8,29 @@ A production engine would use a general sub-allocator from the start.
 import threading
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from syncproof.vulkan.api import NULL, WHOLE_SIZE, Handle, VulkanError, ffi, lib, new, output
+from syncproof.vulkan.adapter import Adapter
+from syncproof.vulkan.api import NULL, WHOLE_SIZE, Functions, Handle, VulkanError, ffi, lib, new, output
 from syncproof_model.documents import Unavailable
 
-if TYPE_CHECKING:
-    from syncproof.vulkan.device import Device
-
 _MOST_SLOTS, _LARGEST_SLAB = 256, 64 << 20
+
+
+class Owner(Protocol):
+    """What an allocator needs of its device."""
+
+    adapter: Adapter
+    handle: Handle
+    vk: Functions
+    limits: Any
+    max_allocation_size: int
+
+    def adopt(self, handle: Handle) -> Handle: ...
+
+    def destroy(self, *handles: Handle) -> None: ...
+
+    def require_within(self, count: int, what: str, limit: int) -> None: ...
 
 
 class Kind(NamedTuple):
@@ -49,7 +63,7 @@ class Block:
 class Allocator:
     """Any thread may take and give back blocks."""
 
-    def __init__(self, device: "Device") -> None:
+    def __init__(self, device: Owner) -> None:
         self._device, self._lock, self._count = device, threading.Lock(), 0
         self._with_room: dict[tuple[Kind, int], list[_Slab]] = defaultdict(list)
 

@@ -1,6 +1,6 @@
 """The scheduler's back end on Vulkan: timeline semaphores, and one `vkQueueSubmit2` for each packet."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 
 from syncproof.runtime import DeviceLost, Rejected, Semaphore
@@ -33,7 +33,7 @@ class VulkanBackend:
             queue.id: (_StageMasks(device, queue, second_scope), _StageMasks(device, queue, first_scope))
             for queue in self.topology.queues
         }
-        self._idle: dict[str, list[VulkanCommandList]] = {name: [] for name in device.queues}
+        self._idle: dict[tuple[str, bool], list[VulkanCommandList]] = defaultdict(list)
         self._lists: list[VulkanCommandList] = []
         self._submit = device.vk.unchecked("vkQueueSubmit2")
         self._progress = Progress(device, {queue: timeline.done for queue, timeline in self.timelines.items()})
@@ -42,14 +42,10 @@ class VulkanBackend:
         return VulkanBarrierCall(self.device, graph, barriers)
 
     def begin(self, queue: str, timestamps: int) -> VulkanCommandList:
-        self._require_open()
-        try:
-            commands = self._idle[queue].pop()
-        except IndexError:
-            commands = VulkanCommandList(self.device, self.device.queues[queue], self._clock, self._idle[queue])
-            self._lists.append(commands)
-        commands.begin(timestamps)
-        return commands
+        return self._begun(queue, timestamps, nested=False)
+
+    def begin_nested(self, queue: str) -> VulkanCommandList:
+        return self._begun(queue, 0, nested=True)
 
     def prepare(self, queue: str, waits: Sequence[Semaphore], signals: Sequence[Semaphore]) -> "_Batch":
         waiting, signalling = self._masks[queue]
@@ -92,6 +88,17 @@ class VulkanBackend:
             commands.destroy()
         for timeline in self.timelines.values():
             self.device.destroy(timeline.done, timeline.early)
+
+    def _begun(self, queue: str, timestamps: int, *, nested: bool) -> VulkanCommandList:
+        self._require_open()
+        idle = self._idle[queue, nested]
+        try:
+            commands = idle.pop()
+        except IndexError:
+            commands = VulkanCommandList(self.device, self.device.queues[queue], self._clock, idle, nested)
+            self._lists.append(commands)
+        commands.begin(timestamps)
+        return commands
 
     def _require_open(self) -> None:
         if self.device.closed:

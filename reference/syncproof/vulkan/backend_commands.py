@@ -14,6 +14,11 @@ from syncproof_model.documents import InvalidInput
 
 _STAGING_BLOCK = 1 << 18  # small uploads share a buffer
 _ONE_TIME = new("VkCommandBufferBeginInfo", flags=lib.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
+_NESTED = new(
+    "VkCommandBufferBeginInfo",
+    flags=lib.VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT,
+    pInheritanceInfo=new("VkCommandBufferInheritanceInfo"),
+)
 
 
 def failure(command: str, result: int) -> Exception:
@@ -21,11 +26,12 @@ def failure(command: str, result: int) -> Exception:
     return DeviceLost(str(error)) if result == lib.VK_ERROR_DEVICE_LOST else error
 
 
-def pool_with_buffer(device: Device, family: int) -> tuple[Handle, Handle]:
+def pool_with_buffer(device: Device, family: int, nested: bool = False) -> tuple[Handle, Handle]:
     """A command pool, which the device counts, and its one command buffer, which beginning resets."""
     reusable = lib.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
     pool = device.create("CommandPool", new("VkCommandPoolCreateInfo", flags=reusable, queueFamilyIndex=family))
-    info = new("VkCommandBufferAllocateInfo", commandPool=pool, commandBufferCount=1)
+    level = lib.VK_COMMAND_BUFFER_LEVEL_SECONDARY if nested else lib.VK_COMMAND_BUFFER_LEVEL_PRIMARY
+    info = new("VkCommandBufferAllocateInfo", commandPool=pool, level=level, commandBufferCount=1)
     try:
         return pool, output("VkCommandBuffer", device.vk.vkAllocateCommandBuffers, device.handle, info)
     except VulkanError:
@@ -36,7 +42,10 @@ def pool_with_buffer(device: Device, family: int) -> tuple[Handle, Handle]:
 class VulkanCommandList:
     """`release` puts it into `idle`, from which the back end takes it for another packet."""
 
-    def __init__(self, device: Device, queue: DeviceQueue, clock: Clock, idle: list["VulkanCommandList"]) -> None:
+    def __init__(
+        self, device: Device, queue: DeviceQueue, clock: Clock, idle: list["VulkanCommandList"], nested: bool
+    ) -> None:
+        self._usage = _NESTED if nested else _ONE_TIME
         self._device, self._queue, self._clock, self._idle = device, queue, clock, idle
         self._begin, self._end = map(device.vk.unchecked, ("vkBeginCommandBuffer", "vkEndCommandBuffer"))
         self._barrier = device.vk.vkCmdPipelineBarrier2
@@ -44,7 +53,7 @@ class VulkanCommandList:
         self._staging: list[tuple[Buffer, Memory]] = []
         self._queries: Handle = None
         self._staged = self._query_room = self._written = self._ended = 0
-        self._pool, self.handle = pool_with_buffer(device, queue.family)
+        self._pool, self.handle = pool_with_buffer(device, queue.family, nested)
         self.submit_info = new("VkCommandBufferSubmitInfo", commandBuffer=self.handle)
 
     def begin(self, timestamps: int) -> None:
@@ -53,13 +62,16 @@ class VulkanCommandList:
         if timestamps and self._queue.timestamp_bits:
             self._reset_queries(timestamps)
         self._recording, self._written = True, 0
-        if result := self._begin(self.handle, _ONE_TIME):
+        if result := self._begin(self.handle, self._usage):
             raise failure("vkBeginCommandBuffer", result)
 
     def barriers(self, call: VulkanBarrierCall) -> None:
         self._barrier(self.handle, call.info)
         if call.repeats and (repeat := call.repeats.get(self._queue.family)):
             self._barrier(self.handle, repeat)
+
+    def execute(self, nested: "VulkanCommandList") -> None:
+        self._device.vk.vkCmdExecuteCommands(self.handle, 1, [nested.handle])
 
     def upload(self, buffer: Any, offset: int, data: bytes) -> None:
         if not 0 <= offset < offset + len(data) <= buffer.size:

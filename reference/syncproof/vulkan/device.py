@@ -2,15 +2,18 @@
 
 import collections
 import contextlib
+import functools
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Literal, Self
 
 from syncproof.vulkan.adapter import Adapter, adapters
 from syncproof.vulkan.allocator import Allocator
 from syncproof.vulkan.api import NULL, Functions, Handle, Struct, VulkanError, address, ffi, lib, new, output
 from syncproof.vulkan.instance import Driver, Instance, Lavapipe, Message
-from syncproof_model.documents import Topology, Unavailable
+from syncproof_model.documents import Queue, Topology, Unavailable
+from syncproof_model.documents.base import MOST_QUEUES
 
 # The stages that a mask may name only with a feature.
 _STAGE_FEATURES = {
@@ -42,14 +45,20 @@ class DeviceQueue:
 class Device:
     """A Vulkan 1.3 device with every optional feature that it has and we can use. Close it, or use it in a `with`.
 
-    `topology` defaults to one queue of each kind that the device has. `choice` is `lavapipe`, `gpu` for the best GPU,
-    a GPU's number or part of its name, or a `Driver`; by default it is the best GPU if there is one, else lavapipe.
+    `topology` defaults to one queue of each kind that the device has; `all` takes every queue of those families.
+    `choice` is `lavapipe`, `gpu` for the best GPU, a GPU's number or part of its name, or a `Driver`; by default it is
+    the best GPU if there is one, else lavapipe. With `check_addresses`, the layer also watches shaders' pointers.
     """
 
     def __init__(
-        self, topology: Topology | None = None, choice: str | Driver | None = None, *, validate: bool = True
+        self,
+        topology: Topology | Literal["all"] | None = None,
+        choice: str | Driver | None = None,
+        *,
+        validate: bool = True,
+        check_addresses: bool = False,
     ) -> None:
-        self.adapter = _choose(choice, validate)
+        self.adapter = _choose(choice, functools.partial(Instance, validate=validate, check_addresses=check_addresses))
         self.instance = self.adapter.instance
         self.limits = self.adapter.limits
         self.max_buffer_size: int = self.adapter.properties("VkPhysicalDeviceVulkan13Properties").maxBufferSize
@@ -61,7 +70,7 @@ class Device:
         self.closed = False
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(self.instance.close)
-            self.topology = topology or self.adapter.topology()
+            self.topology = _all_queues(self.adapter) if topology == "all" else topology or self.adapter.topology()
             self._families = self.adapter.match(self.topology)
             self.handle, self.features = self._create()
             on_failure.pop_all()
@@ -188,13 +197,26 @@ def _key(handle: Handle) -> tuple[str, int]:
     return ffi.typeof(handle).item.cname.removeprefix("struct Vk").removesuffix("_T"), address(handle)
 
 
-def _choose(choice: str | Driver | None, validate: bool) -> Adapter:
+def _all_queues(adapter: Adapter) -> Topology:
+    """Numbered within each family, as in `comp0` and `comp1`."""
+    firsts = adapter.topology()
+    families = adapter.match(firsts)
+    return Topology(
+        tuple(
+            Queue(f"{first.id.removesuffix('0')}{number}", first.family, first.caps)
+            for first in firsts.queues
+            for number in range(min(families[first.family].count, MOST_QUEUES // len(firsts.queues)))
+        )
+    )
+
+
+def _choose(choice: str | Driver | None, start: Callable[[Driver | None], Instance]) -> Adapter:
     if choice is None:
         with contextlib.suppress(Unavailable):
-            return _gpu("gpu", validate)
+            return _gpu("gpu", start(None))
     if choice is None or choice == "lavapipe":
         choice = Lavapipe()
-    return _gpu(choice, validate) if isinstance(choice, str) else adapters(Instance(choice, validate=validate))[0]
+    return _gpu(choice, start(None)) if isinstance(choice, str) else adapters(start(choice))[0]
 
 
 def gpus(instance: Instance) -> list[Adapter]:
@@ -205,8 +227,7 @@ def gpus(instance: Instance) -> list[Adapter]:
         return []
 
 
-def _gpu(choice: str, validate: bool) -> Adapter:
-    instance = Instance(validate=validate)
+def _gpu(choice: str, instance: Instance) -> Adapter:
     found = gpus(instance)
     for number, adapter in enumerate(found):
         named = choice == str(number) if choice.isdecimal() else choice.lower() in f"gpu {adapter.name.lower()}"

@@ -37,6 +37,24 @@ _LAYER_SETTINGS = {
     "enable_message_limit": False,  # or a fault goes unreported after its tenth time on one instance
     "check_shaders_caching": False,  # or the layer writes a file into the user's cache
 }
+# The layer's instrumentation of shaders, cut down to its check of device addresses.
+_ADDRESS_SETTINGS = {
+    "gpuav_enable": True,
+    "gpuav_safe_mode": True,  # the access is left out, so that it cannot crash the process
+    **dict.fromkeys(
+        [
+            "gpuav_descriptor_checks",
+            "gpuav_post_process_descriptor_indexing",
+            "gpuav_buffers_validation",
+            "gpuav_shader_sanitizer",
+            "gpuav_vertex_attribute_fetch_oob",
+            "gpuav_validate_ray_query",
+            "gpuav_mesh_shading",
+        ],
+        False,
+    ),
+}
+_ABOUT_SETTINGS = ("VALIDATION-SETTINGS", "WARNING-Setting-Limit-Adjusted")
 _PORTABILITY = "VK_KHR_portability_enumeration"  # without it, the loader hides drivers such as MoltenVK
 _OPTIONAL_EXTENSIONS = (
     _PORTABILITY,
@@ -84,7 +102,8 @@ class Instance:
     On a machine with no driver of its own, the second kind has a null `handle` and no physical devices.
     """
 
-    def __init__(self, driver: Driver | None = None, *, validate: bool = True) -> None:
+    def __init__(self, driver: Driver | None = None, *, validate: bool = True, check_addresses: bool = False) -> None:
+        self.checks_addresses = validate and check_addresses
         self.messages: list[Message] = []
         self._driver = driver  # a driver written in Python must outlive the instance
         self._callback = ffi.callback("PFN_vkDebugUtilsMessengerCallbackEXT", self._collect)
@@ -126,7 +145,9 @@ class Instance:
         extensions, links = sorted(self.extensions), []
         if validate:
             extensions.append("VK_EXT_layer_settings")
-            links.append(_layer_settings())
+            links.append(_layer_settings(_LAYER_SETTINGS | (_ADDRESS_SETTINGS if self.checks_addresses else {})))
+        if self.checks_addresses:  # the layer remarks on its settings while it starts, and would print that
+            links.append(self._messenger_info())
         if self._driver:
             extensions.append("VK_LUNARG_direct_driver_loading")
             entry = ffi.cast("PFN_vkGetInstanceProcAddrLUNARG", self._driver.entry)
@@ -153,7 +174,8 @@ class Instance:
     def _collect(self, _severity: int, _types: int, data: Struct, _user: Any) -> bool:
         name = text(data.pMessageIdName) if data.pMessageIdName else ""
         labels = tuple(text(data.pCmdBufLabels[n].pLabelName) for n in range(data.cmdBufLabelCount))
-        self.messages.append(Message(name, text(data.pMessage), labels))
+        if not (self.checks_addresses and name in _ABOUT_SETTINGS):
+            self.messages.append(Message(name, text(data.pMessage), labels))
         return False  # the command goes ahead
 
 
@@ -191,7 +213,7 @@ def _optional_extensions(loader: Functions, driver: Driver | None) -> frozenset[
     return frozenset({"VK_EXT_debug_utils", *(text(item.extensionName) for item in offered)} & {*_OPTIONAL_EXTENSIONS})
 
 
-def _layer_settings() -> Struct:
+def _layer_settings(values: dict[str, bool]) -> Struct:
     settings = [
         new(
             "VkLayerSettingEXT",
@@ -201,6 +223,6 @@ def _layer_settings() -> Struct:
             valueCount=1,
             pValues=array("VkBool32", [value]),
         )
-        for name, value in _LAYER_SETTINGS.items()
+        for name, value in values.items()
     ]
     return new("VkLayerSettingsCreateInfoEXT", pSettings=settings)

@@ -14,10 +14,13 @@ from syncproof.vulkan.resources import Buffer, Image
 from syncproof_model.documents import Unavailable
 
 BLOCK_SIZE = 64 << 20
+_GUARD = 4096  # after each buffer while the layer checks addresses, which would take a neighbour's for right
+_UNIFIED = flags("MEMORY_PROPERTY", ["DEVICE_LOCAL", "HOST_VISIBLE", "HOST_COHERENT", "HOST_CACHED"])
 _LEAST_ALIGNMENT = 16  # a device may ask for less than what is read through a buffer's address needs
 
 Bindable: TypeAlias = Buffer | Image
-Location: TypeAlias = Literal["device", "host"]
+Location: TypeAlias = Literal["device", "host", "unified"]
+"""`unified` is on the device, and is mapped too if the host can reach it as quickly as its own memory."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Memory:
         self.device, self.resources, self.size = device, list(resources), 0
         self.offsets: dict[Bindable, tuple[Handle, int, int]] = {}  # allocation, offset and real size
         self._location, self._blocks = location, list[Block]()
+        self._types: dict[int, int] = {}
         block_size = min(block_size, device.max_allocation_size)
         spans = spans or {}
         groups: dict[tuple[int | None, int], list[_Need]] = defaultdict(list)
@@ -79,9 +83,15 @@ class Memory:
         required = resource.requirements()
         page = self.device.limits.bufferImageGranularity if isinstance(resource, Image) else 1
         alignment = max(required.alignment, page, _LEAST_ALIGNMENT)
-        return _Need(resource, align(required.size, page), alignment, self._memory_type(required.memoryTypeBits))
+        size = required.size + _GUARD * (self.device.instance.checks_addresses and isinstance(resource, Buffer))
+        return _Need(resource, align(size, page), alignment, self._memory_type(required.memoryTypeBits))
 
     def _memory_type(self, allowed: int) -> int:
+        if allowed not in self._types:
+            self._types[allowed] = self._best_type(allowed)
+        return self._types[allowed]
+
+    def _best_type(self, allowed: int) -> int:
         on_host = self._location == "host"
         needed = flags("MEMORY_PROPERTY", ["HOST_VISIBLE", "HOST_COHERENT"] if on_host else [])
         liked = flags("MEMORY_PROPERTY", ["HOST_CACHED" if on_host else "DEVICE_LOCAL"])
@@ -89,7 +99,12 @@ class Memory:
         properties = [kind.propertyFlags for kind in memory.memoryTypes[0 : memory.memoryTypeCount]]
         judged = needed | lib.VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD  # that one takes a feature which we leave off
         fitting = [index for index, has in enumerate(properties) if allowed >> index & 1 and has & judged == needed]
-        return min(fitting, key=lambda index: not properties[index] & liked)
+        best = min(fitting, key=lambda index: not properties[index] & liked)
+        return next(filter(self._is_unified, fitting), best)
+
+    def _is_unified(self, memory_type: int) -> bool:
+        properties: int = self.device.adapter.memory.memoryTypes[memory_type].propertyFlags
+        return self._location == "unified" and properties & _UNIFIED == _UNIFIED
 
     def _allocate(self, block: list[tuple[_Need, int]]) -> None:
         device, needs = self.device, [need for need, _ in block]
@@ -97,7 +112,7 @@ class Memory:
         if self.size + size > device.adapter.heap_size(memory_type):
             raise Unavailable(f"{device.adapter.name} has no room for {size} more bytes of {self._location} memory.")
         addressed = any("SHADER_DEVICE_ADDRESS" in need.resource.usage for need in needs)
-        kind = Kind(memory_type, self._location == "host", addressed)
+        kind = Kind(memory_type, self._location == "host" or self._is_unified(memory_type), addressed)
         taken = device.allocator.take(kind, size, max(need.alignment for need in needs))
         self._blocks.append(taken)
         self.size += size

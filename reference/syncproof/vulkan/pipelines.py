@@ -4,9 +4,11 @@ Each function returns a handle that the device counts; `device.destroy` takes it
 """
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from syncproof.vulkan.api import NULL, Handle, Struct, ffi, lib, new, output
 from syncproof.vulkan.device import Device
@@ -19,11 +21,47 @@ _SPIRV_MAGIC = bytes.fromhex("03022307")
 
 @dataclass(frozen=True)
 class Blend:
-    """One blend equation for colour and alpha, in short names. The default is ordinary alpha blending."""
+    """A blend equation, in short names. The default is ordinary alpha blending."""
 
     source: str = "SRC_ALPHA"
     destination: str = "ONE_MINUS_SRC_ALPHA"
     operation: str = "ADD"
+    alpha: "Blend | None" = None
+    """Another equation for the alpha channel."""
+
+
+@dataclass(frozen=True)
+class DepthBias:
+    """Added to each fragment's depth: `constant` least steps, and `slope` times its slope, up to `clamp` if not 0."""
+
+    constant: float = 0
+    slope: float = 0
+    clamp: float = 0
+
+
+@dataclass(frozen=True)
+class Stencil:
+    """A stencil test, and what happens to the value when it is passed or failed, or the depth test then fails."""
+
+    compare: str = "ALWAYS"
+    reference: int = 0
+    passed: str = "KEEP"
+    failed: str = "KEEP"
+    depth_failed: str = "KEEP"
+    compare_mask: int = 0xFF
+    write_mask: int = 0xFF
+
+    @property
+    def operations(self) -> tuple[str, str, str]:
+        return self.failed, self.passed, self.depth_failed
+
+
+class Code(NamedTuple):
+    """A shader, ready for a pipeline."""
+
+    spirv: bytes
+    entry: str = "main"
+    specialization: Mapping[int, bytes] = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -46,12 +84,24 @@ class Raster:
     front_face: str = "COUNTER_CLOCKWISE"
     depth_compare: str | None = "LESS"  # None: no depth test
     depth_write: bool = True
-    blend: Blend | None = None
+    depth_bias: DepthBias | None = None
+    stencil: Stencil | tuple[Stencil, Stencil] | None = None  # a pair is for front and back faces
+    blend: Blend | Sequence[Blend | None] | None = None  # a sequence has one for each colour attachment
     color_write: bool = True
     samples: int = 1
     vertex_stride: int = 0
     vertex_attributes: tuple[VertexAttribute, ...] = ()
     dynamic: tuple[str, ...] = ()  # further dynamic states, such as STENCIL_OP
+
+    @property
+    def blends(self) -> Sequence[Blend | None]:
+        """One for each colour attachment."""
+        return self.blend if isinstance(self.blend, Sequence) else [self.blend] * len(self.color_formats)
+
+    @property
+    def stencils(self) -> Sequence[Stencil]:
+        """For front and back faces, or none."""
+        return [self.stencil] * 2 if isinstance(self.stencil, Stencil) else self.stencil or []
 
 
 def set_layout(device: Device, descriptor_types: Sequence[str], create_flags: Sequence[str] = ()) -> Handle:
@@ -73,16 +123,18 @@ def pipeline_layout(device: Device, set_layouts: Sequence[Handle] = (), push_con
     return device.create("PipelineLayout", info)
 
 
-def compute_pipeline(device: Device, layout: Handle, spirv: bytes) -> Handle:
+def compute_pipeline(device: Device, layout: Handle, spirv: Code | bytes) -> Handle:
     with shader_stages(device, [("COMPUTE", spirv)]) as (stage,):
         info = new("VkComputePipelineCreateInfo", stage=stage, layout=layout)
         return _create(device, device.vk.vkCreateComputePipelines, info)
 
 
-def graphics_pipeline(device: Device, layout: Handle, shaders: Mapping[str, bytes], raster: Raster) -> Handle:
+def graphics_pipeline(device: Device, layout: Handle, shaders: Mapping[str, Code | bytes], raster: Raster) -> Handle:
     """`shaders` maps a stage (`VERTEX`, `FRAGMENT`, `MESH` and so on) to its SPIR-V."""
     _require_vertex_input(device, raster)
     _require_blending(device, raster)
+    if raster.depth_bias and raster.depth_bias.clamp:
+        device.require("A clamped depth bias", "depthBiasClamp")
     with shader_stages(device, list(shaders.items())) as stages:
         dynamic = [constant("DYNAMIC_STATE", name) for name in ("VIEWPORT", "SCISSOR", *raster.dynamic)]
         info = new(
@@ -106,19 +158,32 @@ def graphics_pipeline(device: Device, layout: Handle, shaders: Mapping[str, byte
 
 
 @contextlib.contextmanager
-def shader_stages(device: Device, shaders: Sequence[tuple[str, bytes]]) -> Iterator[list[Struct]]:
+def shader_stages(device: Device, shaders: Sequence[tuple[str, Code | bytes]]) -> Iterator[list[Struct]]:
     """A VkPipelineShaderStageCreateInfo for each stage and its SPIR-V, with modules that last as long as the block."""
     with contextlib.ExitStack() as modules:
         stages = []
-        for stage, spirv in shaders:
+        for stage, shader in shaders:
+            spirv, entry, specialization = shader if isinstance(shader, Code) else Code(shader)
             if not spirv.startswith(_SPIRV_MAGIC) or len(spirv) % 4:
                 raise InvalidInput(f"The {stage} shader is not SPIR-V.")
             code = ffi.from_buffer("uint32_t[]", spirv)
             module = device.create("ShaderModule", new("VkShaderModuleCreateInfo", codeSize=len(spirv), pCode=code))
             modules.callback(device.destroy, module)
-            bit = constant("SHADER_STAGE", stage)
-            stages.append(new("VkPipelineShaderStageCreateInfo", stage=bit, module=module, pName="main"))
+            info = new(
+                "VkPipelineShaderStageCreateInfo",
+                stage=constant("SHADER_STAGE", stage),
+                module=module,
+                pName=entry,
+                pSpecializationInfo=_specialization(specialization) if specialization else None,
+            )
+            stages.append(info)
         yield stages
+
+
+def _specialization(values: Mapping[int, bytes]) -> Struct:
+    data, offsets = b"".join(values.values()), itertools.accumulate(map(len, values.values()), initial=0)
+    entries = [(id, offset, len(value)) for (id, value), offset in zip(values.items(), offsets, strict=False)]
+    return new("VkSpecializationInfo", pMapEntries=entries, dataSize=len(data), pData=ffi.from_buffer(data))
 
 
 def _create(device: Device, command: Callable[..., Any], info: Struct) -> Handle:
@@ -139,12 +204,13 @@ def _require_vertex_input(device: Device, raster: Raster) -> None:
 
 
 def _require_blending(device: Device, raster: Raster) -> None:
-    if raster.blend is None:
-        return
-    if "SRC1" in raster.blend.source or "SRC1" in raster.blend.destination:
-        device.require("Blending with a second source", "dualSrcBlend")
-    for format in raster.color_formats:
-        if format != "UNDEFINED" and not has_feature(device, format, "COLOR_ATTACHMENT_BLEND"):
+    if len(set(raster.blends)) > 1:
+        device.require("Blending each target in its own way", "independentBlend")
+    for format, blend in zip(raster.color_formats, raster.blends, strict=True):
+        for equation in (blend, blend.alpha or blend) if blend else ():
+            if "SRC1" in equation.source or "SRC1" in equation.destination:
+                device.require("Blending with a second source", "dualSrcBlend")
+        if blend and format != "UNDEFINED" and not has_feature(device, format, "COLOR_ATTACHMENT_BLEND"):
             raise Unavailable(f"{device.adapter.name} cannot blend into {format}.")
 
 
@@ -170,28 +236,48 @@ def _vertex_input(raster: Raster) -> Struct:
 
 
 def _rasterization(raster: Raster) -> Struct:
+    bias = raster.depth_bias or DepthBias()
     return new(
         "VkPipelineRasterizationStateCreateInfo",
         cullMode=constant("CULL_MODE", raster.cull),
         frontFace=constant("FRONT_FACE", raster.front_face),
+        depthBiasEnable=raster.depth_bias is not None,
+        depthBiasConstantFactor=bias.constant,
+        depthBiasSlopeFactor=bias.slope,
+        depthBiasClamp=bias.clamp,
         lineWidth=1.0,
     )
 
 
 def _depth_test(raster: Raster) -> Struct:
     tested = raster.depth_format is not None and raster.depth_compare is not None
+    front, back = map(_stencil_test, raster.stencils) if raster.stencils else (None, None)
     return new(
         "VkPipelineDepthStencilStateCreateInfo",
         depthTestEnable=tested,
         depthWriteEnable=tested and raster.depth_write,
         depthCompareOp=constant("COMPARE_OP", raster.depth_compare or "ALWAYS"),
+        stencilTestEnable=front is not None,
+        front=front,
+        back=back,
     )
 
 
+def _stencil_test(stencil: Stencil) -> tuple[int, ...]:
+    operations = (constant("STENCIL_OP", name) for name in stencil.operations)
+    writes = stencil.write_mask if set(stencil.operations) != {"KEEP"} else 0
+    return *operations, constant("COMPARE_OP", stencil.compare), stencil.compare_mask, writes, stencil.reference
+
+
 def _blending(raster: Raster) -> Struct:
-    blend = raster.blend or Blend()
-    factors = constant("BLEND_FACTOR", blend.source), constant("BLEND_FACTOR", blend.destination)
-    equation = (*factors, constant("BLEND_OP", blend.operation))
     mask = flags("COLOR_COMPONENT", "RGBA" if raster.color_write else "")
-    state = (raster.blend is not None, *equation, *equation, mask)
-    return new("VkPipelineColorBlendStateCreateInfo", pAttachments=[state] * len(raster.color_formats))
+    states = [
+        (blend is not None, *_equation(blend or Blend()), *_equation((blend and blend.alpha) or blend or Blend()), mask)
+        for blend in raster.blends
+    ]
+    return new("VkPipelineColorBlendStateCreateInfo", pAttachments=states)
+
+
+def _equation(blend: Blend) -> tuple[int, int, int]:
+    source, destination = constant("BLEND_FACTOR", blend.source), constant("BLEND_FACTOR", blend.destination)
+    return source, destination, constant("BLEND_OP", blend.operation)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from syncproof.vulkan.api import NULL, Handle, Struct, ffi, lib, new, output
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.memory import Memory, align
-from syncproof.vulkan.pipelines import shader_stages
+from syncproof.vulkan.pipelines import Code, shader_stages
 from syncproof.vulkan.resources import Buffer
 from syncproof_model.documents import InvalidInput, Unavailable
 
@@ -24,9 +24,9 @@ class RayTracingPipeline:
         self,
         device: Device,
         layout: Handle,
-        raygen: bytes,
-        misses: Sequence[bytes] = (),
-        hit_groups: Sequence[Mapping[str, bytes]] = (),
+        raygen: Code | bytes,
+        misses: Sequence[Code | bytes] = (),
+        hit_groups: Sequence[Mapping[str, Code | bytes]] = (),
         recursion: int = 1,
     ) -> None:
         device.require("Ray tracing", "rayTracingPipeline")
@@ -52,8 +52,8 @@ class RayTracingPipeline:
         self._memory.free()
         self._device.destroy(self.handle)
 
-    def _create(self, layout: Handle, groups: Sequence[Mapping[str, bytes]], recursion: int) -> Handle:
-        device, shaders, infos = self._device, list[tuple[str, bytes]](), []
+    def _create(self, layout: Handle, groups: Sequence[Mapping[str, Code | bytes]], recursion: int) -> Handle:
+        device, shaders, infos = self._device, list[tuple[str, Code | bytes]](), []
         for group in groups:
             infos.append(_group_info({stage: len(shaders) + offset for offset, stage in enumerate(group)}))
             shaders += group.items()

@@ -1,5 +1,6 @@
 """Buffers, images and views. They are created without memory; a `Memory` binds any number of them at once."""
 
+import contextlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -101,6 +102,8 @@ class Buffer:
 
     def destroy(self) -> None:
         if hasattr(self, "mapped"):
+            with contextlib.suppress(BufferError):  # so that whoever kept it gets an error, not freed memory
+                self.mapped.release()
             del self.mapped
         self.device.destroy(self.handle)
 

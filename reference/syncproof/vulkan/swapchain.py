@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from syncproof.runtime.bindings import SwapchainImage
+from syncproof.runtime.errors import DeviceLost, TimedOut
 from syncproof.vulkan.api import NULL, Handle, Struct, VulkanError, ffi, lib, listed, new, output
+from syncproof.vulkan.backend_commands import failure
 from syncproof.vulkan.device import Device, DeviceQueue
 from syncproof.vulkan.formats import supported_usage
 from syncproof.vulkan.instance import Instance
@@ -137,7 +139,8 @@ class Swapchain:
 
     def destroy(self) -> None:
         if self._surface is not None and not self.device.closed:
-            self._finish_work()
+            with contextlib.suppress(DeviceLost):  # which counts as idle
+                self._finish_work()
             self._destroy_chain()
             self.device.destroy(self._fence)
             self.device.instance.vk.vkDestroySurfaceKHR(self.device.instance.handle, self._surface, NULL)
@@ -159,7 +162,7 @@ class Swapchain:
         if result == lib.VK_ERROR_OUT_OF_DATE_KHR:
             return None
         if result in (lib.VK_TIMEOUT, lib.VK_NOT_READY):
-            raise TimeoutError("the window gave back no swapchain image")
+            raise TimedOut("the window gave back no swapchain image")
         self._acquiring, self._acquire_semaphores[semaphore] = True, False
         return SwapchainImage(self.images[index[0]], semaphore, self._rendered[index[0]])
 
@@ -174,22 +177,27 @@ class Swapchain:
         if result in (lib.VK_ERROR_OUT_OF_DATE_KHR, lib.VK_SUBOPTIMAL_KHR):
             self._outdated = True
         elif result < 0:
-            raise VulkanError(command, result)
+            raise failure(command, result)
         return result
 
     def _finish_acquire(self) -> None:
         """Only the fence tells that an acquire which no work waited for is done with its semaphore."""
         if self._acquiring:
             device, wait = self.device, self.device.vk.unchecked("vkWaitForFences")
-            if wait(device.handle, 1, [self._fence], True, _ACQUIRE_NANOSECONDS) == lib.VK_TIMEOUT:
-                raise TimeoutError("the window has not let go of the image that was acquired last")
+            result = wait(device.handle, 1, [self._fence], True, _ACQUIRE_NANOSECONDS)
+            if result == lib.VK_TIMEOUT:
+                raise TimedOut("the window has not let go of the image that was acquired last")
+            if result != lib.VK_SUCCESS:
+                raise failure("vkWaitForFences", result)
             self._acquiring = False
             device.vk.vkResetFences(device.handle, 1, [self._fence])
 
     def _finish_work(self) -> None:
         """A present signals nothing that the host could wait for, so only an idle device is known to be done."""
-        with contextlib.suppress(VulkanError):  # a lost device counts as idle
+        try:
             self.device.wait_idle()
+        except VulkanError as error:
+            raise failure(error.command, error.result) from None
         self._finish_acquire()
 
     def _destroy_chain(self) -> None:
