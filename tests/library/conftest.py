@@ -1,6 +1,7 @@
 """Every test's graphs are judged by the model, and watched by the validation layer."""
 
 import contextlib
+import functools
 import os
 import subprocess
 
@@ -28,6 +29,14 @@ def gpu(gpu_for):
 @pytest.fixture
 def graph(gpu):
     return gpu.graph()
+
+
+@pytest.fixture
+def lasting_graph(graph):
+    """One whose resources are persistent unless a test says otherwise, so that any task may read them."""
+    graph.buffer = functools.partial(graph.buffer, lifetime="persistent")
+    graph.image = functools.partial(graph.image, lifetime="persistent")
+    return graph
 
 
 @pytest.fixture

@@ -51,3 +51,29 @@ def queues_of(graph):
 
 def uses_of(graph, task):
     return next(entry for entry in graph.document().tasks if entry.id == task).uses
+
+
+def define(**members):
+    return type("Defined", (sp.Head,), members)
+
+
+def run(gpu, pipeline, constants=None, groups=1, **slots):
+    """One dispatch, on objects of the Gpu. A slot may also be a function from the graph to its view."""
+    with gpu.graph() as graph:
+        views = {name: it(graph) if callable(it) else it and graph.external(it) for name, it in slots.items()}
+        task = graph.compute("task", pipeline.head(**views))
+        task.executes(lambda task: task.recorder.bind(pipeline, **constants or {}).dispatch(groups))
+        graph.execute().wait()
+
+
+def reject(monkeypatch, gpu, ordinals):
+    """The driver turns down these of the next submissions."""
+    backend, count = gpu.scheduler._timelines.backend, iter(range(1000))
+    submit = backend.submit
+
+    def rejecting(*arguments):
+        if next(count) in ordinals:
+            raise sp.Rejected("planted")
+        submit(*arguments)
+
+    monkeypatch.setattr(backend, "submit", rejecting)

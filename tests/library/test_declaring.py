@@ -252,6 +252,7 @@ def test_any_graph_exports_as_contract_json(graph, tmp_path):
 
 def test_transient_images_take_optimal_layouts_and_lasting_ones_stay_general(graph):
     a, b = graph.image("a", RGBA, (2, 2), mips=2), graph.image("b", RGBA, (2, 2), lifetime="persistent")
+    graph.clear(a)
     graph.compute("apart").samples(a.mips(0), b).writes(a.mips(1)).executes(nothing)
     graph.compute("overlapping").samples(a).writes(a.mips(1)).executes(nothing)
     assert [use.layout for use in uses_of(graph, "apart")] == ["READ_ONLY_OPTIMAL", "GENERAL", "GENERAL"]

@@ -4,7 +4,7 @@ import pytest
 
 import syncproof as sp
 from syncproof_conformance.testdevice import starving
-from tests.library.support import RGBA, TOPOLOGIES, add, nothing
+from tests.library.support import RGBA, TOPOLOGIES, add, nothing, reject
 
 
 def test_a_resource_set_declares_many_views_for_many_tasks(graph):
@@ -84,19 +84,6 @@ def test_costs_hints_and_joins_reach_the_document(graph):
     (task,) = graph.document().tasks
     assert (task.join, task.cost, task.hints.boundary, task.hints.section) == (True, 2.5, True, 1)
     graph.execute()
-
-
-def reject(monkeypatch, gpu, ordinals):
-    """The driver turns down these of the next submissions."""
-    backend, count = gpu.scheduler._timelines.backend, iter(range(1000))
-    submit = backend.submit
-
-    def rejecting(*arguments):
-        if next(count) in ordinals:
-            raise sp.Rejected("planted")
-        submit(*arguments)
-
-    monkeypatch.setattr(backend, "submit", rejecting)
 
 
 def test_a_rejected_submission_is_retried_or_discarded(gpu, monkeypatch):

@@ -17,6 +17,7 @@ PICTURES = {
     "03_mip_chain.py": "mip_chain.png",
     "04_deferred.py": "deferred.png",
     "05_ray_tracing.py": "ray_tracing.png",
+    "06_slang.py": "slang.png",
 }
 
 

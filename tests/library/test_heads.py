@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import syncproof as sp
-from tests.library.support import ADD, RGBA, Add, compute, nothing, spirv, uses_of
+from tests.library.support import ADD, RGBA, Add, compute, define, nothing, spirv, uses_of
 
 Inner = sp.struct("Inner", wide="uint64_t", narrow="float")
 Outer = sp.struct("Outer", first="uint", inner=Inner, last="ivec3", grid=("f4", (2, 5)))
@@ -159,10 +159,6 @@ def test_a_head_inherits_slots(gpu, graph):
     assert result_of(graph, data).tolist() == [4, 4, 0]
 
 
-def define(**members):
-    return type("Bad", (sp.Head,), members)
-
-
 REFUSED = [
     (lambda g: Add(source=None), "needs a value for its slot 'target'; None stands for"),
     (lambda g: Add(source=None, target=None, tagret=None), "no slot 'tagret'; it has source, target"),
@@ -172,7 +168,7 @@ REFUSED = [
     (lambda g: define(glsl=sp.Constant("int")), "choose another name"),
     (lambda g: sp.ImageId(sp.SAMPLE | sp.WRITE), "two slots"),
     (lambda g: sp.Pointer(sp.Access.INDEX_INPUT | sp.READ, "uint"), "plain Slot"),
-    (lambda g: sp.Constant("float16"), "no name in GLSL"),
+    (lambda g: sp.Constant("complex64"), "no name in GLSL"),
     (lambda g: sp.struct("Empty"), "needs a member"),
     (lambda g: sp.struct("two words", a="int"), "cannot be a name"),
     (lambda g: g.context.compute_pipeline(b"", define(big=sp.Constant(("f4", 100)))), "takes 400 bytes"),
@@ -196,10 +192,10 @@ def test_a_bad_head_is_refused(graph, declare, cause):
         (sp.ImageId(sp.SAMPLE), lambda g: g.image("it", "D32_SFLOAT_S8_UINT", (1, 1)), "one aspect"),
     ],
 )
-def test_a_view_that_does_not_suit_its_slot_is_refused_at_completion(graph, slot, view, cause):
-    graph.compute("task", define(it=slot)(it=view(graph))).executes(nothing)
+def test_a_view_that_does_not_suit_its_slot_is_refused_at_completion(lasting_graph, slot, view, cause):
+    lasting_graph.compute("task", define(it=slot)(it=view(lasting_graph))).executes(nothing)
     with pytest.raises(sp.TaskError, match=f"'task'.*{cause}"):
-        graph.complete()
+        lasting_graph.complete()
 
 
 @pytest.mark.parametrize(
@@ -211,13 +207,19 @@ def test_a_view_that_does_not_suit_its_slot_is_refused_at_completion(graph, slot
         (Add, (), {"amount": [1, 2]}, "has the shape"),
         (Add, (1,), {}, "by name"),
         (type("Longer", (Add,), {"more": sp.Constant("int")}), (), {"amount": 1, "more": 1}, "its own pipeline"),
-        (define(source=sp.Slot(sp.READ), target=sp.Slot(sp.READ)), (), {}, "its head is Bad, and the pipeline's Add"),
+        (
+            define(source=sp.Slot(sp.READ), target=sp.Slot(sp.READ)),
+            (),
+            {},
+            "its head is Defined, and the pipeline's Add",
+        ),
         (None, (), {}, "it has no head"),
     ],
 )
 def test_constants_that_do_not_suit_the_head_are_refused(gpu, graph, head, values, constants, cause):
     pipeline = compute(gpu, ADD, Add)
-    task = graph.compute("task", head and head(source=None, target=None))
+    source, target = (graph.buffer(name, 1, "uint", lifetime="persistent") for name in "ab")
+    task = graph.compute("task", head and head(source=source, target=target))
     task.executes(lambda task: task.recorder.bind(pipeline, *values, **constants))
     with pytest.raises(sp.TaskError, match=f"'task'.*{cause}"):
         graph.execute()

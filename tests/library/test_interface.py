@@ -47,7 +47,7 @@ def test_an_inline_task_pushes_addresses_ids_and_numbers(gpu, graph, tracked):
 def test_the_interface_describes_the_task_and_its_attachments(gpu, graph):
     image, data = graph.image("image", RGBA, (8, 4), mips=3, layers=2), graph.buffer("data", 4, "uint", host=True)
     part, seen = image.mips(1).layers(1), []
-    graph.compute("first").executes(nothing)
+    graph.compute("first").writes(part).executes(nothing)
 
     @graph.compute("second").samples(part).writes(data[1:], None).reads(graph.domain("domain")).on_queue("comp0")
     def _(task):

@@ -90,6 +90,7 @@ def test_usage_flags_come_from_the_uses(gpu):
     graph, usage = gpu.graph(image_usage=["TRANSFER_SRC"]), {}
     sampled, target, arguments = graph.image("a", RGBA, (2, 2)), graph.image("b", RGBA, (2, 2)), graph.buffer("c", 16)
     graph.buffer("unused", 1 << 40)
+    graph.compute("fill").writes(sampled, arguments).executes(lambda task: None)
 
     @graph.raster("task").samples(sampled).color_attachment.writes(target).indirect_command.reads(arguments)
     def _(task):
@@ -97,9 +98,9 @@ def test_usage_flags_come_from_the_uses(gpu):
 
     graph.execute()
     assert usage == {
-        "a": {"SAMPLED", "TRANSFER_SRC"},
+        "a": {"SAMPLED", "STORAGE", "TRANSFER_SRC"},
         "b": {"COLOR_ATTACHMENT", "TRANSFER_SRC"},
-        "c": {"INDIRECT_BUFFER", "SHADER_DEVICE_ADDRESS"},
+        "c": {"INDIRECT_BUFFER", "STORAGE_BUFFER", "SHADER_DEVICE_ADDRESS"},
     }
 
 

@@ -137,7 +137,7 @@ REFUSED = [
 
 
 @pytest.mark.parametrize(("declare", "cause"), REFUSED, ids=[cause for _, cause in REFUSED])
-def test_bad_geometry_is_refused(graph, declare, cause):
+def test_bad_geometry_is_refused(lasting_graph, declare, cause):
     with pytest.raises(sp.InvalidInput, match=cause):
-        declare(graph)
-        graph.execute()
+        declare(lasting_graph)
+        lasting_graph.execute()

@@ -122,7 +122,7 @@ MISUSES = [
     (lambda s: {"colors": [s.color, s.larger.mips(0)]}, None, "one size"),
     (lambda s: {"colors": [s.larger]}, None, "one mip"),
     (lambda s: {"depth": s.depth, "clear_depth": 1}, None, "needs WRITE in DEPTH_ATTACHMENT"),
-    (lambda s: {"depth": sp.Target(s.depth, resolve=s.depth)}, None, "only colour"),
+    (lambda s: {"depth": sp.Target(s.depth, resolve=s.depth)}, None, "needs WRITE in DEPTH_ATTACHMENT"),
     (lambda s: {"colors": [sp.Target(s.color, resolve=s.larger.mips(1))]}, None, "must be multisampled"),
     (lambda s: {"depth": s.depth}, lambda r, s: r.bind(s.pipeline), "depth_write=False"),
     (lambda s: {"colors": [s.color]}, lambda r, s: r.bind(s.pipeline).draw(3), "`vertices` must come"),
@@ -137,14 +137,14 @@ MISUSES = [
 
 
 @pytest.mark.parametrize(("attachments", "misuse", "cause"), MISUSES, ids=[cause for *_, cause in MISUSES])
-def test_a_rendering_that_vulkan_would_not_define_is_refused(gpu, graph, attachments, misuse, cause):
-    scene = Scene(gpu, graph)
+def test_a_rendering_that_vulkan_would_not_define_is_refused(gpu, lasting_graph, attachments, misuse, cause):
+    scene = Scene(gpu, lasting_graph)
 
-    @graph.raster("draw").color_attachment.writes(scene.color, scene.larger).depth_attachment.reads(scene.depth)
+    @lasting_graph.raster("draw").color_attachment.writes(scene.color, scene.larger).depth_attachment.reads(scene.depth)
     def _(task):
         given = attachments(scene)
         with task.recorder.rendering(*given.pop("colors", ()), **given) as recorder:
             misuse(recorder, scene)
 
     with pytest.raises(sp.TaskError, match=f"'draw'.*{cause}"):
-        graph.execute()
+        lasting_graph.execute()

@@ -67,38 +67,41 @@ UNDECLARED = {
 
 
 @pytest.mark.parametrize("attempt", UNDECLARED.values(), ids=UNDECLARED)
-def test_an_undeclared_resource_or_range_is_an_error_naming_the_task(graph, attempt):
-    scene, submitted = Scene(graph), []
-    graph.clear(scene.other).on_accepted(submitted.append)
+def test_an_undeclared_resource_or_range_is_an_error_naming_the_task(lasting_graph, attempt):
+    scene, submitted = Scene(lasting_graph), []
+    lasting_graph.clear(scene.other).on_accepted(submitted.append)
     task = (
-        graph.compute("culprit").reads(scene.data[:8], scene.image.mips(0).layers(0), scene.history).needs("graphics")
+        lasting_graph.compute("culprit")
+        .reads(scene.data[:8], scene.image.mips(0).layers(0), scene.history)
+        .needs("graphics")
     )
     task.transfer.reads(scene.data[:8]).executes(lambda task: attempt(task, scene))
     with pytest.raises(sp.TaskError, match="task 'culprit': it cannot") as raised:
-        graph.execute()
+        lasting_graph.execute()
     assert raised.value.task == "culprit" and not submitted
 
 
-def test_a_range_may_be_narrower_than_an_attachment_or_span_two(graph):
-    data, found = graph.buffer("data", 16, "uint"), []
-    task = graph.compute("task").reads(data[:8]).writes(data[8:])
+def test_a_range_may_be_narrower_than_an_attachment_or_span_two(lasting_graph):
+    data, found = lasting_graph.buffer("data", 16, "uint"), []
+    task = lasting_graph.compute("task").reads(data[:8]).writes(data[8:])
     task.executes(lambda task: found.extend([task.address(data), task.address(data[2:3])]))
-    graph.execute()
+    lasting_graph.execute()
     assert found[1] - found[0] == 8
 
 
 def test_parts_in_different_layouts_make_no_one_view(graph):
     image = graph.image("image", RGBA, (2, 2), mips=2)
+    graph.clear(image)
     graph.compute("task").samples(image.mips(0)).writes(image.mips(1)).executes(lambda task: task.view(image))
     with pytest.raises(sp.TaskError, match="declared in different ways"):
         graph.execute()
 
 
-def test_sampling_without_samples_is_an_error(graph):
-    image = graph.image("image", RGBA, (2, 2))
-    graph.compute("blur").reads(image).executes(lambda task: task.sampled(image))
+def test_sampling_without_samples_is_an_error(lasting_graph):
+    image = lasting_graph.image("image", RGBA, (2, 2))
+    lasting_graph.compute("blur").reads(image).executes(lambda task: task.sampled(image))
     with pytest.raises(sp.TaskError, match=r"'blur': it cannot sample 'image', which needs SAMPLE.*only READ"):
-        graph.execute()
+        lasting_graph.execute()
 
 
 def test_a_shader_that_samples_a_storage_slot_does_not_compile(gpu):
@@ -141,7 +144,7 @@ def test_a_shader_is_held_to_the_modes_and_stages_of_its_head(gpu, graph, statem
     buffers = {
         name: graph.buffer(name, 1, "uint", lifetime="persistent") for name in ("numbers", "results", "vertices")
     }
-    images = {name: graph.image(name, "R32_UINT", (1, 1)) for name in ("source", "targets")}
+    images = {name: graph.image(name, "R32_UINT", (1, 1), lifetime="persistent") for name in ("source", "targets")}
     pipeline = compute(gpu, f"void main() {{ {statement}; }}", Slots)
     graph.compute("task", Slots(**buffers, **images)).executes(lambda task: task.recorder.bind(pipeline).dispatch(1))
     with pytest.raises(sp.TaskError, match=f"'task'.*{refusal}") if refusal else contextlib.nullcontext():

@@ -150,7 +150,7 @@ def test_an_image_is_cleared_to_a_colour_or_a_depth_and_stencil(graph, format, v
 
 def test_images_are_copied_by_mips_and_layers_and_through_buffers(gpu, graph):
     data = np.arange(16, dtype=np.uint8).reshape(2, 2, 4)
-    source = gpu.image("source", RGBA, (4, 4), mips=3, data=np.ones((4, 4, 4)))
+    source = gpu.image("source", RGBA, (4, 4), mips=3, data=np.ones((4, 4, 4), int))
     gpu.write(source, data, mip=1)
     target, between = graph.image("target", RGBA, (2, 2), mips=2, layers=2), graph.buffer("between", 16)
     graph.copy(graph.external(source).mips(1, 2), target.layers(1))
@@ -195,7 +195,7 @@ REFUSED = [
     (lambda g: g.blit(buffer(g, 4), image(g)), "not an image"),
     (lambda g: g.clear(buffer(g, 8)[1:]), "cuts one"),
     (lambda g: g.clear(buffer(g, 2, "double"), 1), "at most 4 bytes"),
-    (lambda g: g.clear(buffer(g, 4), 256), "does not fit"),
+    (lambda g: g.clear(buffer(g, 4), 2**32), "does not fit"),
     (lambda g: g.clear(image(g), (1, 2, 3)), "1 or 4 numbers"),
     (lambda g: g.clear(image(g, "D32_SFLOAT"), 2), "from 0 to 1"),
     (lambda g: g.clear(image(g, "BC1_RGB_UNORM_BLOCK")), "compressed"),
@@ -206,10 +206,10 @@ REFUSED = [
 
 
 @pytest.mark.parametrize(("declare", "cause"), REFUSED, ids=[cause for _, cause in REFUSED])
-def test_a_transfer_that_vulkan_would_not_define_is_refused(graph, declare, cause):
+def test_a_transfer_that_vulkan_would_not_define_is_refused(lasting_graph, declare, cause):
     with pytest.raises(sp.InvalidInput, match=cause):
-        declare(graph)
-        graph.execute()
+        declare(lasting_graph)
+        lasting_graph.execute()
 
 
 def test_built_in_tasks_have_names_of_their_own(graph):

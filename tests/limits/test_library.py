@@ -119,3 +119,34 @@ def test_a_blit_from_a_volume_goes_to_the_first_layer_only(gpu):
     graph.transfer("blit").reads(volume).writes(layer).executes(lambda task: task.recorder.blit(volume, layer))
     with pytest.raises(sp.TaskError, match="first layer"):
         graph.execute()
+
+
+def test_the_tables_shrink_to_what_a_set_may_hold(device, monkeypatch):
+    properties, asked = device.adapter.properties, []
+
+    def least(ctype):
+        found = properties(ctype)
+        if ctype == "VkPhysicalDeviceVulkan11Properties":
+            found.maxPerSetDescriptors = 1024
+        return found
+
+    def support(_device, info, answer):
+        asked.append(sum(info.pBindings[n].descriptorCount for n in range(info.bindingCount)))
+        answer.supported = asked[-1] < 5000
+
+    monkeypatch.setattr(device.adapter, "properties", least)
+    monkeypatch.setattr(device.vk, "vkGetDescriptorSetLayoutSupport", support)
+    with sp.Gpu(device, validate=True) as gpu:
+        assert asked[0] == 33024 and sum(gpu.tables.capacity.values()) == asked[-1] == 4352
+        assert gpu.image("image", RGBA, (1, 1)).sampled() == 1
+
+
+@pytest.mark.parametrize(("result", "error"), [(-1, sp.VulkanError), (-4, sp.DeviceLost), (2, sp.TimedOut)])
+def test_a_failed_wait_for_the_swapchains_fence_is_no_success(gpu, monkeypatch, result, error):
+    graph, unchecked = gpu.graph(), gpu.device.vk.unchecked
+    graph.clear(graph.presents(gpu.swapchain((2, 2))))
+    graph.execute()
+    with monkeypatch.context() as patch, pytest.raises(error):
+        patch.setattr(gpu.device.vk, "unchecked", lambda it: (lambda *_: result) if "Fences" in it else unchecked(it))
+        graph.execute()
+    assert graph.execute().number == 1

@@ -27,6 +27,7 @@ class Declarations:
         self.words = words = binary.words
         self.entries: dict[tuple[str, str | None], Entry] = {}
         self.modes: set[tuple[int, int]] = set()
+        self.capabilities: list[int] = []
         self.imports: dict[int, str] = {}
         self.types: dict[int, tuple[int, ...]] = {}
         """The opcode, then the operands that follow the id."""
@@ -98,6 +99,8 @@ class Declarations:
             self.entries[name, op.STAGES.get(operands[0])] = Entry(operands[1], tuple(operands[2 + length :]))
         elif opcode == op.EXECUTION_MODE:
             self.modes.add((operands[0], operands[1]))
+        elif opcode == op.CAPABILITY:
+            self.capabilities.append(operands[0])
         elif opcode == op.EXT_INST_IMPORT:
             self.imports[operands[0]] = text(operands[1:])[0]
 

@@ -46,6 +46,14 @@ class Module:
             self._declarations = Declarations(self._binary)
             self._functions = functools.cache(functools.partial(Functions, self._binary, self._declarations))
 
+    @property
+    def capabilities(self) -> list[int]:
+        """By their numbers in SPIR-V."""
+        return self._declarations.capabilities
+
+    def entry_points(self, stage: str) -> list[str]:
+        return [name for name, own in self._declarations.entries if own == stage]
+
     def entry_point(self, name: str, stage: str, specialization: Mapping[int, bytes] = _DEFAULTS) -> EntryPoint:
         with _distrusting():
             entry, declarations = self._entry(name, stage), self._declarations

@@ -2,7 +2,7 @@
 
 import enum
 import functools
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from syncproof_model.documents import Capability, InvalidInput
 from syncproof_model.documents.graph import ResourceKind
@@ -42,6 +42,14 @@ class Access(enum.Flag):
     READ_WRITE = READ | WRITE
     OVERWRITE = WRITE | DISCARD
     RASTER_SHADER = PRE_RASTERIZATION_SHADERS | FRAGMENT_SHADER
+
+    # `Flag` does these in Python, and declaring a task asks the same few many times. Equal values are one object.
+    __hash__ = object.__hash__
+    if not TYPE_CHECKING:
+        __and__, __or__ = functools.cache(enum.Flag.__and__), functools.cache(enum.Flag.__or__)
+
+        def __contains__(self, other):
+            return other._value_ & self._value_ == other._value_
 
 
 READ, WRITE, READ_WRITE = Access.READ, Access.WRITE, Access.READ_WRITE
@@ -98,6 +106,11 @@ def completed(access: Access, default_stage: Access) -> Access:
     """`access` with a stage, and with the reads that its writes imply. Raises unless it means something."""
     if not isinstance(access, Access):
         raise InvalidInput(f"{access!r} is not an Access, such as Access.FRAGMENT_SHADER | Access.READ")
+    return _completed(access, default_stage)
+
+
+@functools.cache
+def _completed(access: Access, default_stage: Access) -> Access:
     if not access & ~MODES:
         if not default_stage:
             raise InvalidInput("a general task has no default stage: name one, as in `.compute_shader.reads(...)`")
@@ -136,8 +149,16 @@ def vulkan_accesses(access: Access, kind: ResourceKind) -> tuple[tuple[str, Mask
     return tuple(pairs)
 
 
-def capabilities(access: Access) -> set[Capability]:
-    return {needs for stage in access & ~MODES if (needs := _STAGES[stage].needs)}
+@functools.cache
+def capabilities(access: Access) -> frozenset[Capability]:
+    return frozenset(needs for stage in access & ~MODES if (needs := _STAGES[stage].needs))
+
+
+@functools.cache
+def needs_contents(access: Access) -> bool:
+    """Whether it surely reads what was there. An attachment may be cleared instead, and a lent array only filled."""
+    implied = access & (_ATTACHMENTS | Access.HOST) and Access.WRITE in access
+    return bool(access & (Access.READ | Access.SAMPLE)) and Access.DISCARD not in access and not implied
 
 
 def best_layout(access: Access) -> str:

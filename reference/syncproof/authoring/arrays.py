@@ -1,5 +1,6 @@
 """Uploads from NumPy arrays, and readbacks into them. Their staging buffers are theirs alone, so not in the graph."""
 
+import functools
 import math
 from collections import deque
 from typing import Any, NamedTuple
@@ -7,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from syncproof.authoring import transfers
-from syncproof.authoring.context import Context
+from syncproof.authoring.context import Context, Holdings
 from syncproof.authoring.glsl import Dtype
 from syncproof.authoring.interface import TaskInterface
+from syncproof.authoring.numbers import Array
 from syncproof.authoring.objects import Buffer
 from syncproof.authoring.resolved import ResourceInfo
 from syncproof.authoring.staging import host_buffer
-from syncproof.authoring.texels import Array, contents, texel_dtype, texel_shape
+from syncproof.authoring.texels import contents, texel_dtype, texel_shape
 from syncproof.authoring.views import View, shape_of
 from syncproof.runtime import Refused, Token
 from syncproof_model.documents import InvalidInput, Region
@@ -34,39 +36,68 @@ def declared_form(view: View) -> tuple[tuple[int, ...], Dtype]:
 
 
 def copy_zeros(view: View, task: TaskInterface) -> None:
-    """Zero every mip of an image view by copying."""
-    targets = [task.info(view.mips(mip)) for mip in range(task.info(view).mips[1])]
-    sizes = [math.prod(shape) * dtype.itemsize for shape, dtype in map(transfers.texel_form, targets)]
-    zeros = host_buffer(task.gpu, "zeros", sizes[0], ["TRANSFER_SRC"])
-    task.gpu.release(zeros)  # once this frame is done
-    zeros.mapped[:] = bytes(zeros.size)
-    for target, size in zip(targets, sizes, strict=True):
-        transfers.copy(task.recorder.handle, ResourceInfo("the zeros", zeros, Region(bytes=(0, size))), target)
+    task.temporary(transfers.copy_zeros(task.gpu, task.recorder.handle, task.info(view)))
+
+
+class _Buffers:
+    """Staging buffers that go when `release` is called, or when their owner does."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._made = context, set[Buffer]()
+        holdings = Holdings(self)
+        holdings.add(functools.partial(_release_all, context, self._made))
+        self.release = holdings.release
+
+    def make(self, name: str, size: int, usage: str) -> Buffer:
+        self._made.add(buffer := host_buffer(self._context, name, size, [usage]))
+        return buffer
+
+    def drop(self, buffer: Buffer) -> None:
+        self._made.discard(buffer)
+        self._context.release(buffer)
+
+
+def _release_all(context: Context, buffers: set[Buffer]) -> None:
+    context.release(*buffers)
 
 
 class Upload:
-    """Holds its own copy of the data, so the caller's array may change at once."""
+    """Holds its own copy of the data, so the caller's array may change at once. `name` is its task's."""
 
-    def __init__(self, context: Context, view: View, data: Any) -> None:
-        self._context, self._view = context, view
+    def __init__(self, context: Context, view: View, data: Any, name: str) -> None:
+        self._context, self._view, self.name, self._buffers = context, view, name, _Buffers(context)
         self._staging: Buffer | None = None
+        self._used = False
+        self._idle: list[Buffer] = []
+        self._ended = ""
         self.set(data)
 
     def set(self, data: Any) -> None:
         """What later executions upload."""
-        self._context.require_open()
-        raw = contents(data, *declared_form(self._view), str(self._view))
-        staging = host_buffer(self._context, f"upload to {self._view.name}", len(raw), ["TRANSFER_SRC"])
-        staging.mapped[: len(raw)] = raw
-        self.release()
-        self._staging = staging
+        context, view = self._context, self._view
+        context.require_open()
+        if self._ended:
+            raise Refused(f"the upload to {view} takes no more data: {self._ended}")
+        raw = contents(data, *declared_form(view), str(view), view.resource.document.format)
+        if self._staging is None or self._used:
+            spare = self._idle.pop() if self._idle else self._buffers.make(self.name, len(raw), "TRANSFER_SRC")
+            if self._staging:
+                context.scheduler.defer(functools.partial(self._idle.append, self._staging))
+            self._staging, self._used = spare, False
+        context.require(self._staging, f"the upload to {view}")
+        self._staging.mapped[: len(raw)] = raw
 
     def record(self, task: TaskInterface) -> None:
         assert self._staging
+        self._used = True
         task.recorder.copy(self._staging, self._view)
 
-    def release(self) -> None:
-        self._context.release(self._staging)
+    def release(self, why: str = "its graph is closed") -> None:
+        self._ended = self._ended or why
+        self._buffers.release()
+
+    def finish(self, _token: object = None) -> None:
+        self.release("it runs once, and that is past. Leave out `once`, and switch its task with `.when(...)`")
 
 
 class _Landing(NamedTuple):
@@ -76,11 +107,14 @@ class _Landing(NamedTuple):
 
 
 class Readback:
-    """Each frame in flight has a buffer of its own to land in, so `execute` never waits for one."""
+    """Each frame in flight has a buffer of its own to land in, so `execute` never waits for one.
 
-    def __init__(self, context: Context, view: View, frames_in_flight: int) -> None:
+    It outlives a graph that is dropped, and not one that is closed. `name` is its task's.
+    """
+
+    def __init__(self, context: Context, view: View, frames_in_flight: int, name: str) -> None:
         declared_form(view)
-        self._context, self._view = context, view
+        self._context, self._view, self.name, self._buffers = context, view, name, _Buffers(context)
         self._landed: deque[tuple[_Landing, Token]] = deque(maxlen=frames_in_flight)
         self._next: _Landing | None = None
 
@@ -90,19 +124,19 @@ class Readback:
             raise Refused(f"the readback of {self._view} holds {len(self._landed)} frames, and none {frames_ago} ago")
         (buffer, shape, dtype), token = self._landed[-1 - frames_ago]
         self._context.require(buffer, f"the readback of {self._view}")
-        self._context.scheduler.wait(token)
+        self._context.wait(token)
         return np.frombuffer(buffer.mapped[: buffer.nbytes], dtype.base).reshape((*shape, *dtype.shape)).copy()
 
     def record(self, task: TaskInterface) -> None:
         source, commands = task.info(self._view), task.recorder.handle
         shape, dtype = transfers.texel_form(source) if source.layout else shape_of(self._view, source.size)
         if self._next is None or self._next.shape != shape:
-            self._context.release(self._next and self._next.buffer)
-            size = math.prod(shape) * dtype.itemsize
-            buffer = host_buffer(self._context, f"readback of {self._view.name}", size, ["TRANSFER_DST"])
+            buffer = self._buffers.make(self.name, math.prod(shape) * dtype.itemsize, "TRANSFER_DST")
+            if self._next:
+                self._buffers.drop(self._next.buffer)
             self._next = _Landing(buffer, shape, dtype)
         transfers.copy(commands, source, ResourceInfo("the readback", self._next.buffer, Region()))
-        transfers.barrier(task.device.vk, commands, "COPY", "TRANSFER_WRITE", "HOST", ["HOST_READ"])
+        transfers.barrier(task.device.vk, commands, (["COPY"], ["TRANSFER_WRITE"]), (["HOST"], ["HOST_READ"]))
 
     def accepted(self, token: Token) -> None:
         """The buffer that drops out is the next frame's: the frame that filled it will have finished by then."""
@@ -112,4 +146,4 @@ class Readback:
         self._next = oldest
 
     def release(self) -> None:
-        self._context.release(self._next and self._next.buffer, *(landing.buffer for landing, _ in self._landed))
+        self._buffers.release()

@@ -1,7 +1,6 @@
 """The library's own errors. A call at the wrong time is the runtime's `Refused`, and a bad value `InvalidInput`."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from syncproof.vulkan.instance import Message
 from syncproof.vulkan.names import constant
@@ -43,12 +42,18 @@ def enumerant(kind: str, name: str) -> int:
         ) from None
 
 
-@contextmanager
-def in_task(task: str) -> Iterator[None]:
-    """Name `task` in any `InvalidInput` that does not name one yet."""
-    try:
-        yield
-    except TaskError:
-        raise
-    except InvalidInput as error:
-        raise TaskError(task, str(error)).with_traceback(error.__traceback__) from None
+class in_task:
+    """Name `task` in any exception. An `InvalidInput` becomes a `TaskError`, and any other gets a note."""
+
+    def __init__(self, task: str) -> None:
+        self._task = task
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, InvalidInput) and not isinstance(error, TaskError):
+            raise TaskError(self._task, str(error)).with_traceback(error.__traceback__) from None
+        note = f"in task {self._task!r}"
+        if error and not isinstance(error, TaskError) and note not in getattr(error, "__notes__", ()):
+            error.add_note(note)

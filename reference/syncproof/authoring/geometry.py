@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from syncproof.authoring.arrays import declared_form
-from syncproof.authoring.declarations import Declarations
+from syncproof.authoring.catalogue import Catalogue
 from syncproof.authoring.interface import TaskInterface
 from syncproof.authoring.objects import AccelerationStructure
 from syncproof.authoring.staging import host_buffer
@@ -51,7 +51,7 @@ Geometry: TypeAlias = Triangles | Boxes | Sequence[Triangles] | Sequence[Boxes] 
 class Build:
     """One build: its inputs, its sizes and its commands."""
 
-    def __init__(self, graph: Declarations, geometry: Geometry) -> None:
+    def __init__(self, graph: Catalogue, geometry: Geometry) -> None:
         self._context = graph.context
         self._parts: list[Any] = [geometry] if isinstance(geometry, Triangles | Boxes | Instance) else list(geometry)
         if {type(part) for part in self._parts} not in ({Triangles}, {Boxes}, {Instance}):
@@ -80,6 +80,8 @@ class Build:
         if task.info(structure).size < self.size:
             raise InvalidInput(f"the build needs {self.size} bytes, and {structure} has {task.info(structure).size}")
         geometries = self._describe(address, self._stage_instances(task, address) if self.top_level else 0)
+        if self.top_level and isinstance(built := task.info(structure).resource, AccelerationStructure):
+            built.instanced = [task.info(view).resource for view in self.inputs]
         start = align(address(scratch), self._alignment)
         acceleration.record_build(task.device, task.recorder.handle, task.structure(structure), geometries, start)
 
@@ -95,10 +97,10 @@ class Build:
         """In a buffer of this frame's own, since a scene may be larger than the ring."""
         records = self._records(address)
         buffer = host_buffer(self._context, "instances", len(records) + 16, acceleration.INPUT_USAGE)
-        self._context.release(buffer)  # once this frame is done
-        start = align(int(buffer.address), 16) - int(buffer.address)
+        task.temporary(buffer)
+        start = align(buffer.start, 16) - buffer.start
         buffer.mapped[start : start + len(records)] = records
-        return int(buffer.address) + start
+        return buffer.start + start
 
 
 def _buffers(part: Triangles | Boxes) -> list[View | None]:

@@ -5,28 +5,34 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from syncproof.authoring import glsl
+from syncproof.authoring.catalogue import Shape, buffer_document, buffer_form, image_document
 from syncproof.authoring.context import Checker, Context
-from syncproof.authoring.declarations import Shape, buffer_document, buffer_form, image_document
 from syncproof.authoring.geometry import Build, Geometry, Instance, Triangles
 from syncproof.authoring.graph import TaskGraph
 from syncproof.authoring.heads import Head
-from syncproof.authoring.objects import AccelerationStructure, Buffer, Image, Object, Sampler, Swapchain
+from syncproof.authoring.immediate import Immediate
+from syncproof.authoring.numbers import Array
+from syncproof.authoring.objects import BUFFER_USAGE, AccelerationStructure, Buffer, Image, Object, Sampler, Swapchain
 from syncproof.authoring.options import GraphOptions
-from syncproof.authoring.pipelines import ComputePipeline, Defines, HitGroup, RasterPipeline, RayTracingPipeline, Shader
-from syncproof.authoring.texels import Array, contents
-from syncproof.authoring.views import View
+from syncproof.authoring.pipelines import (
+    ComputePipeline,
+    HitGroup,
+    ImportedPipeline,
+    RasterPipeline,
+    RayTracingPipeline,
+    Sources,
+)
+from syncproof.authoring.shaders import Defines, Shader
+from syncproof.authoring.spirv import Specialization
 from syncproof.vulkan import acceleration
+from syncproof.vulkan.api import Handle
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.formats import supported_usage
 from syncproof.vulkan.memory import Location, Memory
-from syncproof.vulkan.pipelines import Raster
 from syncproof.vulkan.swapchain import Surface, headless
-from syncproof_model.documents import Initial, Topology
-
-_BUFFER_USAGE = ("TRANSFER_SRC", "TRANSFER_DST", "STORAGE_BUFFER", "INDEX_BUFFER", "VERTEX_BUFFER", "INDIRECT_BUFFER")
+from syncproof_model.documents import Queue, Topology
 
 
 class Gpu(Context):
@@ -34,8 +40,8 @@ class Gpu(Context):
 
     `device` is `gpu`, `lavapipe`, a GPU's number or part of its name, or an open `Device`. By default it is the setting
     SYNCPROOF_DEVICE, or else the best GPU, or else lavapipe. `checker`, such as `syncproof_model.fast.check`, judges
-    every plan and receipt. With `validate`, whatever the Khronos layer says is raised after the next execution, or at
-    the end. `workers` threads record in parallel.
+    every plan and receipt. With `validate`, whatever the Khronos layer says is raised after the next execution or
+    wait. `workers` threads record in parallel.
     """
 
     def __init__(
@@ -49,19 +55,45 @@ class Gpu(Context):
         timeout: float = 30.0,
     ) -> None:
         super().__init__(device, topology, checker, validate, workers, timeout)
-        self._samplers: dict[tuple[str, str, str | None], Sampler] = {}
-        self.sampler()  # index 0, which an id without a sampler has
+        self._topology_asked = None if isinstance(device, Device) else topology
+        self._choice = None if isinstance(device, Device) else device
+        self._start()
 
-    def graph(self, name: str = "graph", **options: Any) -> TaskGraph:
-        """The keywords are those of `GraphOptions`."""
-        return TaskGraph(self, name, GraphOptions(**options))
+    @property
+    def queues(self) -> tuple[Queue, ...]:
+        """Each with its `id`, `family` and `caps`."""
+        return self.device.topology.queues
+
+    def graph(self, name: str = "graph", *, keep: TaskGraph | None = None, **options: Any) -> TaskGraph:
+        """The keywords are those of `GraphOptions`.
+
+        Buffers and images that last start with the contents of their namesakes in the graph `keep`, scaled to fit.
+        """
+        return TaskGraph(self, name, GraphOptions(**options), keep)
+
+    def recreate(self, device: Device | str | None = None) -> None:
+        """After `DeviceLost` or `Suspended`: destroy everything, and go on with `device` or a new one like the old."""
+        self._shut()
+        self.device.take_messages()
+        self._open(device or self._choice, None if isinstance(device, Device) else self._topology_asked)
+        self._start()
+
+    def _start(self) -> None:
+        self._immediate = Immediate(self)
+        self._samplers: dict[tuple[str, str, str | None, float], Sampler] = {}
+        self.sampler()  # index 0, which an id without a sampler has
 
     # Pipelines
 
     def compute_pipeline(
-        self, shader: Shader, head: type[Head] | None = None, defines: Defines = None
+        self,
+        shader: Shader,
+        head: type[Head] | None = None,
+        defines: Defines = None,
+        *,
+        specialization: Specialization = None,
     ) -> ComputePipeline:
-        return ComputePipeline(self, shader, head, defines)
+        return ComputePipeline(self, shader, Sources(head, defines, specialization))
 
     def raster_pipeline(
         self,
@@ -69,10 +101,12 @@ class Gpu(Context):
         fragment: Shader | None = None,
         head: type[Head] | None = None,
         defines: Defines = None,
+        *,
+        specialization: Specialization = None,
         **state: Any,
     ) -> RasterPipeline:
         """The keywords are those of `Raster`, such as `blend=Blend()`. Formats come from the attachments."""
-        return RasterPipeline(self, vertex, fragment, head, defines, Raster(**state))
+        return RasterPipeline(self, vertex, fragment, Sources(head, defines, specialization), state)
 
     def ray_tracing_pipeline(
         self,
@@ -82,8 +116,17 @@ class Gpu(Context):
         head: type[Head] | None = None,
         defines: Defines = None,
         recursion: int = 1,
+        *,
+        specialization: Specialization = None,
     ) -> RayTracingPipeline:
-        return RayTracingPipeline(self, raygen, list(misses), list(hit_groups), head, defines, recursion)
+        sources = Sources(head, defines, specialization)
+        return RayTracingPipeline(self, raygen, list(misses), list(hit_groups), sources, recursion)
+
+    def import_pipeline(
+        self, handle: Handle, kind: str = "compute", head: type[Head] | None = None
+    ) -> ImportedPipeline:
+        """Take over a `compute` or `raster` VkPipeline with the layout `self.layout`, to `bind` and `release`."""
+        return ImportedPipeline(self, handle, kind, head)
 
     # Objects that outlive graphs
 
@@ -95,13 +138,10 @@ class Gpu(Context):
         sides, dtype = buffer_form(shape, type)
         buffer_document(name, sides, dtype)
         traces = "accelerationStructure" in self.device.features
-        buffer = Buffer(self, name, sides, dtype, (*_BUFFER_USAGE, *acceleration.INPUT_USAGE * traces))
-        with self._allocated(buffer, "host" if host else "device"):
-            if host:
-                raw = b"" if data is None else contents(data, sides, dtype, repr(name))
-                buffer.mapped[:] = raw.ljust(buffer.size, b"\0")
-            else:
-                self._fill(buffer, data)
+        buffer = Buffer(self, name, sides, dtype, (*BUFFER_USAGE, *acceleration.INPUT_USAGE * traces))
+        buffer.on_host = host
+        with self._allocated(buffer, "host" if host else "unified"):
+            self._immediate.fill(buffer, data)
         return buffer
 
     def image(
@@ -122,7 +162,7 @@ class Gpu(Context):
         wanted = supported_usage(self.device, document.format) if usage is None else usage
         image = Image(self, document, {*wanted, "TRANSFER_SRC", "TRANSFER_DST"})
         with self._allocated(image, "device"):
-            self._fill(image, data)
+            self._immediate.fill(image, data)
         return image
 
     def mesh(self, name: str, vertices: Any, indices: Any = None) -> AccelerationStructure:
@@ -140,12 +180,14 @@ class Gpu(Context):
         with self._now(name) as graph:
             return self._built(graph, name, instances)
 
-    def sampler(self, filter: str = "LINEAR", address: str = "CLAMP_TO_EDGE", compare: str | None = None) -> Sampler:
+    def sampler(
+        self, filter: str = "LINEAR", address: str = "CLAMP_TO_EDGE", compare: str | None = None, anisotropy: float = 1
+    ) -> Sampler:
         """Equal arguments give the same sampler, which lasts as long as the Gpu."""
         self.require_open()
-        if (filter, address, compare) not in self._samplers:
-            self._samplers[filter, address, compare] = Sampler(self, filter, address, compare)
-        return self._samplers[filter, address, compare]
+        if (key := (filter, address, compare, anisotropy)) not in self._samplers:
+            self._samplers[key] = Sampler(self, *key)
+        return self._samplers[key]
 
     def swapchain(
         self, size: tuple[int, int], surface: Surface = headless, format: str = "B8G8R8A8_UNORM", mode: str = "FIFO"
@@ -158,23 +200,14 @@ class Gpu(Context):
 
     def write(self, target: Object, data: Any, *, mip: int = 0, aspect: str | None = None) -> None:
         """Replace a buffer's contents, or one mip's, after all the work submitted so far. Waits for the device."""
-        with self._now("write") as graph:
-            graph.upload(_part(graph.external(target), mip, aspect), data)
-            self._run(graph)
+        self._immediate.write(target, data, mip, aspect)
 
     def read(self, source: Object, *, mip: int = 0, aspect: str | None = None) -> Array:
         """A buffer's contents, or one mip's, after all the work submitted so far."""
-        with self._now("read") as graph:
-            readback = graph.read_back(_part(graph.external(source), mip, aspect))
-            self._run(graph)
-            return readback.get()
+        return self._immediate.read(source, mip, aspect)
 
     def _now(self, name: str) -> TaskGraph:
         return self.graph(name, frames_in_flight=1)
-
-    def _run(self, graph: TaskGraph) -> None:
-        """Static data is in no graph, so only waiting on both sides orders a change to it."""
-        graph.execute(after=self.scheduler.frontier()).wait()
 
     @contextlib.contextmanager
     def _allocated(self, made: Object, location: Location) -> Iterator[None]:
@@ -185,17 +218,6 @@ class Gpu(Context):
             self.release(made)
             raise
 
-    def _fill(self, made: Object, data: Any) -> None:
-        with self._now(f"fill {made.name}") as graph:
-            view = graph.external(made)
-            if isinstance(made, Image):
-                view.resource.document = replace(view.resource.document, initial=Initial("UNDEFINED"))
-            if data is None or (isinstance(made, Image) and made.mips > 1):
-                graph.zero(view)
-            if data is not None:
-                graph.upload(_part(view, 0, None), data)
-            graph.execute().wait()
-
     def _built(self, graph: TaskGraph, name: str, geometry: Geometry) -> AccelerationStructure:
         build = Build(graph, geometry)
         structure = AccelerationStructure(self, name, build.size, build.top_level)
@@ -203,8 +225,3 @@ class Gpu(Context):
             graph.add_build(graph.external(structure), build)
             graph.execute().wait()
         return structure
-
-
-def _part(view: View, mip: int, aspect: str | None) -> View:
-    view = view.mips(mip) if mip or view.kind == "image" else view
-    return view.aspect(aspect) if aspect else view

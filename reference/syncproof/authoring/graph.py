@@ -10,9 +10,7 @@ from typing import Any, Self
 from syncproof.authoring import glsl
 from syncproof.authoring.access import Access
 from syncproof.authoring.arrays import Readback, Upload, copy_zeros
-from syncproof.authoring.context import Context
-from syncproof.authoring.declarations import (
-    Declarations,
+from syncproof.authoring.catalogue import (
     Lifetime,
     Shape,
     buffer_document,
@@ -21,26 +19,39 @@ from syncproof.authoring.declarations import (
     image_document,
     with_lifetime,
 )
+from syncproof.authoring.contents import require_lasting_results
+from syncproof.authoring.context import Context, Holdings
+from syncproof.authoring.declarations import Declarations
 from syncproof.authoring.execution import Execution, Frame
 from syncproof.authoring.geometry import Build, Geometry
 from syncproof.authoring.lowering import lower
+from syncproof.authoring.numbers import Array
+from syncproof.authoring.objects import Object
 from syncproof.authoring.options import GraphOptions
+from syncproof.authoring.storage import Storage
 from syncproof.authoring.tasks import Task
-from syncproof.authoring.texels import Array, is_compressed
+from syncproof.authoring.texels import is_compressed
 from syncproof.authoring.views import TaskResource, View
-from syncproof.runtime import Refused, Timings, Token
+from syncproof.runtime import Refused, Stale, Timings, Token
 from syncproof_model.documents import Graph, InvalidInput, Plan, Receipt, Resource, encode, resolve_graph, write_file
+from syncproof_model.documents.collector import collector_paused
 
 
 class TaskGraph(Declarations):
     """Every frame gives what running the tasks one at a time, in the order declared, would give."""
 
-    def __init__(self, context: Context, name: str = "graph", options: GraphOptions | None = None) -> None:
+    def __init__(
+        self,
+        context: Context,
+        name: str = "graph",
+        options: GraphOptions | None = None,
+        keep: "TaskGraph | None" = None,
+    ) -> None:
         super().__init__(context, name)
         self.options = options or GraphOptions()
         self._execution: Execution | None = None
-        self._staged: list[Upload | Readback] = []
-        self._closed = False
+        self._closed, self._scheduler, self._holdings = False, context.scheduler, Holdings(self)
+        self._kept: Storage | None = None if keep is None else self._contents_of(keep)
 
     # Resources that the graph makes
 
@@ -115,9 +126,10 @@ class TaskGraph(Declarations):
         task = self._built_in(name, "upload to", (Access.COPY | Access.OVERWRITE, view))
         with self._undoing(task):
             task.once(once).on_queue(queue)
-            upload = Upload(self.context, view, data)
+            upload = self.staging[task.name] = Upload(self.context, view, data, task.name)
         task.executes(upload.record)
-        self._staged.append(upload)
+        if once:
+            task.on_accepted(upload.finish)
         return upload
 
     def read_back(self, view: View, *, queue: str | None = None, name: str = "") -> Readback:
@@ -125,9 +137,8 @@ class TaskGraph(Declarations):
         task = self._built_in(name, "read back", (Access.COPY | Access.READ, view))
         with self._undoing(task):
             task.on_queue(queue)
-            readback = Readback(self.context, view, self.options.frames_in_flight)
+            readback = self.staging[task.name] = Readback(self.context, view, self.options.frames_in_flight, task.name)
         task.executes(readback.record).on_accepted(readback.accepted)
-        self._staged.append(readback)
         return readback
 
     def build(self, structure: View, geometry: Geometry) -> Task:
@@ -162,7 +173,7 @@ class TaskGraph(Declarations):
     def execute(self, *, after: Iterable[Token] = (), **arguments: Any) -> Frame:
         """Record and submit one frame, without waiting for it. Callbacks find the keywords in `task.arguments`.
 
-        If it raises, call it again: the graph recovers by itself, and keeps all that is not transient.
+        If it raises, call it again: that finishes the same frame, and repeats nothing that was done.
         """
         return self._completed().execute(after, arguments)
 
@@ -175,17 +186,29 @@ class TaskGraph(Declarations):
 
     def request_clear(self, view: View) -> None:
         """Zero a view that is not transient before the next frame: both copies, if it is double-buffered."""
-        if self._completed().frames or view.resource.source:  # the first frame starts from zeros anyway
+        if self._has_contents(view):  # the first frame starts from zeros anyway
             for copy in _copies(view):
                 with self._aside(copy) as (graph, alias):
                     graph.zero(alias)
                     graph.execute()
 
+    def hand_over(self, view: View) -> Object:
+        """The object behind a view that is not transient, for other graphs. It lasts until `gpu.release`."""
+        thing = self._latest(view)
+        if not view.resource.source:
+            self._completed().lasting.hand_over(thing)
+        return thing
+
+    def record_again(self) -> None:
+        """Call the callbacks of the reusable tasks once more, since something that they depend on has changed."""
+        self._completed().recordings += 1
+
     def close(self) -> None:
-        """Destroy what the graph made, once the device has finished with it."""
+        """Destroy what the graph made, once the device has finished with it. Dropping the graph does so too."""
         self._closed = self.frozen = True
-        for holder in (*self._staged, *filter(None, [self._execution])):
-            holder.release()
+        self._holdings.release()
+        for staged in self.staging.values():
+            staged.release()
 
     def __enter__(self) -> Self:
         return self
@@ -197,7 +220,8 @@ class TaskGraph(Declarations):
 
     def document(self) -> Graph:
         """As the contract's graph document."""
-        document = lower(self)[0]
+        document, tasks = lower(self, self.options.explicit_submit)
+        require_lasting_results(tasks)
         resolve_graph(document)
         return document
 
@@ -207,30 +231,81 @@ class TaskGraph(Declarations):
 
     @property
     def plan(self) -> Plan:
-        return self._completed().program.plan
+        return self._completed().compiled.program.plan
 
     @property
     def receipt(self) -> Receipt | None:
         """The one last checked, if the Gpu has a checker."""
-        return self._completed().receipt
+        return self._completed().compiled.receipt
 
     @property
     def memory_size(self) -> int:
         """The bytes of device memory behind the transient resources."""
-        return self._completed().transient.size
+        return self._completed().compiled.transient.size
 
     def timings(self) -> Timings:
         """Of the latest frames that have finished. Needs the option `timestamps`."""
+        program = self._completed().compiled.program
         self.context.scheduler.collect()
-        return self._completed().program.timings()
+        return program.timings()
 
     def _completed(self) -> Execution:
         self.context.require_open()
         if self._closed:
             raise Refused(f"the graph {self.name!r} is closed")
+        if self._scheduler is not self.context.scheduler:
+            raise Stale(f"the graph {self.name!r} is from before the Gpu was recreated: declare it again")
         if self._execution is None:
-            self._execution, self.frozen = Execution(self, self.options), True
+            self._contribute()
+            holdings = Holdings(self)
+            try:
+                with collector_paused():
+                    self._execution, self.frozen = Execution(self, self.options, holdings, self._kept), True
+            except BaseException:
+                holdings.release()
+                raise
+            self._holdings.add(holdings.release)
+            if self._kept:
+                self._holdings.run(self._kept.release)
+            for name, staged in self.staging.items():
+                if isinstance(staged, Upload) and name in self._execution.spent:
+                    staged.finish()
         return self._execution
+
+    def _contribute(self) -> None:
+        """A contributor that fails leaves no task behind, and is not called again."""
+        while self.contributors:
+            (contributor, view), known = self.contributors.pop(0), dict(self.tasks)
+            try:
+                contributor(self, view)
+                for name in self.tasks.keys() - known.keys() - self.zeroing.keys():
+                    self.tasks[name].needs("graphics")
+            except BaseException:
+                self.tasks = known | {name: self.tasks[name] for name in self.zeroing}
+                raise
+
+    def _contents_of(self, old: "TaskGraph") -> Storage | None:
+        """Held, so that `old` may be closed before this graph is complete."""
+        if not isinstance(old, TaskGraph) or old._scheduler is not self._scheduler or old._closed:
+            raise InvalidInput("`keep` takes a graph of this Gpu that is not closed yet")
+        if storage := old._execution.lasting if old._execution else old._kept:
+            storage.hold()
+            self._holdings.add(storage.release)
+        return storage
+
+    def _has_contents(self, view: View) -> bool:
+        execution = self._completed()
+        return bool(execution.frames or view.resource.source or view.name in execution.lasting.filled)
+
+    def _latest(self, view: View) -> Object:
+        """What the latest frame had for `view`."""
+        self.require_view(view)
+        execution, document = self._completed(), view.resource.document
+        if document.lifetime in ("transient", "swapchain") or document.kind not in ("buffer", "image"):
+            raise InvalidInput(f"{view} is no buffer or image that outlives a frame: use `read_back` or `clear` in it")
+        if not self._has_contents(view):
+            raise Refused(f"{view} has no contents until the graph has executed")
+        return execution.objects(execution.frames - 1)[view.resource][view.is_previous]
 
     def _zeroed(self, view: View) -> View:
         if view.resource.document.lifetime != "transient":
@@ -258,13 +333,7 @@ class TaskGraph(Declarations):
     @contextlib.contextmanager
     def _aside(self, view: View) -> Iterator[tuple["TaskGraph", View]]:
         """A graph of its own, with a view of the same part of what the latest frame had for `view`."""
-        self.require_view(view)
-        execution, document = self._completed(), view.resource.document
-        if document.lifetime in ("transient", "swapchain") or document.kind not in ("buffer", "image"):
-            raise InvalidInput(f"{view} is no buffer or image that outlives a frame: use `read_back` or `clear` in it")
-        if not (execution.frames or view.resource.source):
-            raise Refused(f"{view} has no contents until the graph has executed")
-        thing = execution.objects(execution.frames - 1)[view.resource][view.is_previous]
+        thing = self._latest(view)
         with TaskGraph(self.context, f"{self.name}: {view.name}") as graph:
             yield graph, dataclasses.replace(view, resource=graph.external(thing).resource, is_previous=False)
 

@@ -5,88 +5,93 @@ state wherever a frame may fail.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import combinations
-from typing import TypeAlias
+from typing import Any, NamedTuple
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
+from syncproof.authoring import sections
 from syncproof.authoring.access import Access, best_layout, capabilities, vulkan_accesses
-from syncproof.authoring.declarations import Declarations, resting
+from syncproof.authoring.attachments import Attachment, Placed
+from syncproof.authoring.catalogue import free_name
+from syncproof.authoring.declarations import Declarations
 from syncproof.authoring.errors import TaskError
+from syncproof.authoring.heads import Head
+from syncproof.authoring.interface import Callback
 from syncproof.authoring.objects import RESTING_LAYOUT
-from syncproof.authoring.tasks import DEFAULT_STAGES, Attachment, Task
-from syncproof.authoring.views import View
+from syncproof.authoring.tasks import DEFAULT_STAGES, Task
+from syncproof.authoring.views import TaskResource, View
+from syncproof.runtime import Callbacks, Generations
 from syncproof_model import documents
 from syncproof_model.documents import Capability, Graph, Use, Version
 from syncproof_model.documents.ranges import common_spans
 from syncproof_model.tables.accesses import is_write
 
-Placed: TypeAlias = tuple[Attachment, str | None]
-"""An attachment with its image's layout."""
 
-
-@dataclass(frozen=True)
-class Lowered:
+class Lowered(NamedTuple):
     """A task as it runs: all its attachments, those of sets and instanced structures too, each with its layout."""
 
-    task: Task
+    name: str
     document: documents.Task
     attachments: tuple[Placed, ...]
     capabilities: frozenset[str]
     """What its queue is sure to have, on any device."""
+    callback: Callback
+    observers: Callbacks
+    generations: Sequence[Generations[Any]]
+    head: Head | None
+    switches: Sequence[tuple[str, bool]]
+    reusable: bool
+    on_host: bool
+    zeroes: bool
+
+    @property
+    def written(self) -> list[View]:
+        return [view for (view, access, _), _ in self.attachments if view and Access.WRITE in access]
 
 
-def lower(graph: Declarations) -> tuple[Graph, list[Lowered]]:
-    sets = {name: _with_layouts(shared.attachments) for name, shared in graph.sets.items()}
+def lower(graph: Declarations, explicit_submit: bool) -> tuple[Graph, list[Lowered]]:
     entries, versions = _zeroing_first(graph)
-    tasks = [_lower_task(graph, entry, sets) for entry in entries]
-    _require_lasting_results(tasks)
+    pairs = [(graph.tasks[entry.id], entry) for entry in entries]
+    own = [task for task, _ in pairs if task.name not in graph.zeroing]
+    shared = sections.shared_resources(own) if explicit_submit else set()
+    if explicit_submit:
+        pairs = _with_own_sections(graph, pairs, shared)
+    sets = {name: _with_layouts(members.attachments, shared) for name, members in graph.sets.items()}
+    switched = {members.name for task in own if task.switches for members in task.sets}
+    tasks = [_lower_task(graph, task, entry, sets, shared) for task, entry in pairs]
     document = Graph(
-        resources=tuple(resource.document for resource in graph.resources.values()),
+        resources=tuple(
+            replace(resource.document, sharing="concurrent")
+            if resource in shared and not resource.source
+            else resource.document
+            for resource in graph.resources.values()
+        ),
         tasks=tuple(task.document for task in tasks),
         name=graph.name,
-        sets=tuple(documents.ResourceSet(name, _uses(attachments)) for name, attachments in sets.items()),
+        sets=tuple(documents.ResourceSet(name, _uses(placed, name in switched)) for name, placed in sets.items()),
         completions=tuple(graph.completions.values()),
         versions=versions,
     )
     return document, tasks
 
 
-def previous_id(name: str) -> str:
-    return f"{name}\N{RIGHTWARDS ARROW}previous"
-
-
-def resumed(graph: Graph) -> Graph:
-    """The graph that goes on after a frame which failed halfway: all that lasts is imported, and `once` is past."""
-    past = {task.id for task in graph.tasks if task.once}
-    made = {version for task in graph.tasks if task.once for version in task.produces}
-    transient = {resource.id for resource in graph.resources if resource.lifetime in ("transient", "swapchain")}
-    gone = {version.id for version in graph.versions if version.id in made and version.resource in transient}
-
-    def uses(old: Iterable[Use]) -> tuple[Use, ...]:
-        return tuple(replace(u, resource=previous_id(u.resource), previous=False) if u.previous else u for u in old)
-
-    resources = [resting(r) if r.lifetime in ("persistent", "double_buffered") else r for r in graph.resources]
-    resources += [resting(replace(r, id=previous_id(r.id))) for r in graph.resources if r.lifetime == "double_buffered"]
-    tasks = [
-        replace(
-            task,
-            uses=uses(task.uses),
-            after=tuple(name for name in task.after if name not in past),
-            consumes=tuple(name for name in task.consumes if name not in gone),
-        )
-        for task in graph.tasks
-        if not task.once
+def _with_own_sections(
+    graph: Declarations, pairs: list[tuple[Task, documents.Task]], shared: set[TaskResource]
+) -> list[tuple[Task, documents.Task]]:
+    """Zeroing comes before the first section, and an image's first transition before the section that shares it."""
+    result = [
+        (task, entry if task.name in graph.zeroing else sections.in_section(entry, 2 * sections.section_of(entry) + 1))
+        for task, entry in pairs
     ]
-    return replace(
-        graph,
-        resources=tuple(resources),
-        tasks=tuple(tasks),
-        sets=tuple(replace(shared, uses=uses(shared.uses)) for shared in graph.sets),
-        versions=tuple(replace(v, imported=v.imported or v.id in made) for v in graph.versions if v.id not in gone),
-    )
+    for user, attachment in sections.preparations([task for task, _ in pairs], shared):
+        assert attachment.view
+        section = 2 * sections.section_of(user.document)
+        task = Task(graph, free_name(graph.tasks, f"prepare {attachment.view.name}"), "general", None, section)
+        task.attachments, task.callback = [attachment], lambda _: None
+        result.insert(0, (task, task.document))
+    return sorted(result, key=lambda pair: sections.section_of(pair[1]))
 
 
 def _zeroing_first(graph: Declarations) -> tuple[list[documents.Task], tuple[Version, ...]]:
@@ -111,20 +116,43 @@ def _zeroing_first(graph: Declarations) -> tuple[list[documents.Task], tuple[Ver
     )
 
 
-def _lower_task(graph: Declarations, entry: documents.Task, sets: dict[str, list[Placed]]) -> Lowered:
-    task = graph.tasks[entry.id]
+def _lower_task(
+    graph: Declarations,
+    task: Task,
+    entry: documents.Task,
+    sets: Mapping[str, list[Placed]],
+    shared: Container[TaskResource],
+) -> Lowered:
+    on_host = task.kind == "host"
     if task.callback is None:
         raise TaskError(task.name, "it has no callback: use it as a decorator, or call `.executes`")
-    if task.kind == "host" and not any(attachment.view for attachment in task.attachments):
+    if on_host and not any(attachment.view for attachment in task.attachments):
         raise TaskError(task.name, "a host task needs a buffer or a domain to use")
-    own = _with_layouts(task.attachments)
-    attachments = (*own, *(pair for shared in task.sets for pair in sets[shared.name]))
+    if task.is_reusable and (on_host or task.generations or task.name in graph.staging):
+        raise TaskError(task.name, "it has work to do on the host in every frame, so it cannot be reusable")
+    if task.switches and (entry.once or entry.recovery):
+        raise TaskError(task.name, "it does not run in every frame, so it cannot be switched")
+    own = _with_layouts(task.attachments, shared)
+    attachments = (*own, *(pair for members in task.sets for pair in sets[members.name]))
     needs = _needs(task, [attachment for attachment, _ in attachments])
-    document = replace(entry, uses=_uses(own), needs=tuple(sorted(needs)))
+    document = replace(entry, uses=_uses(own, bool(task.switches)), needs=tuple(sorted(needs)))
     pinned = graph.find_queue(document.queue).capabilities if document.queue else frozenset()
     if document.queue and (lacking := needs - pinned):
         raise TaskError(task.name, f"it needs {min(lacking)}, which the queue {document.queue} does not have")
-    return Lowered(task, document, attachments, pinned | needs | {"transfer"})
+    return Lowered(
+        task.name,
+        document,
+        attachments,
+        pinned | needs | {"transfer"},
+        task.callback,
+        task.observers,
+        task.generations,
+        task.head,
+        task.switches,
+        task.is_reusable and not entry.once,
+        on_host,
+        task.name in graph.zeroing,
+    )
 
 
 def _needs(task: Task, attachments: Sequence[Attachment]) -> set[Capability]:
@@ -142,7 +170,7 @@ def _needs(task: Task, attachments: Sequence[Attachment]) -> set[Capability]:
     return needs if needs or chosen or task.kind == "host" else {"graphics"}
 
 
-def _with_layouts(declared: Sequence[Attachment]) -> list[Placed]:
+def _with_layouts(declared: Sequence[Attachment], shared: Container[TaskResource]) -> list[Placed]:
     """No barrier runs inside a task, so where attachments of one image overlap and disagree, all settle on GENERAL."""
     attachments = [*declared]
     for attachment in declared:
@@ -152,10 +180,13 @@ def _with_layouts(declared: Sequence[Attachment]) -> list[Placed]:
     for attachment in attachments:
         if attachment.view and attachment.view.kind == "image":
             images[attachment.view.name].append((attachment.view, best_layout(attachment.access)))
+    if not images:
+        return [(attachment, None) for attachment in attachments]
 
     def is_free(wishes: list[tuple[View, str]]) -> bool:
         agreed = all(a == b or not common_spans(u.spans, v.spans) for (u, a), (v, b) in combinations(wishes, 2))
-        return agreed and wishes[0][0].resource.document.lifetime in ("transient", "swapchain")
+        resource = wishes[0][0].resource
+        return agreed and resource.document.lifetime in ("transient", "swapchain") and resource not in shared
 
     free = {name for name, wishes in images.items() if is_free(wishes)}
 
@@ -167,35 +198,21 @@ def _with_layouts(declared: Sequence[Attachment]) -> list[Placed]:
     return [(attachment, layout(attachment)) for attachment in attachments]
 
 
-def _uses(attachments: Iterable[Placed]) -> tuple[Use, ...]:
-    """A task that discards can read only what it wrote itself, so the document has just its writes."""
+def _uses(attachments: Iterable[Placed], switched: bool) -> tuple[Use, ...]:
+    """A task that discards can read only what it wrote itself, so the document has just its writes.
+
+    One that may be switched off discards nothing. The plan then keeps the contents for whoever comes next, and stays
+    right without the task, since all its barriers and waits remain.
+    """
     uses = []
-    for attachment, layout in attachments:
-        if (view := attachment.view) is None:
+    for (view, access, _), layout in attachments:
+        if view is None:
             continue
-        access = attachment.access
-        discards, concurrent = Access.DISCARD in access, Access.CONCURRENT in access
+        discards, concurrent = Access.DISCARD in access and not switched, Access.CONCURRENT in access
         partial = Access.WRITE in access and not (discards or concurrent)
+        region = view.region
+        parts: Any = {"bytes": region.bytes, "mips": region.mips, "layers": region.layers, "aspects": region.aspects}
         for stage, made in vulkan_accesses(access, view.resource.document.kind):
             named = tuple(filter(is_write, made)) if discards else made
-            uses.append(
-                Use(view.name, stage, named, layout, concurrent, partial, view.is_previous, **asdict(view.region))
-            )
+            uses.append(Use(view.name, stage, named, layout, concurrent, partial, view.is_previous, **parts))
     return tuple(dict.fromkeys(uses))
-
-
-def _require_lasting_results(tasks: Sequence[Lowered]) -> None:
-    """What only a `once` task writes would be gone from a transient resource by the second frame."""
-    writers: dict[bool, dict[str, str]] = {True: {}, False: {}}
-    used_again = set()
-    for lowered in tasks:
-        for attachment, _ in lowered.attachments:
-            view = attachment.view
-            if view is None or view.kind == "domain" or view.resource.document.lifetime != "transient":
-                continue
-            if Access.WRITE in attachment.access:
-                writers[lowered.document.once][view.name] = lowered.task.name
-            if not lowered.document.once:
-                used_again.add(view.name)
-    for name in sorted(used_again & writers[True].keys() - writers[False].keys()):
-        raise TaskError(writers[True][name], f"it runs once, and later frames need {name!r}: make that persistent")

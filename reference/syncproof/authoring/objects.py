@@ -14,9 +14,9 @@ import numpy as np
 
 from syncproof.authoring.context import Context
 from syncproof.authoring.errors import enumerant
-from syncproof.authoring.glsl import Dtype
-from syncproof.authoring.views import BYTE, can_be_cube
-from syncproof.runtime import Refused, Token
+from syncproof.authoring.glsl import BYTE, Dtype
+from syncproof.authoring.texels import can_be_cube
+from syncproof.runtime import Refused, SwapchainImage, Token
 from syncproof.vulkan import acceleration, resources, swapchain
 from syncproof.vulkan.api import Handle, lib, new
 from syncproof.vulkan.bindless import Table
@@ -24,6 +24,8 @@ from syncproof.vulkan.memory import align
 from syncproof_model.documents import InvalidInput, Resource
 
 RESTING_LAYOUT = "GENERAL"
+BUFFER_USAGE = ("TRANSFER_SRC", "TRANSFER_DST", "STORAGE_BUFFER", "INDEX_BUFFER", "VERTEX_BUFFER", "INDIRECT_BUFFER")
+"""Of a buffer whose uses are not known beforehand."""
 
 
 class LastUse(NamedTuple):
@@ -37,6 +39,8 @@ class Buffer(resources.Buffer):
     """An array of `shape` and `dtype`, which takes `nbytes`. `size` is that in whole words, as a clear needs."""
 
     last_use = LastUse()
+    on_host = False
+    """Whether it was made host-visible. Another may be mapped too, where all memory is."""
 
     def __init__(
         self,
@@ -48,14 +52,27 @@ class Buffer(resources.Buffer):
         concurrent: bool = True,
     ) -> None:
         self.shape, self.dtype, self.nbytes = shape, dtype, math.prod(shape) * dtype.itemsize
+        self._context = context
         usage = {*usage, "SHADER_DEVICE_ADDRESS"}
         super().__init__(context.device, align(self.nbytes, 4), usage, concurrent=concurrent, name=name)
         self.document = Resource(name, "buffer", self.nbytes)
 
-    @functools.cached_property
+    @property
     def address(self) -> np.uint64:
         """For static data that no graph tracks. In a task, `task.address(view)` checks the declaration."""
-        return np.uint64(self.device_address)
+        self.require_usable(self._context)
+        return np.uint64(self.start)
+
+    @functools.cached_property
+    def start(self) -> int:
+        """Its address, for the library, which knows that it exists."""
+        return self.device_address
+
+    def label(self, name: str) -> None:
+        self.device.label(self.handle, name)
+
+    def require_usable(self, context: Context) -> None:
+        context.require(self, f"the buffer {self.name!r}")
 
 
 class AccelerationStructure(Buffer):
@@ -65,14 +82,26 @@ class AccelerationStructure(Buffer):
         super().__init__(context, name, (size,), BYTE, acceleration.STRUCTURE_USAGE, concurrent)
         self.document, self.top_level = Resource(name, "acceleration_structure", size), top_level
         self.structure: Handle = None
+        self.instanced: Sequence[Object] = ()
+        """What its latest build refers to."""
 
     @functools.cached_property
-    def address(self) -> np.uint64:
-        return np.uint64(acceleration.structure_address(self.device, self.structure))
+    def start(self) -> int:
+        return acceleration.structure_address(self.device, self.structure)
+
+    def label(self, name: str) -> None:
+        super().label(name)
+        self.device.label(self.structure, name)
+
+    def require_usable(self, context: Context) -> None:
+        context.require(self, f"the structure {self.name!r}")
+        for mesh in self.instanced:
+            context.require(mesh, f"{mesh.name!r}, which {self.name!r} instances,")
 
     def bind(self, memory: Handle, offset: int, mapping: Any) -> None:
         super().bind(memory, offset, mapping)
         self.structure = acceleration.create_structure(self.device, self, self.top_level)
+        self.device.label(self.structure, self.name)
 
     def destroy(self) -> None:
         if self.structure is not None:
@@ -81,9 +110,16 @@ class AccelerationStructure(Buffer):
 
 
 class Sampler:
-    """Filters and modes are Vulkan's short names. With `compare`, such as `LESS`, it is a shadow sampler."""
+    """Filters and modes are Vulkan's short names. With `compare`, such as `LESS`, it is a shadow sampler.
 
-    def __init__(self, context: Context, filter: str, address: str, compare: str | None) -> None:
+    `anisotropy` is cut to the device's limit.
+    """
+
+    def __init__(self, context: Context, filter: str, address: str, compare: str | None, anisotropy: float) -> None:
+        if not anisotropy >= 1:
+            raise InvalidInput(f"`anisotropy` is 1 for none, or more, not {anisotropy}")
+        if anisotropy > 1:
+            context.device.require("Anisotropic filtering", "samplerAnisotropy")
         mode = enumerant("SAMPLER_ADDRESS_MODE", address)
         if address == "MIRROR_CLAMP_TO_EDGE":
             context.device.require(f"The address mode {address}", "samplerMirrorClampToEdge")
@@ -97,6 +133,8 @@ class Sampler:
             addressModeW=mode,
             compareEnable=compare is not None,
             compareOp=enumerant("COMPARE_OP", compare or "NEVER"),
+            anisotropyEnable=anisotropy > 1,
+            maxAnisotropy=min(anisotropy, context.device.limits.maxSamplerAnisotropy),
             maxLod=1000.0,
             borderColor=lib.VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK,
         )
@@ -120,6 +158,7 @@ class Image(resources.Image):
         handle: Handle = None,
     ) -> None:
         assert document.format and document.extent
+        self._context = context
         self.document, self._tables, self._lock = document, context.tables, threading.Lock()
         self._entries: dict[tuple[Table, Handle, str], int] = {}
         super().__init__(
@@ -138,10 +177,21 @@ class Image(resources.Image):
 
     def sampled(self, sampler: Sampler | None = None, view_type: str | None = None) -> np.uint64:
         """The `SampledId` of a static texture that no graph tracks."""
+        self.require_usable(self._context)
+        if sampler is not None:
+            self._context.require(sampler.handle, "the sampler")
         if "SAMPLED" not in self.usage:
             raise InvalidInput(f"the image {self.name!r} was not made for sampling")
+        if view_type == "CUBE_ARRAY":
+            self.device.require("A cube array", "imageCubeArray")
         view = self.view(aspects=self.aspects[:1], view_type=view_type)
         return self.id_of("SAMPLED_IMAGE", view, RESTING_LAYOUT, sampler)
+
+    def label(self, name: str) -> None:
+        self.device.label(self.handle, name)
+
+    def require_usable(self, context: Context) -> None:
+        context.require(self, f"the image {self.name!r}")
 
     def id_of(self, table: Table, view: Handle, layout: str, sampler: Sampler | None = None) -> np.uint64:
         with self._lock:
@@ -165,19 +215,40 @@ class Swapchain(swapchain.Swapchain):
     images: Sequence[Image]
 
     def __init__(self, context: Context, size: tuple[int, int], surface: swapchain.Surface, *modes: str) -> None:
-        self._context = context
+        self._context, self.lent = context, False
+        """Whether a frame has one of its images. One that failed halfway keeps it until it is finished."""
         super().__init__(context.device, size, surface, *modes)
         context.own(self, self.destroy)
-        self.executing: list[object] = []
+
+    def acquire(self) -> SwapchainImage:
+        self._require_free("acquired from")
+        acquired, self.lent = super().acquire(), True
+        return acquired
+
+    def present(self, acquired: SwapchainImage) -> None:
+        self._context.require(self, "the swapchain")
+        self._context.scheduler.defer(functools.partial(self.recycle, acquired))
+        super().present(acquired)
+        self.lent = False
+
+    def abandon(self) -> None:
+        super().abandon()
+        self.lent = False
 
     def resize(self, size: tuple[int, int]) -> None:
-        self._context.require(self, "the swapchain")
-        if self.executing:
-            raise Refused("the swapchain cannot be resized while a graph that presents to it is executing")
+        self._require_free("resized")
         super().resize(size)
 
+    def _require_free(self, verb: str) -> None:
+        self._context.require(self, "the swapchain")
+        if self.lent:
+            raise Refused(
+                f"the swapchain cannot be {verb} while a graph that presents to it is executing, "
+                "or has a failed frame to finish: execute or close that graph"
+            )
+
     def _wrap(self, handle: Handle, extent: tuple[int, int, int], usage: set[str]) -> Image:
-        document = Resource("swapchain", "image", format=self.format, extent=extent)
+        document = Resource("swapchain", "image", format=self.format, extent=extent, lifetime="swapchain")
         return Image(self._context, document, usage, handle=handle)
 
 

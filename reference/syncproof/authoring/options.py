@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from syncproof.authoring.tasks import Callback
+from syncproof.authoring.interface import Callback
 from syncproof.compiler.options import PacketPolicy
 from syncproof.runtime.callbacks import require_signature
 from syncproof.vulkan.memory import BLOCK_SIZE
@@ -21,7 +21,7 @@ class GraphOptions:
     optimize_lifetimes: bool = True
     """With `alias`, order the tasks for little memory."""
     reorder: bool = True
-    """False: every queue runs its tasks in the order declared."""
+    """False: callbacks are called, and every queue runs its tasks, in the order declared."""
     default_queue: str | None = None
     """Tasks without a pin run here if they can, in place of automatic placement."""
     explicit_submit: bool = False

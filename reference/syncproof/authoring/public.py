@@ -12,14 +12,16 @@ from syncproof.authoring.heads import Address, Constant, Head, ImageId, ImageInd
 from syncproof.authoring.interface import TaskInterface
 from syncproof.authoring.objects import AccelerationStructure, Buffer, External, Image, Sampler, Swapchain
 from syncproof.authoring.options import GraphOptions
-from syncproof.authoring.pipelines import GLSL_HEADER, HitGroup, to_spirv
+from syncproof.authoring.pipelines import HitGroup
 from syncproof.authoring.rendering import Target
+from syncproof.authoring.shaders import GLSL_HEADER, SLANG_HEADER, Slang, to_spirv
 from syncproof.authoring.tasks import Task
 from syncproof.authoring.views import View
-from syncproof.runtime import DeviceLost, Generations, Refused, Rejected, Token
-from syncproof.vulkan.pipelines import Blend, VertexAttribute
+from syncproof.runtime import DeviceLost, Generations, Refused, Rejected, Stale, Suspended, TimedOut, Token
+from syncproof.vulkan.api import VulkanError
+from syncproof.vulkan.pipelines import Blend, DepthBias, Stencil, VertexAttribute
 from syncproof.vulkan.swapchain import headless, xlib
-from syncproof_model.documents import InvalidInput, Unavailable
+from syncproof_model.documents import InvalidInput, Queue, Topology, Unavailable
 
 __all__ = [
     "GLSL_HEADER",
@@ -27,6 +29,7 @@ __all__ = [
     "READ",
     "READ_WRITE",
     "SAMPLE",
+    "SLANG_HEADER",
     "WRITE",
     "AccelerationStructure",
     "Access",
@@ -35,6 +38,7 @@ __all__ = [
     "Boxes",
     "Buffer",
     "Constant",
+    "DepthBias",
     "DeviceLost",
     "External",
     "Frame",
@@ -49,18 +53,25 @@ __all__ = [
     "Instance",
     "InvalidInput",
     "Pointer",
+    "Queue",
     "Readback",
     "Refused",
     "Rejected",
     "Sampler",
+    "Slang",
     "Slot",
+    "Stale",
+    "Stencil",
+    "Suspended",
     "Swapchain",
     "Target",
     "Task",
     "TaskError",
     "TaskGraph",
     "TaskInterface",
+    "TimedOut",
     "Token",
+    "Topology",
     "Triangles",
     "Unavailable",
     "Upload",
@@ -68,6 +79,7 @@ __all__ = [
     "VerificationError",
     "VertexAttribute",
     "View",
+    "VulkanError",
     "headless",
     "struct",
     "to_spirv",

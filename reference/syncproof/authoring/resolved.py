@@ -1,12 +1,12 @@
 """What a view is in one frame, and the test that its task has declared it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias, cast
 
 from syncproof.authoring.access import MODES, Access
-from syncproof.authoring.lowering import Lowered, Placed
+from syncproof.authoring.attachments import Placed
 from syncproof.authoring.objects import Buffer, Image, Object
 from syncproof.authoring.texels import Extent
 from syncproof.authoring.views import TaskResource, View
@@ -17,15 +17,21 @@ from syncproof_model.documents.ranges import common_spans, merge_spans
 Objects: TypeAlias = Mapping[TaskResource, tuple[Object, ...]]
 """The object behind each resource in one frame; for a double-buffered one, the current copy and then the previous."""
 
+_STAGES = ~MODES
+
 
 @dataclass(frozen=True)
 class ResourceInfo:
     """A part of a real buffer or image. An external's size and extent are those of the object now in it."""
 
-    name: str
+    source: View | str
     resource: Object
     region: Region
     layout: str | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.source)
 
     @property
     def handle(self) -> Handle:
@@ -88,16 +94,16 @@ class AttachmentInfo:
 def info_of(view: View, layout: str | None, objects: Objects) -> ResourceInfo:
     if view.kind == "domain":
         raise InvalidInput(f"{view} is a domain, which has no memory")
-    return ResourceInfo(str(view), objects[view.resource][view.is_previous], view.region, layout)
+    return ResourceInfo(view, objects[view.resource][view.is_previous], view.region, layout)
 
 
 class Grants:
     """What one task has declared. Answers are remembered, since a task asks the same in every frame."""
 
-    def __init__(self, task: Lowered) -> None:
+    def __init__(self, attachments: Iterable[Placed]) -> None:
         self._declared: dict[tuple[TaskResource, bool], list[Placed]] = defaultdict(list)
         self._answers: dict[tuple[View, Access], tuple[Access, str | None]] = {}
-        for attachment, layout in task.attachments:
+        for attachment, layout in attachments:
             if view := attachment.view:
                 self._declared[view.resource, view.is_previous].append((attachment, layout))
 
@@ -114,6 +120,10 @@ class Grants:
 
     def _find(self, view: View, wanted: Access, action: str) -> tuple[Access, str | None]:
         declared = self._declared.get((view.resource, view.is_previous), [])
+        if len(declared) == 1 and declared[0][0].view is view:
+            (_, access, _), layout = declared[0]
+            if access & wanted & MODES and access & wanted & _STAGES:
+                return access, layout
         shared = [
             (attachment.access, layout, spans)
             for attachment, layout in declared

@@ -1,114 +1,158 @@
-"""What a compiled shader does with its head, so that it can be held to what the head declares.
+"""What a compiled shader does with its push constants, so that it can be held to its head and to its task's views."""
 
-Each check follows direct uses only. It may miss one that goes through a local variable, and never invents one.
-"""
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
-import struct
-from collections.abc import Iterator
-
-from syncproof.authoring.access import NOTHING, Access
+from syncproof.authoring import glsl
+from syncproof.authoring.access import Access
+from syncproof.authoring.context import Context
+from syncproof.authoring.heads import Head, Pointer
+from syncproof.authoring.numbers import converted, dtype_of_member
+from syncproof.authoring.texels import texel_number
+from syncproof.authoring.views import View
+from syncproof.vulkan.bindless import CAPACITY
 from syncproof_model.documents import InvalidInput
+from syncproof_model.spirv import ImageType, Member, Module, PushedUse
 
-PUSH_BLOCK = "sp_Push"
+Specialization: TypeAlias = Mapping[Any, Any] | None
+"""The values of specialization constants, by name or by id."""
 
-# Opcodes, a decoration and two storage classes, with their numbers in the SPIR-V specification.
-_NAME, _TYPE_STRUCT, _TYPE_POINTER, _CONSTANT, _VARIABLE, _MEMBER_DECORATE = 5, 30, 32, 43, 59, 72
-_NON_WRITABLE, _UNIFORM_CONSTANT, _PHYSICAL_STORAGE_BUFFER = 24, 0, 5349
-_ENTRY_POINT = 15
-_EXECUTION_MODELS = {
-    "vert": 0,
-    "frag": 4,
-    "comp": 5,
-    "rgen": 5313,
-    "rint": 5314,
-    "rahit": 5315,
-    "rchit": 5316,
-    "rmiss": 5317,
+STAGES = {
+    "comp": ("COMPUTE", Access.COMPUTE_SHADER),
+    "vert": ("VERTEX", Access.VERTEX_SHADER | Access.PRE_RASTERIZATION_SHADERS),
+    "frag": ("FRAGMENT", Access.FRAGMENT_SHADER),
+    "rgen": ("RAYGEN", Access.RAY_TRACING_SHADER),
+    "rint": ("INTERSECTION", Access.RAY_TRACING_SHADER),
+    "rahit": ("ANY_HIT", Access.RAY_TRACING_SHADER),
+    "rchit": ("CLOSEST_HIT", Access.RAY_TRACING_SHADER),
+    "rmiss": ("MISS", Access.RAY_TRACING_SHADER),
 }
-_ACCESS_CHAINS = {65, 66}
-_YIELD_A_POINTER = {55, 57, 61, 81, 120, 124, 169, 245}  # parameters, calls, loads, extracts, casts, selects and phis
-_LOAD, _PASS_ON = 61, {60, 81, 83, 113, *_ACCESS_CHAINS}  # texel pointers, extracts, copies and conversions
-_ATOMICS = dict.fromkeys(range(229, 243), 2)
-_WRITTEN_OPERAND = {62: 0, 99: 0, 228: 0, **_ATOMICS}  # stores and image writes
-_READ_OPERAND = {98: 2, 227: 2, **_ATOMICS}  # image reads and atomic loads
+"""By glslang's names: Vulkan's, and the stages of which a task must declare one."""
+
+# SPIR-V's capabilities that a device may lack although the library runs on it.
+_FEATURES = {
+    9: "shaderFloat16",
+    10: "shaderFloat64",
+    22: "shaderInt16",
+    27: "shaderStorageImageMultisample",
+    34: "imageCubeArray",
+    39: "shaderInt8",
+    45: "imageCubeArray",
+    4433: "storageBuffer16BitAccess",
+    4435: "storagePushConstant16",
+    4448: "storageBuffer8BitAccess",
+    4450: "storagePushConstant8",
+    4472: "rayQuery",
+}
+_FORMATS = {1: "R32G32B32A32_SFLOAT", 2: "R16G16B16A16_SFLOAT", 3: "R32_SFLOAT", 24: "R32_SINT", 33: "R32_UINT"}
+_MODES = {"write": [Access.WRITE], "atomic": [Access.READ, Access.WRITE], "query": [Access.READ_WRITE | Access.SAMPLE]}
 
 
-def has_entry_point(spirv: bytes, stage: str) -> bool:
-    """Whether it has a `main` for this stage, as glslang names it. A driver may crash on a module that has not."""
-    wanted = _ENTRY_POINT, _EXECUTION_MODELS.get(stage), "main"
-    return any((opcode, *operands[:1], _text(operands[2:])) == wanted for opcode, operands in _instructions(spirv))
+class SlotUse(NamedTuple):
+    slot: str
+    stages: Access
+    use: PushedUse
+
+    @property
+    def wanted(self) -> list[Access]:
+        """Each has the stages and the modes of which a task must declare one."""
+        sampled = self.use.image and not self.use.image.storage
+        return [self.stages | mode for mode in _MODES.get(self.use.mode, [Access.SAMPLE if sampled else Access.READ])]
 
 
-def accesses_by_member(spirv: bytes) -> dict[int, Access]:
-    """For each member of the head that the shader names, by position: whether it reads or writes what that leads to."""
-    accesses: dict[int, Access] = {}
-    push, tables, constants = _globals(spirv)
-    origins: dict[int, int] = {}  # the member from which each value derives
-    handles: set[int] = set()  # values that were loaded already: one more load would read the resource itself
-    for opcode, operands in _instructions(spirv):
-        if opcode in _ACCESS_CHAINS and operands[2] in push and len(operands) > 4:
-            origins[operands[1]] = constants[operands[4]]
-            accesses.setdefault(origins[operands[1]], NOTHING)
-        elif opcode in _ACCESS_CHAINS and operands[2] in tables and operands[3] in origins:
-            origins[operands[1]] = origins[operands[3]]
-        elif opcode == _LOAD and operands[2] in handles:
-            accesses[origins[operands[2]]] |= Access.READ
-        elif (opcode == _LOAD or opcode in _PASS_ON) and operands[2] in origins:
-            origins[operands[1]] = origins[operands[2]]
-            handles.update([operands[1]] if opcode == _LOAD or operands[2] in handles else [])
-        for mode, positions in ((Access.READ, _READ_OPERAND), (Access.WRITE, _WRITTEN_OPERAND)):
-            if opcode in positions and (target := operands[positions[opcode]]) in origins:
-                accesses[origins[target]] |= mode
-    return accesses
+def entry_of(module: Module, stage: str, name: str | None = None) -> str:
+    """`name`, or `main`, or else the stage's only entry point. A driver may crash on one that does not exist."""
+    names = module.entry_points(STAGES[stage][0])
+    if (name or "main") in names or (name is None and len(names) == 1):
+        return names[0] if len(names) == 1 else name or "main"
+    has = f"; it has {', '.join(names)}" * bool(names)
+    raise InvalidInput(f"the {stage} shader is not SPIR-V with a `{name or 'main'}` for that stage{has}")
 
 
-def _globals(spirv: bytes) -> tuple[set[int], set[int], dict[int, int]]:
-    """The head's block with its pointer type and variable; the descriptor tables; and the constants' values."""
-    push: set[int] = set()
-    tables, constants = set(), {}
-    for opcode, operands in _instructions(spirv):
-        if (opcode == _NAME and _text(operands[1:]) == PUSH_BLOCK) or (opcode == _TYPE_POINTER and operands[2] in push):
-            push.add(operands[0])
-        elif opcode == _VARIABLE and operands[0] in push:
-            push.add(operands[1])
-        elif opcode == _VARIABLE and operands[2] == _UNIFORM_CONSTANT:
-            tables.add(operands[1])
-        elif opcode == _CONSTANT:
-            constants[operands[1]] = operands[2]
-    return push, tables, constants
+def specialized(module: Module, given: Specialization) -> tuple[dict[int, bytes], set[Any]]:
+    """The bytes of those constants that this module has, by id; and their keys in `given`."""
+    values, keys = {}, set()
+    for id, member in module.specialization_constants().items() if given else ():
+        for key in (given or {}).keys() & {id, member.name}:
+            what = f"the specialization constant {key}"
+            value = converted((given or {})[key], dtype_of_member(member), what)
+            if value.ndim or (member.number == "bool" and value > 1):
+                raise InvalidInput(f"{what} is one {member.number}, not {value}")
+            values[id] = value.tobytes()
+            keys.add(key)
+    return values, keys
 
 
-def written_read_only_block(spirv: bytes) -> str | None:
-    """The name of a `readonly` buffer reference that the shader writes through. glslang lets that pass."""
-    names: dict[int, str] = {}
-    blocks: dict[int, int] = {}  # for each read-only block, pointer type and pointer into one: the block
-    for opcode, operands in _instructions(spirv):
-        if opcode == _NAME:
-            names[operands[0]] = _text(operands[1:])
-        elif opcode == _MEMBER_DECORATE and operands[2] == _NON_WRITABLE:
-            blocks[operands[0]] = operands[0]
-        elif opcode == _TYPE_STRUCT and len(operands) > 2:
-            blocks.pop(operands[0], None)  # its other members may be writable
-        elif opcode == _TYPE_POINTER and operands[1] == _PHYSICAL_STORAGE_BUFFER:
-            blocks.update({operands[0]: operands[2]} if blocks.get(operands[2]) == operands[2] else {})
-        elif opcode in _YIELD_A_POINTER and operands[0] in blocks:
-            blocks[operands[1]] = blocks[operands[0]]
-        elif opcode in _ACCESS_CHAINS and operands[2] in blocks:
-            blocks[operands[1]] = blocks[operands[2]]
-        elif opcode in _WRITTEN_OPERAND and (pointer := operands[_WRITTEN_OPERAND[opcode]]) in blocks:
-            return names[blocks[pointer]]
+def require_layout(module: Module, stage: str, context: Context) -> None:
+    """Every pipeline has the library's one layout. A driver may crash on a shader that needs another."""
+    for name, set, binding, kind in ((it.name, it.set, it.binding, it.kind) for it in module.bindings()):
+        if (set, kind) != (0, dict(enumerate(CAPACITY)).get(binding)):
+            raise InvalidInput(
+                f"the {stage} shader has a descriptor of its own, {name or kind} at set {set}, binding {binding}. "
+                "Reach buffers with a head's Pointer, and images with its ImageId."
+            )
+    if (size := max((it.offset + it.size for it in module.push_constants()), default=0)) > context.push_size:
+        raise InvalidInput(
+            f"the {stage} shader has {size} bytes of push constants, and this device {context.push_size}"
+        )
+    context.device.require(f"The {stage} shader", *(_FEATURES[it] for it in module.capabilities if it in _FEATURES))
+
+
+def slot_uses(head: type[Head], stage: str, uses: Iterable[PushedUse]) -> list[SlotUse]:
+    return [
+        SlotUse(name, STAGES[stage][1], use)
+        for use in sorted(uses, key=lambda use: (use.span[0], use.mode))
+        for name, (dtype, offset) in glsl.fields_of(head.dtype).items()
+        if name in head.slots and use.span[1] and offset <= use.span[0] and use.span[1] <= offset + dtype.itemsize
+    ]
+
+
+def require_same_layout(head: type[Head], members: Iterable[Member], stage: str) -> None:
+    """A shader that was compiled elsewhere may leave members out, and must agree with the head on the others."""
+    fields = glsl.fields_of(head.dtype)
+    starts = {offset: name for name, (_, offset) in fields.items()}
+    for member in members:
+        said = f"the {stage} shader has {member.name} as {dtype_of_member(member)} at byte {member.offset}"
+        if member.offset + member.size > head.dtype.itemsize or not _agrees(head.dtype, member):
+            raise InvalidInput(f"{said}, which {head.__name__} has not: compile it with the head, in the scalar layout")
+        named = member.name.removeprefix("push.").partition(".")[0].partition("[")[0]
+        if named in fields and not 0 <= member.offset - fields[named][1] < fields[named][0].itemsize:
+            raise InvalidInput(f"{said}, and {head.__name__} has {named} at byte {fields[named][1]}")
+        slot = head.slots.get(starts.get(member.offset, ""))
+        if isinstance(slot, Pointer) and slot.element != glsl.BYTE and not _points_to(member, slot.element):
+            element = glsl.type_name(slot.element)
+            raise InvalidInput(f"in the {stage} shader, {member.name} does not point to {element}, as the head's does")
+
+
+def _agrees(dtype: glsl.Dtype, member: Member) -> bool:
+    """Integers may be cut up in another way, as an address is into a `uvec2`."""
+    if (found := glsl.number_at(dtype, member.offset)) is None:
+        return True
+    number, byte = found
+    if "f" in (number.kind, member.number[0]):
+        return number == dtype_of_member(member) and not byte
+    return byte + member.size <= number.itemsize or not byte
+
+
+def _points_to(pointer: Member, element: glsl.Dtype) -> bool:
+    stride = pointer.stride or element.itemsize
+    in_step = stride == element.itemsize or not (element.base.names or element.itemsize % stride)
+    return in_step and all(_agrees(element, member) for member in pointer.element)
+
+
+def misfit(image: ImageType, mode: str, view: View) -> str | None:
+    """What is wrong with taking `view` for an image of this type, if anything. Vulkan would leave it undefined."""
+    format = view.resource.document.format
+    assert format
+    shape = image.dimension + "_ARRAY" * image.arrayed
+    if shape != view.shown_as:
+        return f"a {shape} image, and {view} is {view.shown_as}: see `viewed_as`"
+    if image.multisampled != (view.resource.samples > 1):
+        return (
+            f"{'a' if image.multisampled else 'no'} multisampled image, and {view} has {view.resource.samples} samples"
+        )
+    if mode != "query" and image.number != texel_number(format, view.aspects):
+        return f"texels of {image.number}, and {view} is {format}"
+    if mode != "query" and image.storage and _FORMATS.get(image.format, format) != format:
+        return f"{_FORMATS[image.format]}, and {view} is {format}"
     return None
-
-
-def _instructions(spirv: bytes) -> Iterator[tuple[int, tuple[int, ...]]]:
-    words, position = struct.unpack_from(f"<{len(spirv) // 4}I", spirv), 5
-    while position < len(words):
-        length, opcode = divmod(words[position], 1 << 16)
-        if not 0 < length <= len(words) - position:
-            raise InvalidInput("the shader is not SPIR-V, or is cut short")
-        yield opcode, words[position + 1 : position + length]
-        position += length
-
-
-def _text(words: tuple[int, ...]) -> str:
-    return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode(errors="replace")

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from syncproof.authoring.context import Context
-from syncproof.authoring.glsl import as_array
+from syncproof.authoring.glsl import BYTE
+from syncproof.authoring.numbers import as_array
 from syncproof.authoring.objects import Buffer
-from syncproof.authoring.views import BYTE
 from syncproof.vulkan.memory import Memory, align
 from syncproof_model.documents import InvalidInput
 
@@ -20,6 +20,7 @@ _ALIGNMENT = 16
 def host_buffer(context: Context, name: str, size: int, usage: Iterable[str]) -> Buffer:
     """A mapped buffer, until `context.release`."""
     buffer = Buffer(context, name, (size,), BYTE, usage)
+    buffer.on_host = True
     return context.own(buffer, Memory(context.device, [buffer], "host").free)
 
 
@@ -34,20 +35,23 @@ class Ring:
     def begin(self, frame: int) -> None:
         self._start, self._used = frame % self._frames * align(self._size, _ALIGNMENT), 0
 
-    def take(self, size: int) -> tuple[Buffer, int]:
-        """The buffer, and an offset in it."""
+    def take(self, size: int) -> tuple[Buffer, int] | None:
+        """The buffer, and an offset in it; or None if the frame's block has no room."""
         with self._lock:
             offset = align(self._used, _ALIGNMENT)
             if offset + size > self._size:
-                raise InvalidInput(
-                    f"{size} more bytes do not fit the frame's {self._size}, of which {self._used} are taken: "
-                    "raise the graph's `ring_size`"
-                )
+                return None
             if self._buffer is None:
                 total = align(self._size, _ALIGNMENT) * self._frames
                 self._buffer = host_buffer(self._context, "ring", total, _RING_USAGE)
             self._used = offset + size
             return self._buffer, self._start + offset
+
+    def no_room(self, size: int) -> InvalidInput:
+        return InvalidInput(
+            f"{size} more bytes do not fit the frame's {self._size}, of which {self._used} are taken: "
+            "raise the graph's `ring_size`"
+        )
 
     def release(self) -> None:
         self._context.release(self._buffer)
@@ -57,14 +61,14 @@ class Ring:
 class Allocation:
     """Bytes of the ring, for the commands of one task. After its callback, every use of this object is an error."""
 
-    def __init__(self, ring: Ring, size: int, check: Callable[[], None]) -> None:
-        self._buffer, self._offset = ring.take(size)
+    def __init__(self, place: tuple[Buffer, int], size: int, check: Callable[[], None]) -> None:
+        self._buffer, self._offset = place
         self.size, self._check = size, check
 
     @property
     def address(self) -> np.uint64:
         buffer, offset = self.place
-        return buffer.address + np.uint64(offset)
+        return np.uint64(buffer.start + offset)
 
     @property
     def place(self) -> tuple[Buffer, int]:

@@ -6,6 +6,9 @@
 #extension GL_EXT_nonuniform_qualifier : require
 #extension GL_EXT_samplerless_texture_functions : require
 #extension GL_EXT_scalar_block_layout : require
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int16 : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #extension GL_EXT_shader_image_load_formatted : require
 
@@ -22,12 +25,17 @@ layout(set = 0, binding = 0) uniform itexture2D sp_itextures2D[];
 layout(set = 0, binding = 0) uniform texture2DArray sp_textures2DArray[];
 layout(set = 0, binding = 0) uniform texture3D sp_textures3D[];
 layout(set = 0, binding = 0) uniform textureCube sp_texturesCube[];
+layout(set = 0, binding = 0) uniform textureCubeArray sp_texturesCubeArray[];
+layout(set = 0, binding = 0) uniform texture2DMS sp_textures2DMS[];
+layout(set = 0, binding = 0) uniform utexture2DMS sp_utextures2DMS[];
+layout(set = 0, binding = 0) uniform itexture2DMS sp_itextures2DMS[];
 layout(set = 0, binding = 1) uniform image2D sp_images2D[];
 layout(set = 0, binding = 1) uniform uimage2D sp_uimages2D[];
 layout(set = 0, binding = 1) uniform iimage2D sp_iimages2D[];
 layout(set = 0, binding = 1) uniform image2DArray sp_images2DArray[];
 layout(set = 0, binding = 1) uniform image3D sp_images3D[];
 layout(set = 0, binding = 1) uniform imageCube sp_imagesCube[];
+layout(set = 0, binding = 1) uniform imageCubeArray sp_imagesCubeArray[];
 layout(set = 0, binding = 1, r32ui) uniform uimage2D sp_atomic_uimages2D[];
 layout(set = 0, binding = 2) uniform sampler sp_samplers[];
 layout(set = 0, binding = 2) uniform samplerShadow sp_shadow_samplers[];
@@ -42,6 +50,7 @@ layout(set = 0, binding = 2) uniform samplerShadow sp_shadow_samplers[];
 #define sp_image2DArray(id) sp_images2DArray[SP_STORAGE(id)]
 #define sp_image3D(id) sp_images3D[SP_STORAGE(id)]
 #define sp_imageCube(id) sp_imagesCube[SP_STORAGE(id)]
+#define sp_imageCubeArray(id) sp_imagesCubeArray[SP_STORAGE(id)]
 #define sp_atomic_uimage2D(id) sp_atomic_uimages2D[SP_STORAGE(id)]
 
 #define sp_texture2D(id) sp_textures2D[SP_SAMPLED(id)]
@@ -50,6 +59,10 @@ layout(set = 0, binding = 2) uniform samplerShadow sp_shadow_samplers[];
 #define sp_texture2DArray(id) sp_textures2DArray[SP_SAMPLED(id)]
 #define sp_texture3D(id) sp_textures3D[SP_SAMPLED(id)]
 #define sp_textureCube(id) sp_texturesCube[SP_SAMPLED(id)]
+#define sp_textureCubeArray(id) sp_texturesCubeArray[SP_SAMPLED(id)]
+#define sp_texture2DMS(id) sp_textures2DMS[SP_SAMPLED(id)]
+#define sp_utexture2DMS(id) sp_utextures2DMS[SP_SAMPLED(id)]
+#define sp_itexture2DMS(id) sp_itextures2DMS[SP_SAMPLED(id)]
 
 #define sp_sampler2D(id) nonuniformEXT(sampler2D(sp_texture2D(id), sp_samplers[SP_SAMPLER(id)]))
 #define sp_usampler2D(id) nonuniformEXT(usampler2D(sp_utexture2D(id), sp_samplers[SP_SAMPLER(id)]))
@@ -57,6 +70,7 @@ layout(set = 0, binding = 2) uniform samplerShadow sp_shadow_samplers[];
 #define sp_sampler2DArray(id) nonuniformEXT(sampler2DArray(sp_texture2DArray(id), sp_samplers[SP_SAMPLER(id)]))
 #define sp_sampler3D(id) nonuniformEXT(sampler3D(sp_texture3D(id), sp_samplers[SP_SAMPLER(id)]))
 #define sp_samplerCube(id) nonuniformEXT(samplerCube(sp_textureCube(id), sp_samplers[SP_SAMPLER(id)]))
+#define sp_samplerCubeArray(id) nonuniformEXT(samplerCubeArray(sp_textureCubeArray(id), sp_samplers[SP_SAMPLER(id)]))
 #define sp_sampler2DShadow(id) nonuniformEXT(sampler2DShadow(sp_texture2D(id), sp_shadow_samplers[SP_SAMPLER(id)]))
 
 #endif

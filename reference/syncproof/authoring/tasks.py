@@ -1,28 +1,25 @@
 """Declaring a task: what it uses, where and when it runs, and its callbacks."""
 
 import dataclasses
+import weakref
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import msgspec
 
-from syncproof.authoring.access import NOTHING, Access, completed, vulkan_accesses
+from syncproof.authoring.access import NOTHING, Access
+from syncproof.authoring.attachments import Attachment, ResourceSet
+from syncproof.authoring.catalogue import Catalogue
 from syncproof.authoring.errors import in_task
 from syncproof.authoring.heads import Head
+from syncproof.authoring.interface import Callback
 from syncproof.authoring.views import View
-from syncproof.runtime import Callbacks, Extras, Generations, Token
+from syncproof.runtime import Callbacks, Extras, Generations, Refused, Token
 from syncproof.runtime.callbacks import require_signature
 from syncproof_model import documents
-from syncproof_model.documents import Capability, Hints, InvalidInput, Use, Version, from_builtins
-from syncproof_model.documents.uses import resolve_use
-
-if TYPE_CHECKING:
-    from syncproof.authoring.declarations import Declarations
-    from syncproof.authoring.interface import TaskInterface
+from syncproof_model.documents import Capability, Hints, InvalidInput, Version, from_builtins
 
 Kind: TypeAlias = Literal["compute", "raster", "transfer", "ray_tracing", "host", "general"]
-Callback: TypeAlias = Callable[["TaskInterface"], object]
 
 DEFAULT_STAGES: dict[Kind, Access] = {
     "compute": Access.COMPUTE_SHADER,
@@ -32,23 +29,7 @@ DEFAULT_STAGES: dict[Kind, Access] = {
     "host": Access.HOST,
     "general": NOTHING,
 }
-
-
-@dataclass(frozen=True)
-class Attachment:
-    """One use of one view. A null attachment has no view. `name` is that of a head's slot."""
-
-    view: View | None
-    access: Access
-    name: str = ""
-
-
-@dataclass(frozen=True)
-class ResourceSet:
-    """Attachments that several tasks share, such as all the textures of a material table."""
-
-    name: str
-    attachments: tuple[Attachment, ...]
+_NO_OBSERVERS = Callbacks()
 
 
 class Stage:
@@ -57,19 +38,22 @@ class Stage:
     def __init__(self, task: "Task", stage: Access) -> None:
         self._task, self._stage = task, stage
 
+    def uses(self, access: Access, *views: View | None) -> "Task":
+        return self._task.uses(access, *views)
+
     def reads(self, *views: View | None) -> "Task":
-        return self._task.uses(self._stage | Access.READ, *views)
+        return self.uses(self._stage | Access.READ, *views)
 
     def samples(self, *views: View | None) -> "Task":
         """Reads images through the table of sampled images."""
-        return self._task.uses(self._stage | Access.SAMPLE, *views)
+        return self.uses(self._stage | Access.SAMPLE, *views)
 
     def writes(self, *views: View | None, discard: bool = False, concurrent: bool = False) -> "Task":
         """What the task does not touch is kept, unless it may `discard` that."""
-        return self._task.uses(self._stage | Access.WRITE | _modifiers(discard, concurrent), *views)
+        return self.uses(self._stage | Access.WRITE | _modifiers(discard, concurrent), *views)
 
     def reads_writes(self, *views: View | None, discard: bool = False, concurrent: bool = False) -> "Task":
-        return self._task.uses(self._stage | Access.READ_WRITE | _modifiers(discard, concurrent), *views)
+        return self.uses(self._stage | Access.READ_WRITE | _modifiers(discard, concurrent), *views)
 
 
 def _modifiers(discard: bool, concurrent: bool) -> Access:
@@ -100,28 +84,42 @@ class Task(Stage):
     transfer = _Accessor(Access.TRANSFER)
     structure_build = _Accessor(Access.STRUCTURE_BUILD)
 
-    def __init__(self, graph: "Declarations", name: str, kind: Kind, head: Head | None, section: int) -> None:
-        super().__init__(self, NOTHING)
-        self._graph, self.name, self.kind, self.head = graph, name, kind, head
+    def __init__(self, graph: Catalogue, name: str, kind: Kind, head: Head | None, section: int) -> None:
+        self._owner, self._stage = weakref.ref(graph), NOTHING  # so that a graph goes as soon as its user drops it
+        self.name, self.kind, self.head = name, kind, head
+        self.switches: list[tuple[str, bool]] = []
+        self.is_reusable = False
         self.document = documents.Task(name, hints=Hints(section=section) if section else None)
         """All of its entry in the graph document but the uses, and the needs that follow from them."""
         self.attachments: list[Attachment] = []
         self.sets: list[ResourceSet] = []
         self.callback: Callback | None = None
-        self.observers = Callbacks()
+        self.observers = _NO_OBSERVERS
         self.generations: list[Generations[Any]] = []
         if head is not None:
             with in_task(name):
                 if not isinstance(head, Head):
                     raise InvalidInput(f"{head!r:.60} is not an instance of a Head: give its slots their views")
                 for slot_name, slot in head.slots.items():
-                    self.attachments.append(attach(graph, kind, slot.access, head.views[slot_name], slot_name))
+                    self.attachments.append(
+                        graph.attach(DEFAULT_STAGES[kind], slot.access, head.views[slot_name], slot_name)
+                    )
+
+    @property
+    def all_attachments(self) -> list[Attachment]:
+        return [*self.attachments, *(attachment for shared in self.sets for attachment in shared.attachments)]
+
+    @property
+    def _graph(self) -> Catalogue:
+        if (graph := self._owner()) is None:
+            raise Refused(f"the graph of task {self.name!r} was dropped")
+        return graph
 
     def uses(self, access: Access, *views: View | None) -> Self:
         """The form that takes its access as data. None is a null attachment, which is not tracked."""
         self._graph.require_open()
         with in_task(self.name):
-            self.attachments += [attach(self._graph, self.kind, access, view) for view in views]
+            self.attachments += [self._graph.attach(DEFAULT_STAGES[self.kind], access, view) for view in views]
         return self
 
     def uses_set(self, *sets: ResourceSet) -> Self:
@@ -165,6 +163,24 @@ class Task(Stage):
     def once(self, only: bool = True) -> Self:
         """Run in the first frame only."""
         return self._with(once=only)
+
+    def when(self, keyword: str) -> Self:
+        """Run only in frames whose `execute` is given this keyword as true. The plan stays the same."""
+        self._graph.require_open()
+        self.switches.append((keyword, True))
+        return self
+
+    def unless(self, keyword: str) -> Self:
+        """Run only in frames whose `execute` is given this keyword as false."""
+        self._graph.require_open()
+        self.switches.append((keyword, False))
+        return self
+
+    def reusable(self) -> Self:
+        """Its commands depend on nothing but its attachments, so frames reuse them without calling its callback."""
+        self._graph.require_open()
+        self.is_reusable = True
+        return self
 
     def joins(self) -> Self:
         """When submitted, wait for all that the other queues have accepted. It may use domains only."""
@@ -219,15 +235,3 @@ class Task(Stage):
                     raise InvalidInput(f"{name or item!r:.60} is not a {what} of this graph")
                 names.append(name)
         return tuple(names)
-
-
-def attach(graph: "Declarations", kind: Kind, access: Access, view: View | None, name: str = "") -> Attachment:
-    """Raises unless a task of this kind could make this access to this view."""
-    access = completed(access, DEFAULT_STAGES[kind])
-    if (Access.HOST in access) != (kind == "host"):
-        raise InvalidInput("the HOST stage is for host tasks, and they have no other")
-    if view is not None:
-        graph.require_view(view)
-        for stage, accesses in vulkan_accesses(access, view.resource.document.kind):
-            resolve_use(Use(view.name, stage, accesses, aspects=view.region.aspects), 0, view.resource.document)
-    return Attachment(view, access, name)

@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from syncproof.authoring.glsl import Dtype, as_array, converted
-from syncproof_model.documents import InvalidInput
+from syncproof.authoring.glsl import BYTE, Dtype
+from syncproof.authoring.numbers import as_array, converted, raw_bytes
+from syncproof_model.documents import InvalidInput, Resource
 from syncproof_model.tables.registry import FORMATS
 
-Array: TypeAlias = np.ndarray[Any, Any]
 Extent: TypeAlias = tuple[int, int, int]
 
 _KINDS = {"SFLOAT": "f", "SNORM": "i", "SINT": "i", "SSCALED": "i"}
@@ -34,6 +34,17 @@ def texel_dtype(format: str, aspects: tuple[str, ...]) -> Dtype:
     return channel if len(facts.components) == 1 else np.dtype((channel, len(facts.components)))
 
 
+def texel_number(format: str, aspects: tuple[str, ...]) -> str:
+    """What a shader gets from it: `float`, `int` or `uint`."""
+    if aspects != ("COLOR",):
+        return "uint" if aspects == ("STENCIL",) else "float"
+    return {"UINT": "uint", "SINT": "int"}.get(FORMATS[format].components[0][2], "float")
+
+
+def can_be_cube(image: Resource) -> bool:
+    return image.extent is not None and image.extent[0] == image.extent[1] and image.layers >= 6
+
+
 def is_compressed(format: str) -> bool:
     return FORMATS[format].block_extent != (1, 1, 1)
 
@@ -43,15 +54,32 @@ def texel_shape(format: str, extent: Sequence[int], layers: int) -> tuple[int, .
     return (depth * layers, height, width) if depth * layers > 1 else (height, width)
 
 
-def contents(data: Any, shape: tuple[int, ...], dtype: Dtype, what: str) -> bytes:
-    """The bytes of `data`, which must fill an array of this shape and type. Untyped bytes take anything."""
+def contents(data: Any, shape: tuple[int, ...], dtype: Dtype, what: str, format: str | None = None) -> memoryview:
+    """The bytes of `data`, which must fill an array of this shape and type. Untyped bytes take anything.
+
+    They may be the caller's own, so they must be copied at once.
+    """
     size, full_shape = math.prod(shape) * dtype.itemsize, (*shape, *dtype.shape)
-    if isinstance(data, bytes | bytearray | memoryview) or (dtype == np.uint8 and len(shape) == 1):
+    if isinstance(data, bytes | bytearray | memoryview) or (
+        len(shape) == 1 and dtype == BYTE and not _is_list(data, size)
+    ):
         array = as_array(data)
         if array.nbytes != size:
             raise InvalidInput(f"{what} has {size} bytes, and the data has {array.nbytes}")
     else:
+        if format and dtype.base.kind != "f" and texel_number(format, FORMATS[format].aspects[:1]) == "float":
+            _require_no_fractions(np.asarray(data), format, what)
         array = converted(data, dtype.base, what)
-        if array.squeeze().shape != tuple(side for side in full_shape if side != 1):
+        if array.shape != full_shape and array.squeeze().shape != tuple(side for side in full_shape if side != 1):
             raise InvalidInput(f"{what} has the shape {full_shape}, and the data has {array.shape}")
-    return array.tobytes()
+    return raw_bytes(array)
+
+
+def _is_list(data: Any, length: int) -> bool:
+    return isinstance(data, list | tuple) and len(data) == length
+
+
+def _require_no_fractions(data: Any, format: str, what: str) -> None:
+    """Floats that reach just 1 would pass for the format's own integers, and white would become nearly black."""
+    if data.dtype.kind == "f" and data.size and 0 < np.abs(data).max() <= 1:
+        raise InvalidInput(f"{what} takes the integers of {format}, and floats up to 1 do not fit that: scale them")

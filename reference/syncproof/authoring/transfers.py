@@ -1,20 +1,32 @@
 """Copies, blits and clears of whole views. Each refuses what Vulkan would leave undefined."""
 
 import math
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
+from msgspec.structs import replace as with_fields
 
+from syncproof.authoring.context import Context
 from syncproof.authoring.errors import enumerant
-from syncproof.authoring.glsl import Dtype, converted
-from syncproof.authoring.objects import Image
+from syncproof.authoring.glsl import BYTE, Dtype
+from syncproof.authoring.numbers import converted
+from syncproof.authoring.objects import Buffer, Image
 from syncproof.authoring.resolved import ResourceInfo
-from syncproof.authoring.texels import is_compressed, texel_dtype, texel_shape
+from syncproof.authoring.staging import host_buffer
+from syncproof.authoring.texels import is_compressed, texel_dtype, texel_number, texel_shape
 from syncproof.vulkan.api import WHOLE_SIZE, Handle, Struct, array, ffi, new
 from syncproof.vulkan.formats import has_feature
 from syncproof.vulkan.names import aspect_mask, barrier_masks, layout_value
-from syncproof_model.documents import InvalidInput
+from syncproof_model.documents import InvalidInput, Region
 from syncproof_model.tables.registry import FORMATS
+
+Scope: TypeAlias = tuple[list[str], list[str]]
+"""Stages and accesses."""
+
+WRITES: Scope = ["ALL_COMMANDS"], ["MEMORY_WRITE"]
+ANYTHING: Scope = ["ALL_COMMANDS"], ["MEMORY_READ", "MEMORY_WRITE"]
+HOST: Scope = ["HOST"], ["HOST_READ", "HOST_WRITE"]
 
 
 def copy(commands: Handle, source: ResourceInfo, target: ResourceInfo) -> None:
@@ -59,13 +71,22 @@ def clear_buffer(commands: Handle, target: ResourceInfo, dtype: Dtype, value: An
     to_the_end = target.offset + target.size == target.buffer.nbytes
     if target.offset % 4 or (target.size % 4 and not to_the_end):
         raise InvalidInput(f"a clear works in words of 4 bytes, and {target.name} cuts one")
-    word = 0
-    if not (np.ndim(value) == 0 and value == 0):
-        if dtype.base.itemsize > 4 or dtype.base.names or np.ndim(value):
-            raise InvalidInput(f"a clear repeats one number of at most 4 bytes, and {target.name} holds {dtype}")
-        word = int(np.frombuffer((converted(value, dtype.base, target.name).tobytes() * 4)[:4], np.uint32)[0])
     size = WHOLE_SIZE if to_the_end else target.size
-    target.resource.device.vk.vkCmdFillBuffer(commands, target.handle, target.offset, size, word)
+    target.resource.device.vk.vkCmdFillBuffer(commands, target.handle, target.offset, size, _word(target, dtype, value))
+
+
+def _word(target: ResourceInfo, dtype: Dtype, value: Any) -> int:
+    """A `np.uint32` is the word itself, as is a Python integer that could mean nothing else. Others are elements."""
+    untyped = dtype.base.names or (dtype == BYTE and type(value) is int and value > 255)
+    if isinstance(value, np.uint32) or (type(value) is int and (not value or (untyped and 0 < value < 2**32))):
+        return int(value)
+    if np.ndim(value) == 0 and (not dtype.base.names or value == 0):
+        element = bytes(4) if dtype.base.names else converted(value, dtype.base, target.name).tobytes()
+        if len(words := set(np.frombuffer(element * 4, np.uint32).tolist())) == 1:
+            return int(words.pop())
+    raise InvalidInput(
+        f"a clear repeats one number of at most 4 bytes, such as a np.uint32, and {target.name} holds {dtype}"
+    )
 
 
 def clear_image(commands: Handle, target: ResourceInfo, value: Any) -> None:
@@ -95,10 +116,22 @@ def clear_value(target: ResourceInfo, value: Any) -> dict[str, Any]:
     return {"depthStencil": (float(depth), int(stencil))}
 
 
-def barrier(vk: Any, commands: Handle, stage: str, access: str, to_stage: str, to_access: list[str]) -> None:
+def barrier(vk: Any, commands: Handle, before: Scope, after: Scope) -> None:
     """One global memory barrier."""
-    entry = new("VkMemoryBarrier2", **barrier_masks([stage], [access], [to_stage], to_access))
+    entry = new("VkMemoryBarrier2", **barrier_masks(*before, *after))
     vk.vkCmdPipelineBarrier2(commands, new("VkDependencyInfo", pMemoryBarriers=[entry]))
+
+
+def copy_zeros(context: Context, commands: Handle, image: ResourceInfo) -> Buffer:
+    """Zero every mip of a compressed image, which no command clears. Release the result after the commands."""
+    first, count = image.mips
+    targets = [replace(image, region=with_fields(image.region, mips=(first + mip, 1))) for mip in range(count)]
+    sizes = [math.prod(shape) * dtype.itemsize for shape, dtype in map(texel_form, targets)]
+    zeros = host_buffer(context, "zeros", sizes[0], ["TRANSFER_SRC"])
+    zeros.mapped[:] = bytes(zeros.size)
+    for target, size in zip(targets, sizes, strict=True):
+        copy(commands, ResourceInfo("the zeros", zeros, Region(bytes=(0, size))), target)
+    return zeros
 
 
 def texel_form(image: ResourceInfo) -> tuple[tuple[int, ...], Dtype]:
@@ -141,10 +174,8 @@ def _image_regions(source: ResourceInfo, target: ResourceInfo) -> Struct:
 
 
 def _blit_class(side: ResourceInfo) -> str:
-    numeric = FORMATS[side.format].components[0][2]
-    if "COLOR" not in side.aspects:
-        return f"{side.format} {'/'.join(side.aspects)}"
-    return numeric if numeric in ("UINT", "SINT") else "real"
+    colored = "COLOR" in side.aspects
+    return texel_number(side.format, side.aspects) if colored else f"{side.format} {'/'.join(side.aspects)}"
 
 
 def _mip(side: ResourceInfo, step: int) -> tuple[int, ...]:

@@ -5,18 +5,15 @@ import functools
 import math
 import operator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from syncproof.authoring.glsl import Dtype
+from syncproof.authoring.glsl import BYTE, Dtype
+from syncproof.authoring.objects import External, Swapchain
+from syncproof.authoring.texels import can_be_cube
 from syncproof_model.documents import InvalidInput, Region, Resource
 from syncproof_model.documents.ranges import Spans, aspects_of, describe_region, spans_of
 
-if TYPE_CHECKING:
-    from syncproof.authoring.objects import External, Swapchain
-
-BYTE: Dtype = np.dtype(np.uint8)
+_WHOLE = Region()
 
 
 @dataclass(eq=False)
@@ -29,7 +26,7 @@ class TaskResource:
     samples: int = 1
     on_host: bool = False
     top_level: bool = False
-    source: "External | Swapchain | None" = None
+    source: External | Swapchain | None = None
     """Where the real object comes from, unless the graph makes it."""
     instanced: list["View"] = field(default_factory=list)
     """The structures that a top-level one refers to. Whoever traces it reads them too."""
@@ -40,7 +37,7 @@ class View:
     """A part of a resource. Each method gives a narrower view, and counts from the start of this one."""
 
     resource: TaskResource
-    region: Region = field(default_factory=Region)
+    region: Region = _WHOLE
     is_previous: bool = False
     view_type: str | None = None
     rows: int | None = None
@@ -61,6 +58,13 @@ class View:
     @property
     def aspects(self) -> tuple[str, ...]:
         return self.region.aspects or aspects_of(self.resource.document)
+
+    @property
+    def shown_as(self) -> str:
+        """The type of an image's Vulkan view."""
+        image = self.resource.document
+        layers = (self.region.layers or (0, image.layers))[1]
+        return self.view_type or ("3D" if image.extent and image.extent[2] > 1 else "2D" if layers == 1 else "2D_ARRAY")
 
     @property
     def previous(self) -> "View":
@@ -92,11 +96,12 @@ class View:
         return self._with(aspects=(aspect,))
 
     def viewed_as(self, view_type: str) -> "View":
-        """Shaders see it as `2D`, `2D_ARRAY` or `CUBE`. By default one layer is 2D, and several are an array."""
+        """Shaders see it as `2D`, `2D_ARRAY`, `CUBE` or `CUBE_ARRAY`. By default one layer is 2D, and more an array."""
         image = self.resource.document
-        layers = (self.region.layers or (0, image.layers))[1]
+        layers = (self.region.layers or (0, image.layers))[1] or 0
         flat = image.extent is not None and image.extent[2] == 1
-        fits = {"2D": layers == 1, "2D_ARRAY": True, "CUBE": layers == 6 and can_be_cube(image)}
+        cubes = can_be_cube(image) and self.resource.samples == 1 and not layers % 6
+        fits = {"2D": layers == 1, "2D_ARRAY": True, "CUBE": cubes and layers == 6, "CUBE_ARRAY": cubes}
         if not (flat and fits.get(view_type)):
             raise InvalidInput(f"{self} cannot be viewed as {view_type!r}")
         return dataclasses.replace(self, view_type=view_type)
@@ -132,10 +137,6 @@ class View:
         region = Region(**kept | parts)
         spans_of(self.resource.document, region)
         return View(self.resource, region, self.is_previous, None if "layers" in parts else self.view_type)
-
-
-def can_be_cube(image: Resource) -> bool:
-    return image.extent is not None and image.extent[0] == image.extent[1] and image.layers >= 6
 
 
 def _first_and_count(elements: slice, length: int) -> tuple[int, int]:

@@ -46,7 +46,7 @@ class CommandList(Protocol):
         """Record a call that `Backend.lower` made."""
 
     def execute(self, nested: Any) -> None:
-        """Record a call of an ended list from `Backend.begin_nested`. What was bound is then unknown."""
+        """Run an ended list from `Backend.begin_nested` at this point. `handle` may change, and nothing stays bound."""
 
     def upload(self, buffer: Any, offset: int, data: bytes) -> None:
         """Record a copy of `data` into a native buffer. What it is staged in lives until `release`."""

@@ -12,7 +12,7 @@ from syncproof.runtime.timelines import Timelines
 from syncproof_model.documents import Plan, ResolvedGraph
 
 _FRAMES_BETWEEN_SAMPLES = 16
-"""Of the backlog, while a program runs. It doubles with each new plan that they cause, since compiling stalls a frame."""
+"""Of the backlog. It doubles with each new plan that it causes, as compiling stalls a frame."""
 
 
 def opted_in(graph: ResolvedGraph) -> frozenset[str]:

@@ -105,6 +105,9 @@ def new(ctype: str, /, **fields: Any) -> Struct:
     for name, value in fields.items():
         if value is None:
             continue
+        if type(value) is int:
+            setattr(pointer, name, value)
+            continue
         field_type, count = layout[name]
         if field_type.kind == "pointer" and isinstance(value, list | tuple):
             if count and count not in fields:
@@ -117,14 +120,14 @@ def new(ctype: str, /, **fields: Any) -> Struct:
             if field_type.kind in ("struct", "union"):
                 value = _by_value(value)
         setattr(pointer, name, value)
-    return _keeping(pointer, kept)
+    return keeping(pointer, kept)
 
 
 def array(ctype: str, items: list[Any] | tuple[Any, ...]) -> Struct:
     """A C array of numbers, handles, strings or structures. It keeps alive whatever they point to."""
     kept = [_c_string(item) if isinstance(item, str) else item for item in items]
     values = [_by_value(item) for item in kept] if ffi.typeof(ctype).kind in ("struct", "union") else kept
-    return _keeping(ffi.new(f"{ctype}[]", values), kept)
+    return keeping(ffi.new(f"{ctype}[]", values), kept)
 
 
 def output(ctype: str, command: Callable[..., Any], *arguments: Any) -> Any:
@@ -153,7 +156,7 @@ def chain(*structures: Struct) -> Struct:
     """Link structures through `pNext` and return the first, which keeps the others alive."""
     for structure, following in zip(structures, (*structures[1:], NULL), strict=True):
         structure.pNext = following
-    return _keeping(structures[0], structures)
+    return keeping(structures[0], structures)
 
 
 def extensions_of(structure: Struct, ctype: str) -> Iterator[Struct]:
@@ -183,7 +186,8 @@ def _by_value(item: Any) -> Any:
     return item[0] if isinstance(item, ffi.CData) and ffi.typeof(item).kind == "pointer" else item
 
 
-def _keeping(owner: Struct, kept: list[Any] | tuple[Any, ...]) -> Struct:
+def keeping(owner: Struct, kept: list[Any] | tuple[Any, ...]) -> Struct:
+    """`owner`, such that what it points to lives as long as it does."""
     return ffi.gc(owner, lambda _: kept) if kept else owner
 
 

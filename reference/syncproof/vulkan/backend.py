@@ -58,6 +58,7 @@ class VulkanBackend:
 
     def submit(self, batch: "_Batch", commands: VulkanCommandList, values: Sequence[int]) -> None:
         self._require_open()
+        batch.info.commandBufferInfoCount = len(commands.submit_info)
         batch.info.pCommandBufferInfos = commands.submit_info
         for position, value in enumerate(values):
             batch.valued[position].value = value

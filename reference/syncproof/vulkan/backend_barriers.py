@@ -1,45 +1,52 @@
 """A plan's barrier call as a `VkDependencyInfo` that is built once."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 from syncproof.runtime import Unschedulable
 from syncproof.runtime.carry import transfers
-from syncproof.vulkan.api import QUEUE_FAMILY_IGNORED, REMAINING, WHOLE_SIZE, Struct, new
+from syncproof.vulkan.api import NULL, QUEUE_FAMILY_IGNORED, REMAINING, WHOLE_SIZE, Struct, ffi, keeping, lib, new
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.names import aspect_mask, barrier_masks, layout_value
 from syncproof_model.documents import Barrier, Range, ResolvedGraph, Resource
 from syncproof_model.documents.ranges import aspects_of, spans_of
 from syncproof_model.tables.accesses import access_scope
+from syncproof_model.tables.names import Mask
 from syncproof_model.tables.stages import queue_has_stage
 
 _INDIRECT = "DRAW_INDIRECT", "INDIRECT_COMMAND_READ"
 
-# For each kind of resource: its structure, the array that holds it, and the field that holds its handle.
-_GLOBAL = "VkMemoryBarrier2", "pMemoryBarriers", None
-_BUFFER = "VkBufferMemoryBarrier2", "pBufferMemoryBarriers", "buffer"
+# For each kind of resource: its structure, that one's type, and the field that holds its handle.
+_GLOBAL = "VkMemoryBarrier2[]", lib.VK_STRUCTURE_TYPE_MEMORY_BARRIER_2, None
+_BUFFER = "VkBufferMemoryBarrier2[]", lib.VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER_2, "buffer"
+_IMAGE = "VkImageMemoryBarrier2[]", lib.VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER_2, "image"
 _FORMS = {
     "domain": _GLOBAL,
     "buffer": _BUFFER,
     "acceleration_structure": _BUFFER,  # on the buffer behind it
-    "image": ("VkImageMemoryBarrier2", "pImageMemoryBarriers", "image"),
+    "image": _IMAGE,
 }
 
 
 class VulkanBarrierCall:
+    """A plan has thousands, so their structures are filled by position, which cffi does at once."""
+
     def __init__(self, device: Device, graph: ResolvedGraph, barriers: Sequence[Barrier]) -> None:
-        arrays: dict[str, list[Struct]] = {}
+        entries: dict[str, list[tuple[Any, ...]]] = {_GLOBAL[0]: [], _BUFFER[0]: [], _IMAGE[0]: []}
         places = []
         for barrier in barriers:
             resource = None if barrier.resource is None else graph.resources[graph.resource_index[barrier.resource]]
-            ctype, array, handle_field = _FORMS[resource.kind] if resource else _GLOBAL
-            fields = _masks(barrier)
-            if resource and handle_field:
-                fields |= _families(device, barrier) | _range(resource, barrier)
-            places.append((array, len(arrays.setdefault(array, [])), handle_field))
-            arrays[array].append(new(ctype, **fields))
-        self.info: Struct = new("VkDependencyInfo", **arrays)
-        self._entries = [(getattr(self.info, array)[position], field) for array, position, field in places]
+            ctype, structure_type, handle_field = _FORMS[resource.kind] if resource else _GLOBAL
+            masks = _masks(barrier.src_stages, barrier.src_access, barrier.dst_stages, barrier.dst_access)
+            rest = _resource_fields(device, resource, barrier) if resource and handle_field else ()
+            places.append((ctype, len(entries[ctype]), handle_field))
+            entries[ctype].append((structure_type, NULL, *masks, *rest))
+        arrays = {ctype: ffi.new(ctype, filled) if filled else NULL for ctype, filled in entries.items()}
+        counted = [field for ctype, array in arrays.items() for field in (len(entries[ctype]), array)]
+        info = ffi.new("VkDependencyInfo *", (lib.VK_STRUCTURE_TYPE_DEPENDENCY_INFO, NULL, 0, *counted))
+        self.info: Struct = keeping(info, counted)
+        self._entries = [(arrays[ctype][position], field) for ctype, position, field in places]
         at_risk = device.adapter.loses_indirect_barriers and self.info.imageMemoryBarrierCount
         self.repeats = _indirect_repeats(device, barriers) if at_risk else {}
         """A further call to record after it, by the family of the recording queue."""
@@ -65,41 +72,34 @@ def _indirect_repeats(device: Device, barriers: Sequence[Barrier]) -> dict[int, 
                 stages.update(barrier.src_stages if named else ["ALL_COMMANDS"])
                 accesses.update(barrier.src_access if named else ["MEMORY_WRITE"])
         if stages:
-            repeat = Barrier(None, tuple(stages), tuple(accesses), _INDIRECT[:1], _INDIRECT[1:])
-            entry = new("VkMemoryBarrier2", **_masks(repeat))
+            entry = new("VkMemoryBarrier2", **barrier_masks(stages, accesses, _INDIRECT[:1], _INDIRECT[1:]))
             repeats[device.family(family)] = new("VkDependencyInfo", pMemoryBarriers=[entry])
     return repeats
 
 
-def _masks(barrier: Barrier) -> dict[str, Any]:
-    return barrier_masks(barrier.src_stages, barrier.src_access, barrier.dst_stages, barrier.dst_access)
+@functools.lru_cache(maxsize=4096)
+def _masks(src_stages: Mask, src_access: Mask, dst_stages: Mask, dst_access: Mask) -> tuple[int, ...]:
+    return tuple(barrier_masks(src_stages, src_access, dst_stages, dst_access).values())
 
 
-def _families(device: Device, barrier: Barrier) -> dict[str, Any]:
+def _families(device: Device, barrier: Barrier) -> tuple[int, int]:
     source, destination = barrier.src_family, barrier.dst_family
     if source is None or destination is None or source == destination:
-        return {"srcQueueFamilyIndex": QUEUE_FAMILY_IGNORED, "dstQueueFamilyIndex": QUEUE_FAMILY_IGNORED}
+        return QUEUE_FAMILY_IGNORED, QUEUE_FAMILY_IGNORED
     if unknown := {source, destination} - {queue.family for queue in device.topology.queues}:
         raise Unschedulable(f"a transfer of {barrier.resource!r} names family {min(unknown)}, which has no queue")
-    return {"srcQueueFamilyIndex": device.family(source), "dstQueueFamilyIndex": device.family(destination)}
+    return device.family(source), device.family(destination)
 
 
-def _range(resource: Resource, barrier: Barrier) -> dict[str, Any]:
+def _resource_fields(device: Device, resource: Resource, barrier: Barrier) -> tuple[Any, ...]:
     """A range that reaches the declared end runs to the real end, so a larger resource may be bound in its place."""
-    spans = spans_of(resource, barrier)  # refuses a range that is out of bounds
+    families, spans = _families(device, barrier), spans_of(resource, barrier)  # refuses a range that is out of bounds
     if resource.kind == "image":
-        aspects = aspect_mask(barrier.aspects or aspects_of(resource))
-        return {
-            "oldLayout": layout_value(barrier.old_layout or "UNDEFINED"),
-            "newLayout": layout_value(barrier.new_layout or "UNDEFINED"),
-            "subresourceRange": (
-                aspects,
-                *_levels(barrier.mips, resource.mips),
-                *_levels(barrier.layers, resource.layers),
-            ),
-        }
+        layouts = layout_value(barrier.old_layout or "UNDEFINED"), layout_value(barrier.new_layout or "UNDEFINED")
+        levels = *_levels(barrier.mips, resource.mips), *_levels(barrier.layers, resource.layers)
+        return *layouts, *families, NULL, (aspect_mask(barrier.aspects or aspects_of(resource)), *levels)
     start, end = spans[0]
-    return {"offset": start, "size": WHOLE_SIZE if end == resource.size else end - start}
+    return *families, NULL, start, WHOLE_SIZE if end == resource.size else end - start
 
 
 def _levels(given: Range | None, total: int) -> tuple[int, int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from syncproof.runtime import DeviceLost
-from syncproof.vulkan.api import Handle, VulkanError, ffi, lib, new, output
+from syncproof.vulkan.api import NULL, Handle, Struct, VulkanError, ffi, lib, new, output
 from syncproof.vulkan.backend_barriers import VulkanBarrierCall
 from syncproof.vulkan.backend_clock import Clock
 from syncproof.vulkan.device import Device, DeviceQueue
@@ -14,11 +14,7 @@ from syncproof_model.documents import InvalidInput
 
 _STAGING_BLOCK = 1 << 18  # small uploads share a buffer
 _ONE_TIME = new("VkCommandBufferBeginInfo", flags=lib.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
-_NESTED = new(
-    "VkCommandBufferBeginInfo",
-    flags=lib.VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT,
-    pInheritanceInfo=new("VkCommandBufferInheritanceInfo"),
-)
+_NESTED = new("VkCommandBufferBeginInfo", flags=lib.VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT)
 
 
 def failure(command: str, result: int) -> Exception:
@@ -26,21 +22,33 @@ def failure(command: str, result: int) -> Exception:
     return DeviceLost(str(error)) if result == lib.VK_ERROR_DEVICE_LOST else error
 
 
-def pool_with_buffer(device: Device, family: int, nested: bool = False) -> tuple[Handle, Handle]:
+def pool_with_buffer(device: Device, family: int) -> tuple[Handle, Handle]:
     """A command pool, which the device counts, and its one command buffer, which beginning resets."""
     reusable = lib.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
     pool = device.create("CommandPool", new("VkCommandPoolCreateInfo", flags=reusable, queueFamilyIndex=family))
-    level = lib.VK_COMMAND_BUFFER_LEVEL_SECONDARY if nested else lib.VK_COMMAND_BUFFER_LEVEL_PRIMARY
-    info = new("VkCommandBufferAllocateInfo", commandPool=pool, level=level, commandBufferCount=1)
     try:
-        return pool, output("VkCommandBuffer", device.vk.vkAllocateCommandBuffers, device.handle, info)
+        return pool, _allocate(device, pool)
     except VulkanError:
         device.destroy(pool)
         raise
 
 
+def _allocate(device: Device, pool: Handle) -> Handle:
+    info = new("VkCommandBufferAllocateInfo", commandPool=pool, commandBufferCount=1)
+    return output("VkCommandBuffer", device.vk.vkAllocateCommandBuffers, device.handle, info)
+
+
+def _submit_infos(handles: Sequence[Handle]) -> Struct:
+    kind = lib.VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO
+    return ffi.new("VkCommandBufferSubmitInfo[]", [(kind, NULL, handle) for handle in handles])
+
+
 class VulkanCommandList:
-    """`release` puts it into `idle`, from which the back end takes it for another packet."""
+    """`release` puts it into `idle`, from which the back end takes it for another packet.
+
+    A nested list is a primary command buffer too, submitted between two of this list's own. In a secondary one, the
+    Khronos layer (1.4.341) overlooks the barriers when it compares submissions, and reports false hazards.
+    """
 
     def __init__(
         self, device: Device, queue: DeviceQueue, clock: Clock, idle: list["VulkanCommandList"], nested: bool
@@ -53,17 +61,17 @@ class VulkanCommandList:
         self._staging: list[tuple[Buffer, Memory]] = []
         self._queries: Handle = None
         self._staged = self._query_room = self._written = self._ended = 0
-        self._pool, self.handle = pool_with_buffer(device, queue.family, nested)
-        self.submit_info = new("VkCommandBufferSubmitInfo", commandBuffer=self.handle)
+        self._pool, self.handle = pool_with_buffer(device, queue.family)
+        self._own, self._submitted = [self.handle], [self.handle]
+        self.submit_info = self._alone = _submit_infos(self._own)
 
     def begin(self, timestamps: int) -> None:
         if self._recording:  # abandoned halfway; any other state is reset by beginning
             self._device.vk.vkResetCommandBuffer(self.handle, 0)
         if timestamps and self._queue.timestamp_bits:
             self._reset_queries(timestamps)
-        self._recording, self._written = True, 0
-        if result := self._begin(self.handle, self._usage):
-            raise failure("vkBeginCommandBuffer", result)
+        self._written, self._submitted = 0, []
+        self._open(self._own[0])
 
     def barriers(self, call: VulkanBarrierCall) -> None:
         self._barrier(self.handle, call.info)
@@ -71,7 +79,11 @@ class VulkanCommandList:
             self._barrier(self.handle, repeat)
 
     def execute(self, nested: "VulkanCommandList") -> None:
-        self._device.vk.vkCmdExecuteCommands(self.handle, 1, [nested.handle])
+        self._close()
+        self._submitted.append(nested.handle)
+        if (position := len(self._submitted) // 2) == len(self._own):
+            self._own.append(_allocate(self._device, self._pool))
+        self._open(self._own[position])
 
     def upload(self, buffer: Any, offset: int, data: bytes) -> None:
         if not 0 <= offset < offset + len(data) <= buffer.size:
@@ -93,9 +105,9 @@ class VulkanCommandList:
             self._written += 1
 
     def end(self) -> None:
-        if result := self._end(self.handle):
-            raise failure("vkEndCommandBuffer", result)
-        self._recording, self._ended = False, self._clock.now() if self._written else 0
+        self._close()
+        self.submit_info = self._alone if len(self._submitted) == 1 else _submit_infos(self._submitted)
+        self._ended = self._clock.now() if self._written else 0
 
     def read_timestamps(self) -> Sequence[int]:
         if not self._written or self._device.closed:
@@ -114,6 +126,17 @@ class VulkanCommandList:
     def destroy(self) -> None:
         self._device.destroy(self._pool, *filter(None, [self._queries]))
         self._free_staging()
+
+    def _open(self, handle: Handle) -> None:
+        self.handle, self._recording = handle, True
+        self._submitted.append(handle)
+        if result := self._begin(handle, self._usage):
+            raise failure("vkBeginCommandBuffer", result)
+
+    def _close(self) -> None:
+        if result := self._end(self.handle):
+            raise failure("vkEndCommandBuffer", result)
+        self._recording = False
 
     def _free_staging(self) -> None:
         while self._staging:

@@ -6,7 +6,7 @@ import functools
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from syncproof.vulkan.adapter import Adapter, adapters
 from syncproof.vulkan.allocator import Allocator
@@ -194,7 +194,12 @@ _OBJECT_TYPES = {
 
 
 def _key(handle: Handle) -> tuple[str, int]:
-    return ffi.typeof(handle).item.cname.removeprefix("struct Vk").removesuffix("_T"), address(handle)
+    return _kind(ffi.typeof(handle)), address(handle)
+
+
+@functools.cache
+def _kind(ctype: Any) -> str:
+    return str(ctype.item.cname).removeprefix("struct Vk").removesuffix("_T")
 
 
 def _all_queues(adapter: Adapter) -> Topology:

@@ -1,4 +1,4 @@
-"""Compiled shaders on disk, so that a program compiles each only once, and again when a file that it includes changes."""
+"""Compiled shaders on disk, so that each is compiled once, and again when a file that it includes changes."""
 
 import contextlib
 import hashlib
@@ -25,10 +25,7 @@ def cached(key: object, compile: Callable[[], tuple[bytes, Iterable[Path]]]) -> 
 
     The cache only saves time: where it is damaged or cannot be written, the shader is compiled.
     """
-    folder = (
-        Path(os.environ.get("SYNCPROOF_CACHE") or platformdirs.user_cache_dir("syncproof")).expanduser() / "shaders"
-    )
-    path = folder / _checksum(repr(key).encode())
+    path = _folder() / _checksum(repr(key).encode())
     with contextlib.suppress(OSError, msgspec.DecodeError):
         entry = msgspec.msgpack.decode(path.read_bytes(), type=_Entry)
         if entry.checksum == _checksum(entry.spirv) and entry.includes == _checksums(map(Path, entry.includes)):
@@ -42,6 +39,10 @@ def cached(key: object, compile: Callable[[], tuple[bytes, Iterable[Path]]]) -> 
 def identity(compiler: Path) -> tuple[str, int, int]:
     status = compiler.stat()
     return str(compiler), status.st_size, status.st_mtime_ns
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("SYNCPROOF_CACHE") or platformdirs.user_cache_dir("syncproof")).expanduser() / "shaders"
 
 
 def _store(path: Path, data: bytes) -> None:
