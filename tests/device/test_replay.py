@@ -9,6 +9,7 @@ from benchmarks.workloads import SHAPES, make
 from syncproof.runtime import DeviceLost, Scheduler
 from syncproof_conformance.replay import NotRunnable, shaders
 from syncproof_conformance.replay.execution import LONGEST_BATCH
+from syncproof_fuzz.trees import parts, put
 from syncproof_model.documents import (
     TOPOLOGIES,
     Barrier,
@@ -25,7 +26,6 @@ from syncproof_model.documents import (
     from_builtins,
 )
 from syncproof_model.fast import broken_rules, check
-from tests.compiler.removals import removals
 from tests.device.graphs import READ, WRITE, buffer, compiled, graph, image, task, use, without_waits
 
 CASES = [
@@ -62,10 +62,9 @@ def test_a_case_runs_if_it_is_right_and_fails_without_hanging_if_it_is_wrong(rep
 def test_the_layer_forgetting_a_read_between_two_writes_does_not_fail_a_right_plan(replayer):
     workload = from_builtins(make("ranges", 60), Graph)
     plan = compiled(workload, "same-family")
-    for _ in range(100):
-        if (lesser := next((p for _, p in removals(plan) if not broken_rules(workload, p)), None)) is None:
-            break
-        plan = lesser
+    for path, entry in parts(plan, Barrier):
+        lesser = put(plan, path, replace(entry, src_access=(), dst_access=()))
+        plan = plan if broken_rules(workload, lesser) else lesser
     assert assert_runs(replayer, workload, plan).false_alarms
 
 

@@ -84,12 +84,12 @@ def pass_between_barriers():
     stream = Stream()
     commands, target, data = Commands(stream), stream.image().at(layout="GENERAL"), stream.buffer(4096)
     commands.barrier("", "ALL_COMMANDS:MEMORY_READ|MEMORY_WRITE", target, ("UNDEFINED", "GENERAL"))
-    commands.copy(data, stream.buffer(4096))
-    commands.barrier("COPY", "FRAGMENT_SHADER")
+    commands.copy(data, source := stream.buffer(4096))
+    commands.barrier("COPY:TRANSFER_WRITE", "FRAGMENT_SHADER:SHADER_READ")
     with commands.render_pass([Attachment(target)], [Subpass([0])]):
-        commands.draw(Use("STORAGE_BUFFER", "write", data))
-    commands.barrier("FRAGMENT_SHADER:SHADER_WRITE", "COPY:TRANSFER_READ")
-    commands.copy(data, stream.buffer(4096))
+        commands.draw(Use("STORAGE_BUFFER", "write", data), Use("STORAGE_BUFFER", "read", source))
+    commands.barrier("FRAGMENT_SHADER", "COPY")
+    commands.copy(stream.buffer(4096), source)
     commands.submit()
     return stream.lines
 

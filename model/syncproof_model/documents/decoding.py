@@ -10,9 +10,8 @@ from msgspec import inspect
 
 from ..tables.names import UnknownName
 from .base import MOST_ITEMS, Document
-from .collector import collector_paused
 from .errors import InvalidInput
-from .repeated_fields import require_unique_fields
+from .repeated_fields import has_every_field, require_unique_fields
 
 D = TypeVar("D", bound=Document)
 
@@ -28,7 +27,6 @@ class _Header(msgspec.Struct):
     format: str | None = None
 
 
-@collector_paused()
 def decode(data: bytes, kind: type[D]) -> D:
     """Parse JSON in UTF-8, UTF-16 or UTF-32. Fields that begin with `x-` are ignored."""
     require_size(len(data))
@@ -37,7 +35,8 @@ def decode(data: bytes, kind: type[D]) -> D:
             raise InvalidInput(f"more than the limit of {most:,} JSON {what}")
     text = text_of(data)
     document = _parse(text, kind)
-    require_unique_fields(text)
+    if not (kind.__struct_config__.tag and has_every_field(document, text)):
+        require_unique_fields(text)
     return document
 
 

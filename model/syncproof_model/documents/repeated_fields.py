@@ -6,22 +6,29 @@ import msgspec
 
 from .errors import InvalidInput
 
+Fields = list[tuple[str, object]]
+
+
+def has_every_field(document: object, text: str) -> bool:
+    """Whether `document`, which writes only fields that it was given, has as many as `text`. Then none was repeated."""
+    return "\\u003" not in text and msgspec.json.encode(document).count(b":") == text.count(":")
+
 
 def require_unique_fields(text: str) -> None:
-    """`text` is valid JSON. Only a possible repeat pays for the slow parse that finds its place."""
+    """`text` is valid JSON. The first pass keeps nothing; only a repeat pays for the second, which finds its place."""
+    has_repeat = False
+
+    def note(fields: Fields) -> None:
+        nonlocal has_repeat
+        if len(dict(fields)) < len(fields):
+            has_repeat = True
+
     try:
-        if not _keeps_every_colon(text):
+        json.loads(text, object_pairs_hook=note, parse_int=bool)
+        if has_repeat:
             _refuse_repeat(json.loads(text, object_pairs_hook=tuple, parse_int=bool), "$")
     except RecursionError:
         raise InvalidInput("nested too deeply") from None
-
-
-def _keeps_every_colon(text: str) -> bool:
-    """A field that the parser drops takes its colon with it. One that is spelt as an escape could make up for that."""
-    try:
-        return "\\u003" not in text and msgspec.json.encode(msgspec.json.decode(text)).count(b":") == text.count(":")
-    except msgspec.MsgspecError:  # such as a number that is too large, in a field that is ignored
-        return False
 
 
 def _refuse_repeat(value: object, place: str) -> None:

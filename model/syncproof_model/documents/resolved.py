@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from ..tables.stages import HOST
-from .collector import collector_paused
 from .errors import InvalidInput, located
 from .graph import Completion, Graph, Resource, Task, Use
 from .ids import index_ids, look_up
@@ -39,7 +38,6 @@ class ResolvedGraph(msgspec.Struct, frozen=True, eq=False):
         return bool(uses) and uses[0].mode.stage == HOST
 
 
-@collector_paused()
 def resolve_graph(graph: Graph | ResolvedGraph) -> ResolvedGraph:
     """Raises `InvalidInput` unless `graph` is valid."""
     if isinstance(graph, ResolvedGraph):

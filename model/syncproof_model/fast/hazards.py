@@ -27,6 +27,13 @@ class Hazards:
         """Holds `access` to the writes of `cell`. Returns whether its role may take that for granted from now on."""
         role, settled, excused = access.role, True, False
         for write in cell.writes:
+            if (
+                access.barrier
+                and write.barrier
+                and self._ordering.takes_shortcuts
+                and self._ordering.executes_before(write, access)
+            ):
+                continue  # one barrier write after another: order is all that they need
             if (role.twin or access.barrier) and self._is_excused(write, access):
                 excused = True
             else:

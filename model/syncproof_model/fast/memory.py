@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..documents.ranges import Spans, common_spans, merge_spans
 from ..trace.ops import GLOBAL, Barrier, Effect, Table, Use, Work
 from .aliasing import Aliases
-from .cells import Tracked
+from .cells import Cell, Tracked
 from .custody import Custody, spoil
 from .events import Access, Scene
 from .findings import Found, Report
@@ -18,6 +18,8 @@ from .tracks import Track
 
 WIDE = 16
 """Cells. A read of more is checked again only where they have changed, and a barrier on all does not visit them."""
+
+Write = tuple[Tracked, Spans, Access, list[Cell]]
 
 
 class Memory:
@@ -46,7 +48,7 @@ class Memory:
         if op.tables:
             uses = [*uses, *(use for table in op.tables for use in self._unchecked(table, track, rank))]
         reads: list[tuple[Tracked, Spans, Access]] = []
-        writes: list[tuple[Tracked, Spans, Access]] = []
+        writes: list[Write] = []
         faulty: list[Tracked] = []
         shares = False
 
@@ -64,8 +66,7 @@ class Memory:
                 if rank >= 0:
                     self._list_order.note(tracked, spans, access, writes=bool(mode.writes))
                 if role.writes:
-                    self._check_write(tracked, spans, access)
-                    writes.append((tracked, spans, access))
+                    writes.append((tracked, spans, access, self._check_write(tracked, spans, access)))
                     continue
                 reads.append((tracked, spans, access))
                 if tracked.cell:  # the common case, spelt out: one cell, in which there is nothing to find
@@ -80,9 +81,9 @@ class Memory:
                     faulty.append(tracked)
 
         if shares:
-            self.aliases.check_within_task(reads + writes)
+            self.aliases.check_within_task(reads + [write[:3] for write in writes])
         if track.made is not None:
-            track.made += [access for _, _, access in reads + writes]
+            track.made += [read[2] for read in reads] + [write[2] for write in writes]
         if writes or self._hazards.racing:
             self._commit(writes)
         for tracked, spans, access in reads:
@@ -91,7 +92,7 @@ class Memory:
             else:
                 known.latest = known.recent[spans] = access
         for table in op.tables:
-            self._read_table(table, op, track, scene, time, {*faulty, *(tracked for tracked, _, _ in writes)})
+            self._read_table(table, op, track, scene, time, {*faulty, *(write[0] for write in writes)})
 
     def _check_read(self, tracked: Tracked, spans: Spans, access: Access) -> bool:
         """Returns whether the next such read may leave these cells unchecked."""
@@ -125,10 +126,10 @@ class Memory:
             tracked.checked[key] = len(tracked.changes)
         return well
 
-    def _check_write(self, tracked: Tracked, spans: Spans, access: Access) -> None:
+    def _check_write(self, tracked: Tracked, spans: Spans, access: Access) -> list[Cell]:
         role = access.role
         root, family = role.track.root, role.track.queue.family
-        for cell in tracked.cover(spans):
+        for cell in (cells := tracked.cover(spans)):
             if cell.writes and (role.twin or not (cell.shown_on is root and cell.shown & role.kinds == role.kinds > 0)):
                 self._hazards.check_writes(tracked, cell, access, spans)
             if (
@@ -140,15 +141,18 @@ class Memory:
                 self.custody.use(tracked, cell, access)
         if tracked.reads:
             self._hazards.check_reads(tracked, spans, access)
+        return cells
 
-    def _commit(self, writes: list[tuple[Tracked, Spans, Access]]) -> None:
+    def _commit(self, writes: list[Write]) -> None:
         hazards = self._hazards
         if hazards.superseded:
             for reads, span in hazards.superseded:
                 reads.erase(span)
             hazards.superseded.clear()
-        for tracked, spans, access in writes:
-            role, cells = access.role, tracked.cover(spans)
+        for tracked, spans, access, cells in writes:
+            role = access.role
+            if not (access.barrier or cells is tracked.cell):  # another use of the command may have cut them
+                cells = tracked.cover(spans)
             if tracked.checked:
                 tracked.note_change(spans)
             replaces = role.replaces and not hazards.racing
@@ -231,7 +235,7 @@ class Memory:
             if resource == GLOBAL or (tracked := resources.get(resource)) is None:
                 continue
             dependency, whole = dependencies[number], spans == tracked.whole
-            cells = tracked.cover(spans)
+            cells = tracked.cell if whole and tracked.cell else tracked.cover(spans)
             for part in ordering.flushes_of(op, dependency) if op.opens else (dependency,):
                 if whole and len(cells) > WIDE and may_note_shown and not effect.action:
                     tracked.log.setdefault((effect, track), []).append(part)
@@ -249,15 +253,17 @@ class Memory:
                 entry = None if effect.action in ("present", "outside") else number
                 roles = track.roles.get(effect)
                 role = roles[0] if roles else ordering.role_of(effect, dependency)
-                self._barrier_write(tracked, spans, effect, Access(time, role, op.step, scene, -1, dependency, entry))
+                access = Access(time, role, op.step, scene, -1, dependency, entry)
+                self._barrier_write(tracked, spans, cells, effect, access)
         ordering.end_barrier(op, track, dependencies)
 
-    def _barrier_write(self, tracked: Tracked, spans: Spans, effect: Effect, access: Access) -> None:
+    def _barrier_write(self, tracked: Tracked, spans: Spans, cells: list[Cell], effect: Effect, access: Access) -> None:
         if tracked.watches:
             tracked.note_change(spans)
         if not tracked.alone:
             self.aliases.touch(tracked, spans, access)
-        for cell in tracked.cover(spans):
+            cells = tracked.cover(spans)
+        for cell in cells:
             if cell.writes:
                 self._hazards.check_writes(tracked, cell, access, spans)
             self.custody.barrier_write(tracked, cell, access, effect, spans)
@@ -265,4 +271,4 @@ class Memory:
             self._hazards.check_reads(tracked, spans, access)
         if (made := access.role.track.made) is not None:
             made.append(access)
-        self._commit([(tracked, spans, access)])
+        self._commit([(tracked, spans, access, cells)])

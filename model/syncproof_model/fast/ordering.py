@@ -27,6 +27,7 @@ from .tracks import (
     STAGE_BIT,
     STAGELESS,
     Lanes,
+    Prepared,
     Track,
     bits_of,
     kind_bits,
@@ -158,13 +159,10 @@ class Ordering:
         dependencies = []
         for effect, _, _ in op.entries:
             if (dependency := known.get(effect)) is None:
-                (first, flushes), (second, shows) = bits_of(effect.first), bits_of(effect.second)
+                first, flushes, _, shows, done = track.effects.get(effect) or _prepare(effect, track)
                 if (behind := firsts.get(first)) is None:
                     behind = firsts[first] = self._awaited(op) if op.opens else self.first(track, first, 0, time)
-                done: tuple[int, ...] = (track.lanes.of(second),)
-                if effect.action or shows & HOST_KINDS:
-                    done += (track.lanes.of_stage(STAGELESS),)
-                dependency = known[effect] = Dependency(time, track, flushes, shows, behind, done, time, track)
+                dependency = known[effect] = Dependency(time, track, flushes, shows, behind, (*done,), time, track)
                 if track.made is not None:
                     track.made.append(dependency)
             dependencies.append(dependency)
@@ -184,20 +182,18 @@ class Ordering:
 
     def end_barrier(self, op: Barrier, track: Track, dependencies: Sequence[Dependency]) -> None:
         seconds: dict[int, Clock] = {}
-        ended: set[Dependency] = set()
-        for (effect, resource, _), dependency in zip(op.entries, dependencies, strict=True):
-            behind = dependency.behind
+        previous = None
+        for (effect, resource, _), dependency in zip(op.entries, dependencies):  # noqa: B905 (it is slow to ask)
             if resource == GLOBAL:
                 behind = self._make_global(op, dependency)
-            elif dependency in ended:
+            elif dependency is previous:
                 continue
-            ended.add(dependency)
-            second = bits_of(effect.second)[0]
-            if (known := seconds.get(second)) is not behind:
+            else:
+                behind, previous = dependency.behind, dependency
+            if (second := track.effects[effect][2]) and (known := seconds.get(second)) is not behind:
                 seconds[second] = behind if known is None else self._join(known, behind)
         for second, behind in seconds.items():
-            if second:
-                self.hold(track.gates, second, advance(behind, 1 << track.lanes.of(second), dependencies[0].time + 1))
+            self.hold(track.gates, second, advance(behind, 1 << track.lanes.of(second), dependencies[0].time + 1))
 
     def _make_global(self, op: Barrier, dependency: Dependency) -> Clock:
         behind = dependency.behind
@@ -234,9 +230,9 @@ class Ordering:
 
     def executes_before(self, earlier: Access, later: Access) -> bool:
         role = later.role
-        if passed(role.track.gates[role.stage], earlier.role.done, earlier.time):
-            return True
         if later.barrier and passed(later.barrier.behind, earlier.role.done, earlier.time):
+            return True
+        if passed(role.track.gates[role.stage], earlier.role.done, earlier.time):
             return True
         return role.track is self.host and earlier.role.track is self.host
 
@@ -281,6 +277,15 @@ class Ordering:
             if shown & kinds and _is_flushed(write, behind, flushes):
                 kinds &= ~shown
         return not kinds
+
+
+def _prepare(effect: Effect, track: Track) -> Prepared:
+    (first, flushes), (second, shows) = bits_of(effect.first), bits_of(effect.second)
+    done = [track.lanes.of(second)]
+    if effect.action or shows & HOST_KINDS:
+        done.append(track.lanes.of_stage(STAGELESS))
+    track.effects[effect] = first, flushes, second, shows, done
+    return track.effects[effect]
 
 
 def _flushes(barrier: Dependency, write: Access) -> bool:

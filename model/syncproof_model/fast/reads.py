@@ -51,6 +51,8 @@ class Reads(Struct, gc=False):
 
     def _laid_out(self) -> Line[_Latest]:
         line = self.line = self.line or Line([_Latest(0, _END)])
+        if not self.recent:
+            return line
         for spans, read in sorted(self.recent.items(), key=lambda item: item[1].time):
             for start, end in spans:
                 line.paint(_Latest(start, end, read))

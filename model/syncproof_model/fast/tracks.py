@@ -74,8 +74,24 @@ class Lanes:
         return lanes[bit]
 
 
+Prepared = tuple[int, int, int, int, list[Lane]]
+"""Of a barrier entry: the stages and kinds of its first scope and of its second, and the lanes that stand for it."""
+
+
 class Track:
-    __slots__ = ("ended", "followed", "gates", "lanes", "made", "queue", "roles", "root", "shown", "signalled")
+    __slots__ = (
+        "effects",
+        "ended",
+        "followed",
+        "gates",
+        "lanes",
+        "made",
+        "queue",
+        "roles",
+        "root",
+        "shown",
+        "signalled",
+    )
 
     def __init__(self, queue: Queue, lanes: Lanes, gates: list[Clock], root: Track | None = None) -> None:
         self.queue, self.lanes, self.root = queue, lanes, root or self
@@ -89,5 +105,6 @@ class Track:
         """What it follows by signals and waits, whatever their stages."""
         self.signalled: Clock = 0
         self.roles: dict[Mode | Effect, tuple[Role, ...]] = {}
+        self.effects: dict[Effect, Prepared] = {}
         self.made: list[Access | Dependency | None] | None = [] if root else None
         """What a branch has done, which the queue takes over when it ends. None stands for an open."""

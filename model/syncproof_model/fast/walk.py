@@ -50,6 +50,7 @@ class Walk:
                 ordering.close(op, self._tracks[op.track], time)
             else:
                 self._other(op, time)
+        memory.resources.clear()  # at once, which is cheaper than leaving them to the collector
 
     def _other(self, op: ops.Op, time: int) -> None:
         memory = self._memory

@@ -18,6 +18,8 @@ class Entries:
         self._graph, self._queues, self._flaws = graph, plan.queues, flaws
         self._features = plan.features
         self._turns: Turns[tuple[int, int]] = Turns()
+        self.out_of_turn = False
+        """Whether the trace has packets in another order than they are submitted in."""
         self._effects: dict[tuple[object, ...], tuple[Effect, tuple[Problem, ...]]] = {}
         self._named: dict[str | None, tuple[int, Resource | None, Spans, object]] = {None: (GLOBAL, None, (), None)}
 
@@ -54,7 +56,11 @@ class Entries:
                 index = GLOBAL
             elif resource.lifetime == "double_buffered":
                 index = number_of(self._graph, index, step.frame, entry.previous)
-            if effect.families and (release := self._turns.note(effect, index, spans, (step.frame, step.packet))):
+            if (
+                effect.families
+                and self.out_of_turn
+                and (release := self._turns.note(effect, index, spans, (step.frame, step.packet)))
+            ):
                 text = f"an acquire is submitted in packet {step.packet}, before its release in packet {release[1]}"
                 self._flaws.note("ownership.early", text, step.place(len(lowered)), resource=named[entry.resource][0])
             lowered.append((effect, index, spans))

@@ -54,6 +54,7 @@ class Lowering:
         self.flaws |= stuck
         if not all(self._waivers and self._waivers.waives(flaw.rule, name_of_flaw(self.graph, flaw)) for flaw in stuck):
             return
+        self._entries.out_of_turn = any(order != sorted(order) for order in orders)
         yield from self._resources.create()
         for self.frame, order in enumerate(orders):
             frame = self.frames.frames[self.frame]

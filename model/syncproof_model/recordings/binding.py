@@ -9,7 +9,7 @@ from .resources import Slice
 from .steps import Nonsense
 from .values import WHOLE_SIZE, Args, each, has, number, word
 
-_INDEX_BYTES = {"UINT8": 1, "UINT16": 2, "UINT32": 4}
+_INDEX_BYTES = {f"VK_INDEX_TYPE_UINT{bits}{suffix}": bits // 8 for bits in (8, 16) for suffix in ("", "_KHR", "_EXT")}
 _SWITCHES = {
     "rasterizerDiscardEnable": "RASTERIZER_DISCARD_ENABLE",
     "depthTestEnable": "DEPTH_TEST_ENABLE",
@@ -105,26 +105,26 @@ def _use_descriptors_in_memory(buffer: CommandBuffer, args: Args) -> None:
     buffer.miss(DESCRIPTORS_IN_MEMORY)
 
 
-def _slices(buffer: CommandBuffer, args: Args) -> list[Slice | None]:
+def _bind_slices(buffer: CommandBuffer, args: Args, bound: dict[int, Slice | None]) -> None:
+    first = args["firstBinding"]
     if "pBindingInfos" in args:
-        ranges = (info["addressRange"] for info in each(args, "pBindingInfos"))
-        return [buffer.at(given["address"], given["size"]) for given in ranges]
-    buffers, sizes = buffer.program.buffers, args.get("pSizes")
-    return [
-        Slice(buffers[handle], offset, sizes[n] if sizes else WHOLE_SIZE) if handle else None
-        for n, (handle, offset) in enumerate(zip(args["pBuffers"] or (), args["pOffsets"] or (), strict=False))
-    ]
+        for binding, info in enumerate(each(args, "pBindingInfos"), first):
+            bound[binding] = buffer.at(info["addressRange"]["address"], info["addressRange"]["size"])
+        return
+    buffers, offsets, sizes = buffer.program.buffers, args["pOffsets"], args.get("pSizes")
+    for n, handle in enumerate(args["pBuffers"] or ()):
+        bound[first + n] = Slice(buffers[handle], offsets[n], sizes[n] if sizes else WHOLE_SIZE) if handle else None
 
 
 @records("BindVertexBuffers", "BindVertexBuffers2", "BindVertexBuffers3KHR")
 def _bind_vertices(buffer: CommandBuffer, args: Args) -> None:
     first = args["firstBinding"]
-    buffer.bound.vertices.update(enumerate(_slices(buffer, args), first))
+    _bind_slices(buffer, args, buffer.bound.vertices)
     if args.get("pStrides"):
         buffer.bound.strides.update(enumerate(args["pStrides"], first))
-    for binding, info in enumerate(each(args, "pBindingInfos"), first):
-        if info["setStride"]:
-            buffer.bound.strides[binding] = info["addressRange"]["stride"]
+    elif "pBindingInfos" in args:
+        given = enumerate(each(args, "pBindingInfos"), first)
+        buffer.bound.strides.update((n, info["addressRange"]["stride"]) for n, info in given if info["setStride"])
 
 
 @records("BindIndexBuffer", "BindIndexBuffer2", "BindIndexBuffer3KHR")
@@ -134,12 +134,12 @@ def _bind_indices(buffer: CommandBuffer, args: Args) -> None:
     else:
         info, handle = args, args["buffer"]
         found = Slice(buffer.program.buffers[handle], args["offset"], args.get("size", WHOLE_SIZE)) if handle else None
-    buffer.bound.indices = (found, _INDEX_BYTES.get(word(info["indexType"], "INDEX_TYPE"), 4)) if found else None
+    buffer.bound.indices = (found, _INDEX_BYTES.get(info["indexType"], 4)) if found else None
 
 
 @records("BindTransformFeedbackBuffersEXT", "BindTransformFeedbackBuffers2EXT")
 def _bind_feedback(buffer: CommandBuffer, args: Args) -> None:
-    buffer.bound.feedback.update(enumerate(_slices(buffer, args), args["firstBinding"]))
+    _bind_slices(buffer, args, buffer.bound.feedback)
 
 
 def _set(buffer: CommandBuffer, state: str, value: Any) -> None:

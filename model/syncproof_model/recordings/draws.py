@@ -79,6 +79,7 @@ def run_shaders(
         uses.append(buffer.condition)
     if not repeats:  # it may race with itself, and what it repeats of the last command is no longer a mere repeat
         uses += attachments
+        buffer.done = set()
     if not (late or uses or tables):
         return
     step, track, notes = buffer.step(), buffer.track, buffer.program.notes
@@ -201,11 +202,12 @@ def _draw_direct(buffer: CommandBuffer, args: Args) -> None:
 @records("DrawIndexed")
 def _draw_indexed(buffer: CommandBuffer, args: Args) -> None:
     count, instances, uses = args["indexCount"], args["instanceCount"], []
-    if indices := buffer.bound.indices:
-        (held, offset, size), width = indices
+    if (indices := buffer.bound.indices) and (key := (indices, args["firstIndex"], count)) not in buffer.done:
+        buffer.done.add(key)
+        bound, width = indices
         first = args["firstIndex"] * width
-        if spans := held.span(offset + first, min(count * width, size - first)):
-            uses.append(Use(held.number, spans, _INDICES))
+        if spans := bound.buffer.span(bound.offset + first, min(count * width, bound.size - first)):
+            uses.append(Use(bound.buffer.number, spans, _INDICES))
     _draw(buffer, uses, None, (args["firstInstance"], instances), is_empty=not (count and instances))
 
 

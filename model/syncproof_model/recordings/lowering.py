@@ -57,14 +57,27 @@ class Lowering:
     def trace(self) -> Iterator[ops.Op]:
         out, ahead, commands, buffers = self._program.out, self._ahead, self._commands, self._buffers.buffers
         for call in self._calls:
-            # Most calls are commands that set state which nothing here reads.
-            if commands.get(call.name, self) is not None:
-                self._lower(call)
-                while ahead:
-                    self._lower(ahead.popleft())
-                if out:
-                    yield from out
-                    out.clear()
+            # Nearly all calls are commands that have been seen before, and many set state which nothing here reads.
+            if (command := commands.get(call.name, _not_understood)) is None:
+                continue
+            if (
+                command is not _not_understood
+                and type(handle := call.args.get("commandBuffer")) is int
+                and (buffer := buffers.get(handle))
+                and not buffer.is_secondary
+            ):
+                buffer.call = call
+                try:
+                    command(buffer, call.args)
+                except (Nonsense, *_MALFORMED) as error:
+                    _complain(buffer, error)
+                continue
+            self._lower(call)
+            while ahead:
+                self._lower(ahead.popleft())
+            if out:
+                yield from out
+                out.clear()
         self._program.part(Queues).finish(is_whole=self._devices_ended)
         yield from out
         for buffer in buffers.values():
@@ -105,12 +118,8 @@ class Lowering:
             buffer.call = call
             try:
                 command(buffer, call.args)
-            except Nonsense as nonsense:
-                buffer.flaw(nonsense.rule, nonsense.text, nonsense.fix)
-            except InvalidInput:
-                raise
-            except _MALFORMED as error:
-                raise _malformed(call, error) from error
+            except (Nonsense, *_MALFORMED) as error:
+                _complain(buffer, error)
 
     def _catch_up(self, done: Callable[[], bool]) -> bool:
         """A call is written down when it returns, so a wait may stand before the submission that ended it."""
@@ -168,6 +177,13 @@ def _had_effect(call: Call) -> bool:
     if not (isinstance(call.result, str) and call.result.startswith("VK_ERROR")):
         return True
     return call.name == "vkQueuePresentKHR" and any(error in call.result for error in _QUEUED_ANYWAY)
+
+
+def _complain(buffer: CommandBuffer, error: Exception) -> None:
+    if isinstance(error, Nonsense):
+        buffer.flaw(error.rule, error.text, error.fix)
+    else:
+        raise error if isinstance(error, InvalidInput) else _malformed(buffer.call, error) from error.__cause__
 
 
 def _not_understood(buffer: CommandBuffer, _: Args) -> None:

@@ -110,9 +110,11 @@ class Resolved(Struct, eq=False):
 
     def at(self, offsets: tuple[int, ...]) -> list[Use]:
         uses = list(self.uses)
-        for position, (buffer, offset, size), how in self.moved:
-            if spans := buffer.span(offset + (offsets[position] if position < len(offsets) else 0), size):
-                uses.append(Use(buffer.number, spans, how))
+        for position, bound, how in self.moved:
+            if spans := bound.buffer.span(
+                bound.offset + (offsets[position] if position < len(offsets) else 0), bound.size
+            ):
+                uses.append(Use(bound.buffer.number, spans, how))
         return uses
 
 

@@ -55,7 +55,7 @@ def _use(found: Slice | None, how: Mode) -> Iterator[Use]:
 def _of_unknown_size(found: Slice | None, stage: str, *accesses: str) -> Iterator[Use]:
     """Only the first byte is sure to be touched."""
     if found:
-        yield from _use(found._replace(size=1), mode(stage, *accesses))
+        yield from _use(Slice(found.buffer, found.offset, 1), mode(stage, *accesses))
         rest = Slice(found.buffer, found.offset + 1, found.size - 1)
         yield from _use(rest, mode(stage, *accesses, loose="how much scratch or serialized memory a command takes"))
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -19,6 +20,7 @@ P = TypeVar("P", bound=Piece)
 
 
 _LONGEST_BLOCK = 1024
+_START = attrgetter("start")
 
 
 class Line(Generic[P]):
@@ -29,7 +31,7 @@ class Line(Generic[P]):
     def __init__(self, pieces: list[P]) -> None:
         """`pieces` are in order and leave no gap."""
         self._blocks = [pieces]
-        self._starts = [[piece.start for piece in pieces]]
+        self._starts = [list(map(_START, pieces))]
         self._firsts = [pieces[0].start]
 
     @property
@@ -41,6 +43,13 @@ class Line(Generic[P]):
         """The pieces that make up exactly `spans`."""
         found: list[P] = []
         for start, end in spans:
+            block = bisect_right(self._firsts, start) - 1
+            pieces, starts = self._blocks[block], self._starts[block]
+            first = bisect_right(starts, start) - 1
+            last = bisect_left(starts, end, first)
+            if starts[first] == start and last > first and pieces[last - 1].end == end:  # most need no cut
+                found += pieces[first:last]
+                continue
             block, first = self._cut(start)
             last_block, last = self._cut(end)
             for whole in range(block, last_block):
@@ -69,18 +78,20 @@ class Line(Generic[P]):
 
     def paint(self, piece: P) -> None:
         """Put `piece` in place of all that it covers."""
-        self.fuse(piece.start, piece.end)
-        block, position = self._cut(piece.start)
-        self._blocks[block][position] = piece
+        self.fuse(piece.start, piece.end, piece)
 
-    def fuse(self, start: int, end: int) -> None:
-        """Let the first piece of a span stand for all of it."""
+    def fuse(self, start: int, end: int, piece: P | None = None) -> None:
+        """Let `piece`, or else the first piece of a span, stand for all of it."""
         (block, first), (last_block, last) = self._cut(start), self._cut(end)
-        self._blocks[block][first].end = end
-        self._blocks[block][first + 1 :] = self._blocks[last_block][last:]
-        self._starts[block][first + 1 :] = self._starts[last_block][last:]
-        emptied = slice(block + 1, last_block + 1)
-        del self._blocks[emptied], self._starts[emptied], self._firsts[emptied]
+        pieces, starts = self._blocks[block], self._starts[block]
+        pieces[first] = piece = piece or pieces[first]
+        piece.end = end
+        if block == last_block:
+            del pieces[first + 1 : last], starts[first + 1 : last]
+        else:
+            pieces[first + 1 :], starts[first + 1 :] = self._blocks[last_block][last:], self._starts[last_block][last:]
+            emptied = slice(block + 1, last_block + 1)
+            del self._blocks[emptied], self._starts[emptied], self._firsts[emptied]
         if len(self._blocks[block]) > _LONGEST_BLOCK:
             self._halve(block)
 
