@@ -9,6 +9,9 @@ from syncproof_fuzz.implementation import Implementation, Reference
 
 from .client import DEFAULT_TIMEOUT, Adapter
 
+_CANCELLATIONS = ("SIGTERM", "SIGHUP", "SIGBREAK")
+"""No system has all three."""
+
 
 @contextmanager
 def open_implementation(command: str | None, timeout: float = DEFAULT_TIMEOUT) -> Iterator[Implementation]:
@@ -17,7 +20,7 @@ def open_implementation(command: str | None, timeout: float = DEFAULT_TIMEOUT) -
         yield Reference()
         return
     with ExitStack() as stack:
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        for number in (each for each in signal.Signals if each.name in _CANCELLATIONS):
             previous = signal.signal(number, lambda number, _: sys.exit(128 + number))
             stack.callback(signal.signal, number, previous)
         yield stack.enter_context(Adapter(command, timeout))

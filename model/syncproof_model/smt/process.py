@@ -11,7 +11,8 @@ import subprocess
 import threading
 import weakref
 from collections.abc import Callable
-from importlib.metadata import files
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, files
 
 from ..documents import Unavailable
 
@@ -74,10 +75,11 @@ def process() -> Process:
 @functools.cache
 def program() -> str:
     """The one that `z3-solver` installed, whatever is on the PATH."""
-    for file in files("z3-solver") or ():
-        if file.name in ("z3", "z3.exe"):
-            return str(file.locate())
-    raise Unavailable("The package z3-solver is installed without its program `z3`; install it again with pip.")
+    with suppress(PackageNotFoundError):
+        for file in files("z3-solver") or ():
+            if file.name in ("z3", "z3.exe"):
+                return str(file.locate())
+    raise Unavailable("This needs z3, which is not installed here: pip install 'syncproof[z3]'")
 
 
 def _stop(z3: "subprocess.Popen[bytes]", owner: int) -> None:
