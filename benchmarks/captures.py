@@ -51,13 +51,13 @@ class Judge:
         self.findings = len(verdict.violations)
         self._at_fault = set(map(subject_of, verdict.violations))
 
-    def new_rules(self, lines):
+    def rules(self, lines, *, only_new=True):
         """None if z3 runs out of time."""
         try:
             violations = check_calls(lines, self._engine, timeout=self._timeout).violations
         except Unavailable:
             return None
-        return [found.rule for found in violations if subject_of(found) not in self._at_fault]
+        return [found.rule for found in violations if not (only_new and subject_of(found) in self._at_fault)]
 
 
 def sample(lines, most, seed):
@@ -75,12 +75,12 @@ def _tally_of(rules):
 def score(name, lines, arguments, tally):
     judges = [Judge(lines, engine, arguments.timeout) for engine in ENGINES]
     bare = [line for line in lines if name_of(line) not in BARRIER_CALLS]
-    races = [judge.new_rules(bare) for judge in judges]
+    races = [judge.rules(bare, only_new=False) for judge in judges]
     cells = [len(lines), judges[0].findings, judges[1].findings, "whole" if judges[1].is_whole else "slices"]
     cells += [len(lines) - len(bare), *map(_tally_of, races)]
     print(f"| {name} | {' | '.join(map(str, cells))} |", flush=True)
     for mutation in sample(lines, arguments.mutants, arguments.seed):
-        quick, solved = (judge.new_rules(mutation.applied_to(lines)) for judge in judges)
+        quick, solved = (judge.rules(mutation.applied_to(lines)) for judge in judges)
         counts = tally[mutation.kind]
         counts.update(mutants=1, fast=bool(quick))
         if solved is not None and judges[1].is_whole:
@@ -98,11 +98,13 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--timeout", type=float, default=120, help="seconds that z3 may take over one recording")
     arguments = parser.parse_args()
+    if not (paths := sorted(arguments.folder.glob("*/calls.jsonl"))):
+        parser.error(f"{arguments.folder} has no NAME/calls.jsonl")
 
     tally = defaultdict(Counter)
-    print("| Program | Calls | Findings, fast | z3 | z3 judges | Barrier calls | New findings (races), fast | z3 |")
+    print("| Program | Calls | Findings, fast | z3 | z3 judges | Barrier calls | Without them (races), fast | z3 |")
     print("| --- " * 8 + "|")
-    for path in sorted(arguments.folder.glob("*/calls.jsonl")):
+    for path in paths:
         if path.parent.name in (arguments.only or [path.parent.name]):
             score(path.parent.name, load(path), arguments, tally)
     print("\n| Mutation | Mutants | Fast engine catches | Judged whole by z3 | z3 catches | Disagreements |")
@@ -110,7 +112,7 @@ def main():
     for kind, counts in sorted(tally.items()):
         columns = (counts[column] for column in ("mutants", "fast", "compared", "z3", "disagreements"))
         print(f"| {kind} | {' | '.join(map(str, columns))} |")
-    sys.exit(not tally or any(counts["disagreements"] for counts in tally.values()))
+    sys.exit(any(counts["disagreements"] for counts in tally.values()))
 
 
 if __name__ == "__main__":

@@ -33,6 +33,14 @@ class Drops(Right):
         return put(plan, paths[-1]) if paths else plan
 
 
+class DropsBoth(Drops):
+    """A wait if there is one, and otherwise a barrier."""
+
+    def compile(self, graph, topology, options):
+        self.kind = Wait if any(parts(Right().compile(graph, topology, options), Wait)) else Barrier
+        return super().compile(graph, topology, options)
+
+
 class AcceptsAnything(Right):
     def compile(self, graph, topology, options):
         try:
@@ -53,6 +61,7 @@ class ElidesEveryWait(Right):
 ENGINES = {
     "right": Right(),
     "drops-a-barrier": Drops(Barrier, lambda entry: entry.src_family is None),
+    "drops-a-barrier-and-a-wait": DropsBoth(Wait),
     "drops-a-wait": Drops(Wait),
     "drops-a-transfer": Drops(Barrier, lambda entry: entry.src_family is not None),
     "accepts-anything": AcceptsAnything(),

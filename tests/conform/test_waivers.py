@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from syncproof_conformance.suite.report import Finding, Result, summarize
+from syncproof_conformance.suite.report import Result, summarize
+from syncproof_fuzz.findings import Finding
 from syncproof_model.documents import InvalidInput
 from syncproof_model.waivers import Waiver, Waivers, read_waivers
 from tests.conform.engines import command_for
@@ -34,9 +35,11 @@ def test_a_failure_is_waived_by_its_test_its_rules_or_its_findings(syncproof):
         return syncproof("conform", "--json", "--only", TEST, "--impl", impl, "--waivers", "waivers.txt").report
 
     findings = run("drops-a-transfer", "layout.use")["results"][0]["findings"]
-    for waived in ([TEST], [finding["rule"] for finding in findings], [finding["name"] for finding in findings]):
+    for waived in ([TEST], ["pairs/buffer"], ["pairs/*/COPY.*"], [findings[0]["rule"]], ["ownership.*:*.exclusive:*"]):
         report = run("drops-a-transfer", *waived)
-        assert (report["ok"], report["counts"]["waived"]) == (True, 1)
+        assert (report["ok"], report["counts"]["waived"]) == (True, 1), waived
+    named, *merged_with_it = run("drops-a-transfer", findings[0]["name"])["results"][0]["findings"]
+    assert named["waived"] and merged_with_it and not any(finding.get("waived") for finding in merged_with_it)
     fixed = run("right", TEST)
     assert (fixed["ok"], fixed["stale_waivers"]) == (False, [TEST])
 

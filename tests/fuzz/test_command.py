@@ -7,11 +7,16 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import islice
 
 import pytest
 
+from syncproof_conformance.cases import load_cases
+from syncproof_fuzz.campaign import Campaign
 from syncproof_fuzz.corpus import load_tapes
+from syncproof_model.documents import encode
 from syncproof_tools.cli import main
+from tests.conform.engines import command_for
 
 ENGINE = """
 import json, sys
@@ -47,6 +52,13 @@ def fuzz(capfd):
         return ending.value.code, *capfd.readouterr()
 
     return run
+
+
+@pytest.fixture
+def trials(monkeypatch):
+    """Ends a search after so many trials, whatever the time."""
+    endless = Campaign.trials
+    return lambda count: monkeypatch.setattr(Campaign, "trials", lambda self: islice(endless(self), count))
 
 
 def engine(mood):
@@ -138,3 +150,45 @@ def test_a_damaged_failure_file_is_refused(fuzz, tmp_path, fields, message):
     (tmp_path / "failure.json").write_text(json.dumps({"why": "", "x-outcome": "wrong"} | fields))
     status, _, errors = fuzz("--replay", "failure.json")
     assert (status, message in errors) == (2, True)
+
+
+TWO_FAULTS = "--impl", command_for("engines", "drops-a-barrier-and-a-wait")
+
+
+def report_of(fuzz, *arguments):
+    status, output, _ = fuzz("--seed", "1", "--seconds", "600", "--target", "declarations", "--json", *arguments)
+    return status, json.loads(output)
+
+
+def test_keep_going_keeps_one_small_failure_for_each_cause(fuzz, trials):
+    trials(40)
+    status, report = report_of(fuzz, *TWO_FAULTS, "--keep-going")
+    causes = [found["cause"] for found in report["failures"]]
+    assert status == 1 and len(set(causes)) == len(causes)
+    assert any("between queues" in cause for cause in causes) and any("between" not in cause for cause in causes)
+    for found in report["failures"]:
+        assert found["failure"]["why"].startswith(found["cause"].split()[0])
+        assert len(found["failure"]["graph"]["tasks"]) <= 5
+        assert fuzz(*shlex.split(found["replay"])[2:])[0] == 1
+
+
+def test_a_waiver_lets_only_its_own_findings_pass(fuzz, trials, tmp_path):
+    trials(40)
+    (tmp_path / "some").write_text("hazard.*  # a pattern")
+    (tmp_path / "all").write_text("declarations")
+    status, report = report_of(fuzz, *TWO_FAULTS, "--waivers", "some")
+    assert status == 1 and not report["failure"]["why"].startswith("hazard")
+    status, report = report_of(fuzz, *TWO_FAULTS, "--waivers", "all")
+    assert (status, report["failures"], report["waived"] > 0) == (0, [], True)
+
+
+def test_waived_crashes_do_not_pass_for_a_search(fuzz, tmp_path):
+    (tmp_path / "known").write_text("answer.crashed")
+    status, output, _ = fuzz("--impl", command_for("misbehaving", "exits"), "--waivers", "known", "--seconds", "600")
+    assert (status, "ended early" in output) == (1, True)
+
+
+def test_any_case_replays_as_a_graph_to_compile(fuzz, tmp_path):
+    case = next(case for case in load_cases() if case.expect == "ok" and "ownership.not-owned" in case.rules)
+    (tmp_path / "case.json").write_bytes(encode(case))
+    assert [fuzz("--replay", "case.json", *impl)[0] for impl in ((), TWO_FAULTS)] == [0, 1]

@@ -15,7 +15,6 @@ So any selection, shard or worker repeats exactly what the whole run does.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from functools import partial
 from random import Random
 from typing import NamedTuple
@@ -25,6 +24,7 @@ from msgspec.structs import replace
 
 from syncproof_fuzz.choices import Choices, Seeded
 from syncproof_fuzz.features import Features
+from syncproof_fuzz.findings import matches
 from syncproof_fuzz.generate import problem
 from syncproof_fuzz.generate.topologies import topology as any_topology
 from syncproof_fuzz.invalid import CONTRACT_FAULTS, FAULTS
@@ -76,8 +76,7 @@ def select(tests: Sequence[Test], patterns: Sequence[str]) -> list[Test]:
     """The tests that any pattern matches, by their whole name or by its start up to a slash."""
     chosen: set[str] = set()
     for pattern in patterns:
-        below = f"{pattern.rstrip('/')}/*"
-        matched = {test.name for test in tests if fnmatchcase(test.name, pattern) or fnmatchcase(test.name, below)}
+        matched = {test.name for test in tests if matches(test.name, pattern)}
         if not matched:
             raise InvalidInput(f"no test matches {pattern!r}; --list shows their names", source="--only")
         chosen |= matched

@@ -13,9 +13,9 @@ from typing import Any
 import msgspec
 import pytest
 
+from syncproof_fuzz.findings import read_patterns
 from syncproof_model.documents import InvalidInput, Unavailable
 from syncproof_model.printable import printable
-from syncproof_model.waivers import read_waivers
 
 from ..adapter.opening import open_implementation
 from .catalogue import Test, shard
@@ -33,7 +33,7 @@ class Suite:
         self._everything = self._settings.tests()
         try:
             self.tests = shard(self._everything, config.option.syncproof_shard)
-            self._waivers = read_waivers(config.option.syncproof_waivers)
+            self._waivers = read_patterns(config.option.syncproof_waivers)
         except InvalidInput as error:
             raise pytest.UsageError(str(error)) from None
         self._resources = ExitStack()

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from syncproof_fuzz.findings import Finding
 from syncproof_model.documents import Document
 from syncproof_model.rules import RULES
 from syncproof_model.waivers import Waivers
@@ -12,17 +13,6 @@ from .catalogue import part_of
 PASSED, WAIVED, UNSUPPORTED, NOT_RUN = "passed", "waived", "unsupported", "not run"
 FAILED = ("wrong", "crashed", "timed out", "garbled")
 OUTCOMES = (PASSED, *FAILED, WAIVED, UNSUPPORTED, NOT_RUN)
-
-
-class Finding(Document, frozen=True):
-    rule: str
-    """One of the model's; or, for a fault that is not in a plan or a receipt, such as `answer.crashed`."""
-    name: str
-    message: str
-    waived: bool = False
-
-    def __str__(self) -> str:
-        return f"{self.rule}: {self.message}"
 
 
 class Result(Document, frozen=True):

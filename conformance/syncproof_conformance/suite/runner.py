@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from syncproof_fuzz.findings import Finding, findings_of
 from syncproof_fuzz.implementation import Hopeless, Implementation, Unsupported
 from syncproof_fuzz.shrink import shrink
 from syncproof_fuzz.targets import judge
@@ -18,7 +19,7 @@ from syncproof_model.waivers import Waivers
 from ..adapter import DEFAULT_TIMEOUT
 from .catalogue import Test, all_tests, part_of
 from .judges import LazyDevice, suite_targets
-from .report import FAILED, NOT_RUN, PASSED, UNSUPPORTED, WAIVED, Finding, Result
+from .report import FAILED, NOT_RUN, PASSED, UNSUPPORTED, WAIVED, Result
 
 _MOST_SHRUNK = 3
 """One fault fails hundreds of tests, so only the first failure under each of a few rules is shrunk."""
@@ -98,13 +99,7 @@ class Runner:
         return Result(test.name, outcome, judged, unsupported, why=note, findings=waived), None
 
     def _findings(self, test: str, failure: Failure | None) -> list[Finding]:
-        if failure is None:
-            return []
-        found = [Finding(v.rule, v.name or v.rule, v.message) for v in failure.violations]
-        if not found:
-            rule = f"answer.{failure.outcome.replace(' ', '-')}"
-            found = [Finding(rule, f"{rule}:{test}", failure.why)]
-        return [replace(finding, waived=self._waivers.covers(test, finding.name, finding.rule)) for finding in found]
+        return findings_of(failure, self._waivers, test) if failure else []
 
     def _made_replayable(self, result: Result, failure: Failure) -> Result:
         settings, finding = self._settings, _first_unwaived(self._findings(result.test, failure))

@@ -5,7 +5,17 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from syncproof_model.documents import InvalidInput, Unavailable, from_source, read, resolve_graph
+from syncproof_model.documents import (
+    Case,
+    Document,
+    InvalidInput,
+    Topology,
+    Unavailable,
+    decode,
+    from_source,
+    resolve_graph,
+)
+from syncproof_model.documents.files import read_text
 from syncproof_model.tables.names import UnknownName
 
 from ..choices import Choices
@@ -67,10 +77,19 @@ def judge(
         return failed(trial, "crashed", traceback.format_exc(limit=-3))
 
 
+class _Origin(Document, frozen=True, forbid_unknown_fields=False, rename={"target": "x-target"}):
+    target: str | None = None
+
+
 def read_trial(path: Path, targets: Mapping[str, Target] = TARGETS) -> Trial:
-    """The trial of the failure in a file. Raises `InvalidInput` unless a target can judge it."""
+    """The trial of a failure file; or of a case, compiling its graph for its plan's queues. Raises `InvalidInput`."""
     with from_source(path):
-        trial = read(path, Failure).trial
+        text = read_text(path).encode()
+        if decode(text, _Origin).target is None:
+            case = decode(text, Case)
+            trial = Trial(target="declarations", graph=case.graph, topology=Topology(case.plan.queues))
+        else:
+            trial = decode(text, Failure).trial
         if trial.target not in targets:
             raise InvalidInput(str(UnknownName("target", trial.target, targets)), "$.x-target")
         target = targets[trial.target]
@@ -82,14 +101,20 @@ def read_trial(path: Path, targets: Mapping[str, Target] = TARGETS) -> Trial:
     return trial
 
 
-def smallest(failure: Failure, implementation: Implementation, targets: Mapping[str, Target] = TARGETS) -> Failure:
-    """`failure`, shrunk."""
+def smallest(
+    failure: Failure,
+    implementation: Implementation,
+    targets: Mapping[str, Target] = TARGETS,
+    counts: Callable[[Failure], bool] = lambda _: True,
+) -> Failure:
+    """`failure`, shrunk to another that `counts`."""
 
     def judge_if_supported(trial: Trial) -> Failure | None:
         try:
-            return judge(trial, implementation, targets=targets)
+            smaller = judge(trial, implementation, targets=targets)
         except Unsupported:
             return None
+        return smaller if smaller and counts(smaller) else None
 
     plan_is_given = targets[failure.target].plan_is_given
     return shrink(failure, judge_if_supported, implementation.features, plan_is_given=plan_is_given)

@@ -19,9 +19,9 @@ from syncproof_conformance.suite.junit import junit_xml
 from syncproof_conformance.suite.report import Result, summarize
 from syncproof_conformance.suite.runner import Runner, Settings
 from syncproof_conformance.suite.text import describe
+from syncproof_fuzz.findings import read_patterns
 from syncproof_fuzz.targets import read_trial
 from syncproof_model.documents import InvalidInput, encode, write_file
-from syncproof_model.waivers import read_waivers
 
 from .common import JsonOption
 from .implementations import ImplOption, TimeoutOption
@@ -48,7 +48,7 @@ def command(
     ] = None,
     failures: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write shrunk failures.")] = Path(),
     replay: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Try one failure again, and nothing else.")
+        Path | None, typer.Option(metavar="FILE", help="Try one failure again, or a case's graph.")
     ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as JUnit XML.")] = None,
     report_path: Annotated[
@@ -61,7 +61,7 @@ def command(
         raise InvalidInput("--device and --no-device contradict each other")
     require_outputs(junit, report_path, inputs=(waivers_path, replay), as_json=as_json)
     settings = Settings(impl, seed, scale, device, no_device, timeout, failures)
-    waivers = read_waivers(waivers_path)
+    waivers = read_patterns(waivers_path)
     everything = settings.tests()
     tests = [_replay_of(replay)] if replay else shard(select(everything, only or ()), which)
     if list_tests:

@@ -19,12 +19,14 @@ from syncproof_conformance.adapter.opening import open_implementation
 from syncproof_conformance.suite.judges import DEVICE, LazyDevice, device_target
 from syncproof_fuzz.campaign import Campaign
 from syncproof_fuzz.corpus import corpus_file, load_tapes, store_tapes
+from syncproof_fuzz.findings import findings_of, read_patterns
 from syncproof_fuzz.implementation import Implementation, Unsupported
 from syncproof_fuzz.targets import TARGETS, Target, judge, read_trial
 from syncproof_fuzz.trial import Failure, save_failure
 from syncproof_model.documents import InvalidInput
 from syncproof_model.printable import quoted_lines
 from syncproof_model.tables.names import UnknownName
+from syncproof_model.waivers import Waivers
 
 from ..explain.wording import counted
 from .common import JsonOption
@@ -33,6 +35,13 @@ from .output import print_json, say
 
 _SECONDS_BETWEEN_STORES = 2.0
 _INTERRUPTED = 130
+
+
+class Found(msgspec.Struct):
+    failure: Failure
+    cause: str = ""
+    file: str | None = None
+    replay: str | None = None
 
 
 class Report(msgspec.Struct):
@@ -47,6 +56,10 @@ class Report(msgspec.Struct):
     failure: Failure | None = None
     file: str | None = None
     replay: str | None = None
+    failures: list[Found] = msgspec.field(default_factory=list)
+    """With `--keep-going`, one for each cause. The three fields above are those of the first."""
+    waived: int = 0
+    gave_up: str = ""
 
 
 def command(
@@ -66,7 +79,15 @@ def command(
     corpus: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Where to keep the corpus, in place of the user's cache.")
     ] = None,
-    replay: Annotated[Path | None, typer.Option(metavar="FILE", help="Try the trial of one failure again.")] = None,
+    replay: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Try one failure again, or a case's graph.")
+    ] = None,
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="Go on after a failure, and keep one for each cause.")
+    ] = False,
+    waivers_path: Annotated[
+        Path | None, typer.Option("--waivers", metavar="FILE", help="Known findings that do not end the search.")
+    ] = None,
     timeout: TimeoutOption = DEFAULT_TIMEOUT,
     as_json: JsonOption = False,
 ) -> None:
@@ -76,22 +97,25 @@ def command(
     """
     if math.isnan(seconds):
         raise InvalidInput("not a number", source="--seconds")
-    vulkan = LazyDevice(device)
+    vulkan, waivers = LazyDevice(device), read_patterns(waivers_path)
     known = TARGETS | {DEVICE: device_target(vulkan)}
     targets = _chosen_targets(known, [*(target or ()), *[DEVICE] * bool(device)], is_reference=impl is None)
     with open_implementation(impl, timeout) as implementation, closing(vulkan):
         if DEVICE in targets:
             vulkan.open()  # a first download must not use up the search's time
         if replay:
-            report = _replay(replay, implementation, known)
+            report = _replay(replay, implementation, known, waivers)
         else:
-            report = _search(implementation, targets, seed, seconds, corpus_file(corpus, implementation.features))
+            tapes = corpus_file(corpus, implementation.features)
+            report = _search(implementation, targets, seed, seconds, tapes, waivers, keep_going=keep_going)
     try:
-        if report.failure and not replay:
-            report.file = str(save_failure(report.failure, failures, f"syncproof fuzz, on {report.implementation}"))
+        for found in () if replay else report.failures:
+            found.file = str(save_failure(found.failure, failures, f"syncproof fuzz, on {report.implementation}"))
             same_set_up = [*(["--impl", impl] if impl else []), *(["--device", device] if device else [])]
-            report.replay = shlex.join(["syncproof", "fuzz", "--replay", report.file, *same_set_up])
+            found.replay = shlex.join(["syncproof", "fuzz", "--replay", found.file, *same_set_up])
     finally:  # a folder that cannot be written must not hide what was found
+        for first in report.failures[:1]:
+            report.failure, report.file, report.replay = first.failure, first.file, first.replay
         if as_json:
             print_json(report)
         else:
@@ -109,41 +133,54 @@ def _chosen_targets(known: Mapping[str, Target], named: Sequence[str], *, is_ref
     return {name: known[name] for name in possible if name in (named or TARGETS)}
 
 
-def _replay(path: Path, implementation: Implementation, known: Mapping[str, Target]) -> Report:
+def _replay(path: Path, implementation: Implementation, known: Mapping[str, Target], waivers: Waivers) -> Report:
     trial = read_trial(path, known)
     try:
         failure = judge(trial, implementation, targets=known)
     except Unsupported:
         return Report(False, implementation.name, {}, {trial.target: 1})
-    return Report(not failure, implementation.name, {trial.target: 1}, {}, failure=failure)
+    waived = bool(failure and all(finding.waived for finding in findings_of(failure, waivers, trial.target)))
+    found = [Found(failure)] if failure and not waived else []
+    return Report(not found, implementation.name, {trial.target: 1}, {}, failures=found, waived=int(waived))
 
 
 def _search(
-    implementation: Implementation, targets: Mapping[str, Target], seed: int | None, seconds: float, tapes: Path
+    implementation: Implementation,
+    targets: Mapping[str, Target],
+    seed: int | None,
+    seconds: float,
+    tapes: Path,
+    waivers: Waivers,
+    *,
+    keep_going: bool,
 ) -> Report:
     stored = load_tapes(tapes) if seed is None else {}
     seed = secrets.randbelow(1 << 32) if seed is None else seed
-    campaign = Campaign(implementation, list(targets), seed, stored, targets)
+    campaign = Campaign(implementation, list(targets), seed, stored, targets, waivers)
     interrupted = False
     try:
-        _search_with_progress(campaign, seconds, tapes)
+        _search_with_progress(campaign, seconds, tapes, keep_going=keep_going)
     except KeyboardInterrupt:
         interrupted = True
     if not store_tapes(tapes, campaign.corpora):
         say(f"syncproof: the corpus is not kept, since {tapes.parent} cannot be written", err=True)
+    found = [Found(failure, cause) for cause, failure in campaign.by_cause.items()]
+    found += [Found(campaign.failure)] if campaign.failure else []
     return Report(
-        ok=bool(campaign.judged) and not campaign.failure and not interrupted,
+        ok=bool(campaign.judged) and not (found or interrupted or campaign.gave_up),
         implementation=implementation.name,
         trials=dict(campaign.judged),
         unsupported=dict(campaign.unsupported),
         seed=None if stored else seed,
         combinations=campaign.combinations,
         interrupted=interrupted,
-        failure=campaign.failure,
+        failures=found,
+        waived=campaign.waived,
+        gave_up=campaign.gave_up,
     )
 
 
-def _search_with_progress(campaign: Campaign, seconds: float, tapes: Path) -> None:
+def _search_with_progress(campaign: Campaign, seconds: float, tapes: Path, *, keep_going: bool) -> None:
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
@@ -159,7 +196,7 @@ def _search_with_progress(campaign: Campaign, seconds: float, tapes: Path) -> No
                 stored_at = now
                 store_tapes(tapes, campaign.corpora)
 
-        campaign.search(seconds, watch)
+        (campaign.search_on if keep_going else campaign.search)(seconds, watch)
 
 
 def _in_words(report: Report) -> list[str]:
@@ -167,11 +204,18 @@ def _in_words(report: Report) -> list[str]:
     for name in report.trials | report.unsupported:
         unsupported = f", {report.unsupported[name]:,} unsupported" if name in report.unsupported else ""
         lines.append(f"  {name:<14}{report.trials.get(name, 0):>9,} tried{unsupported}")
-    if failure := report.failure:
+    lines += [f"  {report.waived:,} waived"] * bool(report.waived)
+    for found in report.failures:
+        failure = found.failure
         size = f"a graph of {counted(len(failure.graph.tasks), 'task')}"
         size = "a stream of calls" if failure.target == "streams" else size
+        lines += ["", f"Cause: {found.cause}"] * bool(found.cause)
         lines += quoted_lines(f"FAILED, {failure.outcome}, on {size}: {failure.why}")
-        lines += [f"Saved as {report.file}", f"Replay it with: {report.replay}"] if report.file else []
+        lines += [f"Saved as {found.file}", f"Replay it with: {found.replay}"] if found.file else []
+    if report.failures:
+        lines += ["", f"{counted(len(report.failures), 'cause')}."] * bool(report.failures[0].cause)
+    elif report.gave_up:
+        lines.append(f"FAILED: the search ended early, since {report.gave_up}.")
     elif report.interrupted:
         lines.append("Interrupted, with no failure so far.")
     elif not report.ok:
