@@ -221,3 +221,10 @@ def test_a_task_cannot_hand_memory_over_to_itself():
 def test_a_buffer_that_outlives_the_frame_is_live_from_the_start(lifetime):
     tasks = graph([buffer("kept", lifetime=lifetime), buffer("b")], write=use("b", STORE))
     assert rules(tasks, on_one_queue("write", memory=sharing(kept=(0, 1024), b=(0, 1024)))) == ["alias.live"]
+
+
+@pytest.mark.parametrize(("old", "expected"), [("GENERAL", []), ("TRANSFER_DST_OPTIMAL", ["barrier.host-stage"])])
+def test_a_transition_waits_for_the_host_only_from_a_layout_that_the_host_can_use(old, expected):
+    document = graph([image("i", lifetime="imported", initial=Initial(old))])
+    planned = on_one_queue(barrier("i", "HOST/HOST_WRITE", LOAD, old, "TRANSFER_SRC_OPTIMAL"))
+    assert rules(document, planned) == expected

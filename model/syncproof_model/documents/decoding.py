@@ -11,7 +11,7 @@ from msgspec import inspect
 from ..tables.names import UnknownName
 from .base import MOST_ITEMS, Document
 from .errors import InvalidInput
-from .repeated_fields import has_every_field, require_unique_fields
+from .repeated_fields import require_unique_fields
 
 D = TypeVar("D", bound=Document)
 
@@ -35,8 +35,7 @@ def decode(data: bytes, kind: type[D]) -> D:
             raise InvalidInput(f"more than the limit of {most:,} JSON {what}")
     text = text_of(data)
     document = _parse(text, kind)
-    if not (kind.__struct_config__.tag and has_every_field(document, text)):
-        require_unique_fields(text)
+    require_unique_fields(text)
     return document
 
 

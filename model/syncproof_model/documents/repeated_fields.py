@@ -2,16 +2,9 @@
 
 import json
 
-import msgspec
-
 from .errors import InvalidInput
 
 Fields = list[tuple[str, object]]
-
-
-def has_every_field(document: object, text: str) -> bool:
-    """Whether `document`, which writes only fields that it was given, has as many as `text`. Then none was repeated."""
-    return "\\u003" not in text and msgspec.json.encode(document).count(b":") == text.count(":")
 
 
 def require_unique_fields(text: str) -> None:
