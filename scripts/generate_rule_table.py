@@ -18,7 +18,7 @@ OF_RECORDINGS = """\
 ## Recordings
 
 A [recording](recordings.md) is held to the rules above on memory, layouts, owners and barriers, and to these.
-`tests/recordings/` has their right and wrong cases.
+`tests/recordings/` has their right and wrong cases. The group `use` applies [with a graph](declared.md).
 """
 
 

@@ -217,6 +217,14 @@ _OF_RECORDINGS = (
     Rule("call.order", "commandbuffers-lifecycle", "Render passes must begin, advance and end in turn."),
 )
 
-RULES = {rule.name: rule for rule in (*_CATALOGUE, *_OF_RECORDINGS)}
+_OF_DECLARED = (
+    Rule("use.undeclared", _SCOPES, "A task must touch only those of the graph's resources that it declares."),
+    Rule("use.access", _SCOPES, "A task must touch a resource only in the stages and accesses that it declares."),
+    Rule("use.range", _SCOPES, "A task must keep within the bytes or subresources that it declares."),
+    Rule("use.missing", _SUBMISSION, "Each task's label must be submitted once in every frame that it belongs to."),
+    Rule("use.unmatched", "debugging-command-buffer-labels", "Some task of the graph must be among the labels."),
+)
+
+RULES = {rule.name: rule for rule in (*_CATALOGUE, *_OF_RECORDINGS, *_OF_DECLARED)}
 PLAN_RULES = tuple(rule.name for rule in _CATALOGUE)
 """Those that a plan or a receipt can break."""

@@ -10,6 +10,9 @@ from .events import Access, are_twins
 from .findings import Found, Report
 from .ordering import Ordering
 
+_MOST_UNTOLD = 1024
+"""So that a long recording costs no more memory than a short one."""
+
 
 class _Latest(Piece, gc=False, eq=False):
     """The uses of some cells that stand latest in the list."""
@@ -46,6 +49,8 @@ class ListOrder:
         if writes and rank > listed.write_rank:
             listed.write_rank = rank
         listed.untold.append((spans, access))
+        if len(listed.untold) > _MOST_UNTOLD:
+            _up_to_date(tracked, listed)
 
     def _check(self, tracked: Tracked, pieces: list[_Latest], access: Access, writes: bool) -> None:
         for piece in pieces:

@@ -10,7 +10,7 @@ from ..fast.walk import Walk
 from ..trace.ops import Trace
 from ..waivers import Waivers
 from .findings import Findings
-from .lowering import Lowering
+from .lowering import Lower, lower
 from .program import Source
 
 __all__ = ["check_calls", "check_recording"]
@@ -31,9 +31,7 @@ def check_recording(
     findings = Findings(waivers or Waivers())
     with open_recording(path) as recording:
         on_open(recording)
-        _judge(recording.processes(), recording, findings, engine, timeout)
-    findings.notes.unchecked.update(recording.gaps)
-    findings.notes.unchecked["what ran before the start of a trimmed capture"] += recording.trimmed
+        judge_recording(recording, findings, engine, timeout)
     return findings.verdict()
 
 
@@ -45,33 +43,52 @@ def check_calls(
     timeout: float = DEFAULT_TIMEOUT,
 ) -> RecordingVerdict:
     """The same for GFXReconstruct's lines, already parsed. Binary arguments are bytes or lists of numbers."""
-    functions = ((line["index"], line["function"]) for line in lines if "function" in line)
-    calls = (Call(index, f["name"], f.get("thread", 0), f.get("return"), f.get("args", {})) for index, f in functions)
     findings = Findings(waivers or Waivers())
-    _judge([calls], _InMemory(), findings, engine, timeout)
+    judge_lines(lines, findings, engine, timeout)
     return findings.verdict()
 
 
-class _InMemory:
+def judge_recording(
+    recording: Recording, findings: Findings, engine: Engine, timeout: float, lower: Lower = lower
+) -> None:
+    judge(recording.processes(), recording, findings, engine, timeout, lower)
+    findings.notes.unchecked.update(recording.gaps)
+    findings.notes.unchecked["what ran before the start of a trimmed capture"] += recording.trimmed
+
+
+def judge_lines(
+    lines: Iterable[dict[str, Any]], findings: Findings, engine: Engine, timeout: float, lower: Lower = lower
+) -> None:
+    functions = ((line["index"], line["function"]) for line in lines if "function" in line)
+    calls = (Call(index, f["name"], f.get("thread", 0), f.get("return"), f.get("args", {})) for index, f in functions)
+    judge([calls], InMemory(), findings, engine, timeout, lower)
+
+
+class InMemory:
     trimmed = restoring = False
 
     def binary(self, value: Any) -> bytes | None:
         return bytes(value) if isinstance(value, bytes | list) else None
 
 
-def _judge(
-    processes: Iterable[Iterator[Call]], source: Source, findings: Findings, engine: Engine, timeout: float
+def judge(
+    processes: Iterable[Iterator[Call]],
+    source: Source,
+    findings: Findings,
+    engine: Engine,
+    timeout: float,
+    lower: Lower = lower,
 ) -> None:
     if engine == "z3":
         from .witnesses import Prover  # the fast engine does not pay for loading z3
 
         prover = Prover(findings, timeout)
         for calls in processes:
-            prover.judge(calls, source)
+            prover.judge(calls, source, lower)
         return
 
     def walk(trace: Trace) -> None:
         Walk(lambda found: findings.add(found.as_fault()), exhaustive=findings.is_named_by_a_waiver).run(trace)
 
     for calls in processes:
-        walk(Lowering(calls, source, findings.notes, walk).trace())
+        walk(lower(calls, source, findings.notes, walk))

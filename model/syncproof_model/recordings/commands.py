@@ -105,10 +105,12 @@ class CommandBuffer:
         if made := tuple(use for use in uses if use.spans):
             self.add(ops.Work(self.step(part), made, self.track))
 
-    def miss(self, reason: str) -> None:
+    def miss(self, reason: str, *, only_reads: bool = False) -> None:
         """The command makes accesses that are not known."""
-        self.unseen += 1
-        self.program.notes.unchecked[reason] += 1
+        notes = self.program.notes
+        if not (notes.observer and notes.observer.answers_for(self, reason)):
+            self.unseen += not only_reads
+            notes.unchecked[reason] += 1
         self.program.notes.missed.add(reason)
 
     def flaw(self, rule: str, text: str, fix: str, about: Any = None) -> None:
@@ -210,6 +212,8 @@ def _execute(buffer: CommandBuffer, args: Args) -> None:
 def _begin_label(buffer: CommandBuffer, args: Args) -> None:
     name = args["pLabelInfo"]["pLabelName"] if "pLabelInfo" in args else args["pMarkerInfo"]["pMarkerName"]
     buffer.labels, buffer.done = (*buffer.labels[-63:], str(name or "")), set()
+    if observer := buffer.program.notes.observer:
+        observer.labelled(buffer)
 
 
 @records("EndDebugUtilsLabelEXT", "DebugMarkerEndEXT")

@@ -11,7 +11,7 @@ from .commands import BindPoint, CommandBuffer, Execution, records
 from .modes import mode
 from .pipelines import Stream
 from .resources import Hull, Slice, rows
-from .shaders import Resolved, resolve
+from .shaders import UNBOUND, Resolved, resolve
 from .values import Args, each, has
 
 _UNKNOWN_RANGE = "which vertices or indices a draw reads depends on memory"
@@ -59,7 +59,7 @@ def run_shaders(
         buffer.miss(reason)
     for wanted in interface.sets:
         if (found := point.sets.get(wanted.number)) is None:
-            buffer.miss("a shader uses a descriptor set that is not known to be bound")
+            buffer.miss(UNBOUND)
             continue
         bound, offsets = found
         if bound.layout.is_late:

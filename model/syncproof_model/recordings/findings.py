@@ -25,6 +25,7 @@ _SAYINGS = {
     "ownership.not-owned": "{later} reads {what}, but no release and acquire brought its contents to that queue family",
     "ownership.unmatched": "{later} finds no pending release of {what} with the same range, families and layouts",
     "ownership.unordered": "{later} takes {what}, but is not ordered after {earlier}",
+    "order.reversed": "{earlier} and then {later} touch {what}, against the order of the graph's list",
     "alias.live": "{later} needs the contents or the layout of {what}, but {earlier} has overwritten that memory",
 }
 

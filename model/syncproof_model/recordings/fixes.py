@@ -24,6 +24,7 @@ _OF_STATE = {
         "Release it in the family that used it last and acquire it before {later}, or make it concurrent."
     ),
     "ownership.unmatched": "Give {later} an earlier release with the same range, families and layouts.",
+    "order.reversed": "Run the task of {later} before that of {earlier}, or change their order in the graph.",
     "alias.live": (
         "After {earlier}, begin again from VK_IMAGE_LAYOUT_UNDEFINED and write it anew, or give it memory of its own."
     ),
@@ -136,7 +137,7 @@ def _spell(kind: str, name: str, version_2: bool) -> str:
 
 
 def _call(step: Step) -> str:
-    return f"{step.name} (call {step.index})"
+    return f"{step.name} (call {step.index})" if step.index >= 0 else f"{step.name} {step.labels[-1]!r}"
 
 
 def _call_of(instance: int | None) -> str:

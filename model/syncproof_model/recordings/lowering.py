@@ -161,6 +161,15 @@ class Lowering:
         self._on_alone([*trace, ops.Submit(queue, Run(None, (), 0, buffer.unseen)), start, *body])
 
 
+Lower = Callable[[Iterator[Call], Source, Notes, Callable[[list[ops.Op]], None]], Iterator[ops.Op]]
+
+
+def lower(
+    calls: Iterator[Call], source: Source, notes: Notes, on_alone: Callable[[list[ops.Op]], None]
+) -> Iterator[ops.Op]:
+    return Lowering(calls, source, notes, on_alone).trace()
+
+
 def _uses(op: ops.Work) -> list[ops.Use]:
     return [*op.uses, *(use for table in op.tables for use in table.uses)]
 

@@ -10,6 +10,7 @@ from .resources import Buffer, Image, Memory, Number, Slice, View, format_of, pl
 from .steps import Description, Nonsense
 from .values import Args, chained, each, has, layout, number, word
 
+MAPPED = "the host's accesses to mapped memory"
 _MOST_MIPS = 32
 _SHARED = "memory that is shared with another API or process"
 _RENDERED = ("COLOR_ATTACHMENT_BIT", "DEPTH_STENCIL_ATTACHMENT_BIT", "TRANSIENT_ATTACHMENT_BIT", "INPUT_ATTACHMENT_BIT")
@@ -23,7 +24,7 @@ def _allocate(program: Program, call: Call) -> None:
 @lowers("MapMemory", "MapMemory2")
 def _map(program: Program, call: Call) -> None:
     program.memories[call.args.get("pMemoryMapInfo", call.args)["memory"]].is_mapped = True
-    program.notes.unchecked["the host's accesses to mapped memory"] += 1
+    program.notes.unchecked[MAPPED] += 1
 
 
 @lowers("CreateBuffer")
@@ -230,6 +231,11 @@ def _name(program: Program, call: Call) -> None:
         found.about.name = name
     elif kind == "ACCELERATION_STRUCTURE" and (structure := program.structures.get(handle)):
         structure.buffer.about.name = structure.buffer.about.name or name
+        found = structure
+    else:
+        return
+    if program.notes.observer:
+        program.notes.observer.named(found, name)
 
 
 def _is_concurrent(sharing: str) -> bool:

@@ -25,6 +25,8 @@ _SMALLEST_TABLE = 16
 _RANGE = "that the shader may touch any byte of its block within the bound range"
 _VIEW = "that the shader may touch any texel of the view"
 _INDEXED = "an array of descriptors is indexed at run time"
+POINTERS = "a shader reaches memory through pointers"
+UNBOUND = "a shader uses a descriptor set that is not known to be bound"
 NO_SHADER = "a draw or dispatch whose shader is missing"
 
 
@@ -53,6 +55,7 @@ class Shader:
             e["constantID"]: data[e["offset"] : e["offset"] + e["size"]] for e in each(given, "pMapEntries")
         }
         self._entry: EntryPoint | None = None
+        self.pipeline_stage = _STAGES.get(stage, f"{stage}_SHADER")
 
     def entry_point(self) -> EntryPoint | None:
         if self._code:
@@ -89,11 +92,11 @@ def interface_of(shaders: list[Shader], *, ordered_inputs: bool = False) -> Inte
         if entry is None:
             unseen.append(NO_SHADER)
             continue
-        unseen += ["a shader reaches memory through pointers"] * entry.uses_pointers
+        unseen += [POINTERS] * entry.uses_pointers
         unseen += [f"a shader is not fully understood: {reason}" for reason in entry.unknown]
         for access in entry.descriptors:
             use = sets.setdefault(access.set, SetUse(access.set, [], "draw" if ordered_inputs else "input"))
-            use.accesses.append((_STAGES.get(shader.stage, f"{shader.stage}_SHADER"), access))
+            use.accesses.append((shader.pipeline_stage, access))
     return Interface(tuple(sets.values()), outputs, tuple(dict.fromkeys(unseen)))
 
 

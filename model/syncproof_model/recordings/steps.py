@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec import Struct
 
@@ -82,6 +82,18 @@ class Misuse(Struct, frozen=True):
     fix: str
 
 
+class Observer(Protocol):
+    """Hears what a trace does not hold: labels, names, and the commands whose accesses are not known."""
+
+    def labelled(self, buffer: Any) -> None: ...
+
+    def queue_labelled(self, queue: Any, labels: Labels) -> None: ...
+
+    def named(self, resource: Any, name: str) -> None: ...
+
+    def answers_for(self, buffer: Any, reason: str) -> bool: ...
+
+
 class Notes:
     """What the lowering itself finds."""
 
@@ -91,6 +103,7 @@ class Notes:
         """The reasons that stand for commands which `Run` counts as unseen."""
         self._on_flaw = on_flaw
         self.uses_synchronization2 = False
+        self.observer: Observer | None = None
 
     def flaw(self, rule: str, text: str, fix: str, *steps: Step, about: Description | None = None) -> None:
         self._on_flaw(Flaw(rule, text, fix, steps, about))

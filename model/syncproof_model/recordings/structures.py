@@ -11,6 +11,7 @@ from .program import Part, Program, lowers
 from .resources import Slice, format_of
 from .values import Args, each, number, word
 
+INSTANCES = "the structures that an acceleration structure's instances lead to"
 _BUILD, _COPY = "ACCELERATION_STRUCTURE_BUILD", "ACCELERATION_STRUCTURE_COPY"
 _READ, _WRITE = "ACCELERATION_STRUCTURE_READ", "ACCELERATION_STRUCTURE_WRITE"
 _WHOLE = "that an acceleration structure fills the size that it was made with"
@@ -112,7 +113,7 @@ def _inputs(buffer: CommandBuffer, geometry: Args, given: Args) -> Iterator[Use]
         yield from _use(at("data", offset, (count - 1) * data["stride"] + 24), _INPUT)
     elif kind == "INSTANCES":
         yield from _use(at("data", offset, count * (8 if data["arrayOfPointers"] else 64)), _INPUT)
-        buffer.program.notes.unchecked["the structures that an acceleration structure's instances lead to"] += 1
+        buffer.miss(INSTANCES, only_reads=True)
     else:
         buffer.miss(f"the inputs of a geometry of type {kind}")
 

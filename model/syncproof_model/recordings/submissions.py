@@ -83,6 +83,8 @@ def _destroy(program: Program, call: Call) -> None:
 def _label(program: Program, call: Call) -> None:
     line, info = program.part(Queues).lines[call.args["queue"]], call.args.get("pLabelInfo")
     line.labels = (*line.labels[-63:], str(info["pLabelName"])) if info else line.labels[:-1]
+    if info and program.notes.observer:
+        program.notes.observer.queue_labelled(line.queue, line.labels)
 
 
 @lowers("QueueSubmit", "QueueSubmit2", "QueueBindSparse")

@@ -14,7 +14,7 @@ from ..trace import ops
 from ..trace.findings import Fault, is_race
 from ..trace.slices import slice_around
 from .findings import Findings, name_of
-from .lowering import Lowering
+from .lowering import Lower
 from .program import Source
 from .wording import CallWords
 
@@ -29,8 +29,8 @@ class Prover:
     def __init__(self, findings: Findings, timeout: float) -> None:
         self._findings, self._solver = findings, Solver(timeout)
 
-    def judge(self, calls: Iterator[Call], source: Source) -> None:
-        trace = Lowering(calls, source, self._findings.notes, self._judge_whole).trace()
+    def judge(self, calls: Iterator[Call], source: Source, lower: Lower) -> None:
+        trace = lower(calls, source, self._findings.notes, self._judge_whole)
         head = list(islice(trace, MOST_OPERATIONS + 1))
         if len(head) <= MOST_OPERATIONS:
             self._judge_whole(head)

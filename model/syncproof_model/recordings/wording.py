@@ -37,7 +37,7 @@ def call_name(step: Step, run: Run | None) -> str:
 
 def describe_call(step: Step, run: Run | None = None, *details: str) -> str:
     labels = labels_of(step, run)
-    facts = [f"call {step.index}", *details, *([f"in {' > '.join(labels)!r}"] if labels else [])]
+    facts = [*[f"call {step.index}"] * (step.index >= 0), *details, *([f"in {' > '.join(labels)!r}"] if labels else [])]
     part = f"the {step.part}{' operation' * ('transition' not in step.part)} of " if step.part else ""
     return f"{part}{step.name} ({', '.join(facts)})"
 

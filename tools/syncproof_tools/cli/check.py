@@ -2,16 +2,17 @@
 
 import math
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from syncproof_model.calls import kind_of
-from syncproof_model.documents import InvalidInput, Verdict, write_file
+from syncproof_model.documents import InvalidInput, ResolvedGraph, Verdict, write_file
 from syncproof_model.waivers import Waivers, read_waivers
 
-from .common import JsonOption, ReceiptOption, Subject, load_subject
+from .common import JsonOption, ReceiptOption, Subject, load_graph, load_subject
 from .output import require_outputs
 from .progress import showing_progress
 from .verdicts import print_verdict
@@ -29,7 +30,9 @@ def command(
     file: Annotated[
         str, typer.Argument(metavar="RECORDING|CASE|GRAPH", help="A recording, a case or a graph; - is standard input.")
     ],
-    plan_file: Annotated[str | None, typer.Argument(metavar="[PLAN]", help="The plan of the graph.")] = None,
+    plan_file: Annotated[
+        str | None, typer.Argument(metavar="[PLAN|RECORDING]", help="The plan of the graph, or a recording of it.")
+    ] = None,
     receipt_file: ReceiptOption = None,
     engine: Annotated[
         Engine, typer.Option(help="fast proposes fixes; z3 finds the execution that goes wrong.")
@@ -48,16 +51,22 @@ def command(
         raise InvalidInput("--timeout needs a number")
     require_outputs(smtlib, inputs=(file, plan_file, receipt_file, waivers_file), as_json=as_json)
     waivers = read_waivers(waivers_file) if waivers_file else None
-    if plan_file is None and kind_of(file) == "recording":
+    if plan_file and kind_of(file) == "recording":
+        raise InvalidInput("this is a recording; name the graph first, and the recording second", source=file)
+    if kind_of(last := plan_file or file) == "recording":
         if receipt_file or smtlib:
-            raise InvalidInput("--receipt and --smtlib are for plans, and this is a recording", source=file)
-        raise typer.Exit(check_recording_file(file, as_json=as_json, engine=engine, waivers=waivers, timeout=timeout))
+            raise InvalidInput("--receipt and --smtlib are for plans, and this is a recording", source=last)
+        graph = load_graph(file) if plan_file else None
+        raise typer.Exit(
+            check_recording_file(last, graph, as_json=as_json, engine=engine, waivers=waivers, timeout=timeout)
+        )
     verdict = _check_plan(load_subject(file, plan_file, receipt_file), engine, waivers, timeout, smtlib)
     raise typer.Exit(print_verdict(verdict, waivers, as_json=as_json))
 
 
 def check_recording_file(
     path: str | Path,
+    graph: ResolvedGraph | None = None,
     *,
     as_json: bool = False,
     engine: Engine = Engine.fast,
@@ -65,10 +74,12 @@ def check_recording_file(
     timeout: float = _TIMEOUT,
 ) -> int:
     """Prints the verdict, and returns the exit status."""
+    from syncproof_model.declared import check_declared
     from syncproof_model.recordings import check_recording
 
+    check = partial(check_declared, graph) if graph else check_recording
     with showing_progress() as watch:
-        verdict = check_recording(path, engine.value, waivers=waivers, timeout=timeout, on_open=watch)
+        verdict = check(path, engine.value, waivers=waivers, timeout=timeout, on_open=watch)
     return print_verdict(verdict, waivers, as_json=as_json)
 
 

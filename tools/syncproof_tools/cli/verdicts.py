@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
-from syncproof_model.documents import RecordingVerdict, Verdict, Violation
+from syncproof_model.documents import RecordingVerdict, Unchecked, Verdict, Violation
 from syncproof_model.waivers import Waivers
 
 from .output import print_json, say
@@ -45,7 +45,13 @@ def _paragraph(violation: Violation) -> list[str]:
 
 def _unchecked(verdict: Verdict) -> list[str]:
     unchecked = verdict.unchecked if isinstance(verdict, RecordingVerdict) else ()
-    return [f"unchecked: {each.reason} ({each.count:,})" for each in unchecked]
+    listed = {"trusted": _trusted(verdict), "unchecked": unchecked}
+    return [f"{head}: {each.reason} ({each.count:,})" for head, entries in listed.items() for each in entries]
+
+
+def _trusted(verdict: Verdict) -> Sequence[Unchecked]:
+    """Only a verdict with a graph has any."""
+    return getattr(verdict, "trusted", ())
 
 
 def _summary(verdict: Verdict, waived: int, ok: bool) -> str:
@@ -54,6 +60,7 @@ def _summary(verdict: Verdict, waived: int, ok: bool) -> str:
         return "ok: every execution that Vulkan allows gives the data of list order"
     if ok and not waived and isinstance(verdict, RecordingVerdict):
         proved = "proved: this run's calls are right under every execution that Vulkan allows"
+        proved += ", given what is trusted" * bool(_trusted(verdict))
         return proved if verdict.proved else "ok: no violation, but some of this run is unchecked"
     counts = f"{count} violation{'s' * (count != 1)}" + f", {waived} waived" * bool(waived)
     hidden = f"; the first {_MOST_PRINTED} are shown, and --json lists all" * (count > _MOST_PRINTED)
