@@ -2,12 +2,13 @@
 
 from syncproof_model.documents import Graph, Resource, Task, Topology, Use
 from syncproof_model.documents.ranges import aspects_of
-from syncproof_model.documents.resources import resolve_resource
+from syncproof_model.documents.resources import has_owner, resolve_resource, starts_of
+from syncproof_model.tables.layouts import GENERAL
 from syncproof_model.tables.registry import REGISTRY
 
 
 def features_in(graph: Graph, topology: Topology) -> set[str]:
-    """Names of `Features` fields. `rare_uses` and `runnable` steer the generators only, and are never among them."""
+    """Names of `Features` fields. Some, such as `rare_uses`, only steer the generators, and are never among them."""
     completions = {completion.id: completion for completion in graph.completions}
     resources = [resolve_resource(resource, completions) for resource in graph.resources]
     depths = {resource.id for resource in resources if set(aspects_of(resource)) - {"COLOR"}}
@@ -15,6 +16,7 @@ def features_in(graph: Graph, topology: Topology) -> set[str]:
     found = {
         "many_queues": len(topology.queues) > 1,
         "many_families": len({queue.family for queue in topology.queues}) > 1,
+        "many_graphics_queues": sum("graphics" in queue.caps for queue in topology.queues) > 1,
         "shorthand": any("transfer" not in queue.caps for queue in topology.queues),
         "completions": graph.completions,
         "sets": graph.sets,
@@ -34,13 +36,17 @@ def features_in(graph: Graph, topology: Topology) -> set[str]:
 
 def _of_resource(resource: Resource) -> dict[str, object]:
     parts = resource.initial.parts if resource.initial else ()
+    layouts = {start.layout for start in starts_of(resource)} if resource.initial else set()
     return {
         "images": resource.kind == "image",
         "depth_stencil": set(aspects_of(resource)) - {"COLOR"},
         "acceleration_structures": resource.kind == "acceleration_structure",
         "domains": resource.kind == "domain",
         "concurrent_sharing": resource.sharing == "concurrent",
+        "exclusive_sharing": has_owner(resource),
+        "double_buffering": resource.lifetime == "double_buffered",
         "imports": resource.lifetime == "imported",
+        "import_layouts": resource.lifetime == "imported" and layouts - {None, GENERAL},
         "finals": resource.final,
         "swapchain": resource.lifetime == "swapchain",
         "completions": parts,

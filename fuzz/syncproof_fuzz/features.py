@@ -11,22 +11,28 @@ class Features(Document, frozen=True, kw_only=True):
     """The defaults are what the contract defines. Turn one off to narrow, or an extension on to widen."""
 
     buffer_ranges: bool = True
+    images: bool = True
     image_ranges: bool = True
     """Uses of some mips, layers or aspects."""
-    images: bool = True
     depth_stencil: bool = True
     acceleration_structures: bool = True
     domains: bool = True
     many_queues: bool = True
     many_families: bool = True
+    many_graphics_queues: bool = True
+    exclusive_sharing: bool = True
     concurrent_sharing: bool = True
+    double_buffering: bool = True
     concurrent_uses: bool = True
     partial_writes: bool = True
     named_layouts: bool = True
     imports: bool = True
+    import_layouts: bool = True
+    """Imported images in layouts other than `GENERAL`."""
     finals: bool = True
     pins: bool = True
     after: bool = True
+    invalid_graphs: bool = True
 
     aliasing: bool = False
     """The option `alias`. A compiler may alias unasked; its plans are then judged with their `memory`."""

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from syncproof_conformance.adapter.__main__ import serve
 from syncproof_fuzz.features import CONTRACT
-from syncproof_fuzz.implementation import Reference, Refused
+from syncproof_fuzz.implementation import Reference, Refused, Unsupported
 from syncproof_fuzz.trees import parts, put
-from syncproof_model.documents import Barrier, Graph, Receipt, Wait
+from syncproof_model.documents import Barrier, Graph, Receipt, Wait, from_builtins
+
+PICKY = ("buffer_ranges", "many_graphics_queues", "exclusive_sharing", "double_buffering", "import_layouts")
 
 
 def command_for(script, *arguments):
@@ -41,6 +43,22 @@ class DropsBoth(Drops):
         return super().compile(graph, topology, options)
 
 
+class Picky(Right):
+    """It declares nothing, and declines what a popular task graph cannot do."""
+
+    able = replace(CONTRACT, **dict.fromkeys(PICKY, False))
+
+    def __init__(self):
+        super().__init__()
+        self.features = None
+
+    def compile(self, graph, topology, options):
+        plan = super().compile(graph, topology, options)
+        if not self.able.allows(graph if isinstance(graph, Graph) else from_builtins(graph, Graph), topology):
+            raise Unsupported("not in this engine")
+        return plan
+
+
 class AcceptsAnything(Right):
     def compile(self, graph, topology, options):
         try:
@@ -62,6 +80,7 @@ ENGINES = {
     "right": Right(),
     "drops-a-barrier": Drops(Barrier, lambda entry: entry.src_family is None),
     "drops-a-barrier-and-a-wait": DropsBoth(Wait),
+    "picky": Picky(),
     "drops-a-wait": Drops(Wait),
     "drops-a-transfer": Drops(Barrier, lambda entry: entry.src_family is not None),
     "accepts-anything": AcceptsAnything(),

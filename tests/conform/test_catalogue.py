@@ -1,5 +1,6 @@
 """What is sent to an implementation."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from syncproof_conformance.adapter.messages import spell_out
 from syncproof_conformance.suite.catalogue import all_tests, select
 from syncproof_conformance.suite.pairs import all_pairs, graphs_of
+from syncproof_conformance.suite.runner import Runner, Settings
 from syncproof_fuzz.features import CONTRACT, EVERYTHING
 from syncproof_fuzz.generate.options import SWITCHES
 from syncproof_fuzz.implementation import Reference
@@ -15,6 +17,8 @@ from syncproof_fuzz.trees import parts, put
 from syncproof_model.documents import TOPOLOGIES, Barrier, Wait
 from syncproof_model.fast import broken_rules
 from syncproof_model.tables.names import short_name
+from syncproof_model.waivers import Waivers
+from tests.conform.engines import PICKY, Picky, command_for
 
 SOME = ["cases", "invalid", "pairs/*/COPY.TRANSFER_WRITE", "graphs/*/0", "receipts/0", "device"]
 
@@ -49,6 +53,7 @@ def test_an_implementation_that_knows_only_the_contract_is_sent_only_that():
     [
         ("buffer_ranges", "image_ranges", "many_families", "imports"),
         ("many_queues", "after", "depth_stencil", "concurrent_sharing"),
+        ("many_graphics_queues", "exclusive_sharing", "double_buffering", "import_layouts"),
         ("images", "pins", "acceleration_structures", "finals"),
     ],
     ids="-".join,
@@ -97,3 +102,31 @@ def test_every_pair_crosses_families():
 def test_the_protocol_page_names_every_feature():
     page = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text()
     assert [name for name in CONTRACT.__struct_fields__ if f"`{name}`" not in page] == ["runnable"]
+
+
+def test_the_extensions_keep_to_narrowed_features():
+    features = replace(EVERYTHING, **dict.fromkeys(PICKY, False))
+    sent = trials(features, ["graphs", "directed", "receipts"])
+    assert all(features.allows(trial.graph, trial.topology) for trial in sent)
+    assert any(len(trial.topology.queues) > 2 for trial in sent)
+
+
+def test_an_engine_may_ask_for_valid_graphs_only():
+    assert trials(CONTRACT, ["invalid"]) and not trials(replace(CONTRACT, invalid_graphs=False), ["invalid"])
+
+
+def test_what_an_adapter_declines_is_learnt_printed_and_left_out(syncproof):
+    ran = syncproof("conform", "--json", "--only", "graphs", "--impl", command_for("engines", "picky"))
+    assert json.loads("{" + ran.err.partition("greet with ")[2].splitlines()[0] + "}") == {
+        "features": dict.fromkeys(PICKY, False)
+    }
+    assert ran.status == 0 and not any(result.get("unsupported") for result in ran.report["results"])
+    assert sum(result.get("trials", 0) for result in ran.report["results"]) > 200
+
+
+def test_a_test_whose_trials_are_mostly_declined_has_not_passed():
+    (test,) = select(all_tests(0, 1, is_reference=False), ["graphs/single/0"])
+    picky = Picky()
+    picky.features = CONTRACT
+    result = Runner(picky, Settings(None, 0, 1, None, True, 10, Path()), Waivers()).run(test)
+    assert (result.outcome, 0 < result.trials < result.unsupported) == ("unsupported", True)

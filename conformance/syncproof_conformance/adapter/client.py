@@ -35,6 +35,7 @@ class Adapter:
     def __init__(self, command: str, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.name = command
         self.features = CONTRACT
+        self.declares_features = False
         self._command, self._timeout = command, timeout
         self._process: LineProcess | None = None
         self._requests = self._answers = 0
@@ -86,7 +87,8 @@ class Adapter:
         if greeting.format != FORMAT:
             raise Garbled(f"greeted with the format {greeting.format[:100]!r}, not {FORMAT!r}")
         self.name = greeting.name[:200]
-        self.features = CONTRACT if greeting.features == NULL else _document(greeting.features, Features)
+        if greeting.features != NULL:
+            self.features, self.declares_features = _document(greeting.features, Features), True
         return self._process
 
     def _receive(self, process: LineProcess, kind: type[Message]) -> Message:

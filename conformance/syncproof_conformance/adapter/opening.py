@@ -1,5 +1,6 @@
 """Starts and ends the implementation under test."""
 
+import json
 import signal
 import sys
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from syncproof_fuzz.implementation import Implementation, Reference
 
 from .client import DEFAULT_TIMEOUT, Adapter
+from .learning import declined, supported_features
 
 _CANCELLATIONS = ("SIGTERM", "SIGHUP", "SIGBREAK")
 """No system has all three."""
@@ -23,4 +25,9 @@ def open_implementation(command: str | None, timeout: float = DEFAULT_TIMEOUT) -
         for number in (each for each in signal.Signals if each.name in _CANCELLATIONS):
             previous = signal.signal(number, lambda number, _: sys.exit(128 + number))
             stack.callback(signal.signal, number, previous)
-        yield stack.enter_context(Adapter(command, timeout))
+        if not (adapter := stack.enter_context(Adapter(command, timeout))).declares_features:
+            adapter.features = supported_features(adapter)
+        if not adapter.declares_features and (lacking := declined(adapter.features)):
+            greeting = json.dumps({"features": lacking})[1:-1]
+            print(f"syncproof: the adapter declines some graphs; to say so, greet with {greeting}", file=sys.stderr)
+        yield adapter

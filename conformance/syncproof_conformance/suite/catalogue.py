@@ -4,6 +4,7 @@ verdicts   the model gives each case its known verdict
 cases      the graphs of the right cases compile to right plans
 invalid    graphs that are not valid are refused
 pairs      every pair of accesses, in every relation, compiles to a right plan
+directed   so do graphs of aliases, frames, shared readers, tasks with no uses and empty queues
 graphs     generated graphs compile to right plans
 receipts   receipts are right when the driver rejects submissions
 device     generated graphs compile, run on Vulkan with the right data, and leave right receipts
@@ -25,7 +26,7 @@ from msgspec.structs import replace
 from syncproof_fuzz.choices import Choices, Seeded
 from syncproof_fuzz.features import Features
 from syncproof_fuzz.findings import matches
-from syncproof_fuzz.generate import problem
+from syncproof_fuzz.generate import Problem, problem
 from syncproof_fuzz.generate.topologies import topology as any_topology
 from syncproof_fuzz.invalid import CONTRACT_FAULTS, FAULTS
 from syncproof_fuzz.strategies import drawn
@@ -34,6 +35,7 @@ from syncproof_fuzz.trial import Trial, trial_of
 from syncproof_model.documents import TOPOLOGIES, Case, Graph, InvalidInput, Topology
 
 from ..cases import load_cases
+from .directed import directed
 from .pairs import Pair, all_pairs, graphs_of
 
 _TOPOLOGIES = (*TOPOLOGIES, "generated")
@@ -64,6 +66,7 @@ def all_tests(seed: int, scale: int, *, is_reference: bool) -> list[Test]:
     faults = FAULTS if is_reference else CONTRACT_FAULTS
     tests += [Test(f"invalid/{fault}", partial(_invalid, fault)) for fault in faults]
     tests += [Test(f"pairs/{pair.name}", partial(_pair, pair)) for pair in all_pairs()]
+    tests += [Test(f"directed/{name}", partial(_directed, problems)) for name, problems in directed()]
     for topology in _TOPOLOGIES:
         tests += generated(f"graphs/{topology}", 1 if topology == "single" else 2, partial(_graphs, topology))
     tests += generated("receipts", 3, _receipts)
@@ -105,12 +108,18 @@ def _case(case: Case, features: Features) -> Iterator[Trial]:
 
 def _invalid(fault: str, features: Features) -> list[Trial]:
     """The fault alone, and among other tasks."""
+    if not features.invalid_graphs:
+        return []
     alone = Trial(target="refusals", variant=fault)
     return [alone, trial_of("refusals", problem(Seeded(0), features, most_tasks=3), variant=fault)]
 
 
 def _pair(pair: Pair, features: Features) -> list[Trial]:
     return [_declaration(graph, topology) for graph, topology in graphs_of(pair, features)]
+
+
+def _directed(problems: Callable[[Features], Iterable[Problem]], features: Features) -> list[Trial]:
+    return [trial_of("declarations", each) for each in problems(features)]
 
 
 def _declaration(graph: Graph, topology: Topology) -> Trial:

@@ -71,7 +71,7 @@ def graphs_of(pair: Pair, features: Features) -> Iterator[tuple[Graph, Topology]
     """The variants of `pair` that `features` allow: in one graph for each topology, or without `after`, in one each."""
     for topology, queue_relations in _queue_relations(pair, features).items():
         variants = list(_variants(pair, queue_relations, features))
-        if features.allows(variants[0], topology):
+        if variants and features.allows(variants[0], topology):
             yield from (
                 (graph, topology) for graph in ([_chained(variants, pair.name)] if features.after else variants)
             )
@@ -81,7 +81,8 @@ def _variants(pair: Pair, queue_relations: QueueRelations, features: Features) -
     subject = SUBJECTS[pair.subject]
     if features.imports:  # so that even a first read has contents to lose
         subject = replace(subject, lifetime="imported", initial=Initial(GENERAL if subject.format else None))
-    sharings: list[Sharing] = ["exclusive", "concurrent"] if features.concurrent_sharing else ["exclusive"]
+    sharings: list[Sharing] = ["exclusive", "concurrent"]
+    sharings = [sharing for sharing in sharings if getattr(features, f"{sharing}_sharing")]
     axes = _range_relations(subject, features).items(), queue_relations.items(), sharings
     for (ranges, regions), (queues, pins), sharing in product(*axes):
         name = f"{ranges}.{queues}.{sharing}"
@@ -103,6 +104,8 @@ def _range_relations(subject: Resource, features: Features) -> dict[str, tuple[R
 
 def _queue_relations(pair: Pair, features: Features) -> dict[Topology, QueueRelations]:
     """Few devices have two graphics families, so only the pairs that need them get a topology with them."""
+    if not features.many_graphics_queues:
+        return _with_one_graphics_queue(pair, features)
     topology = _FOUR_QUEUES if features.many_families else TOPOLOGIES["same-family"]
     if not (features.pins and features.many_queues):
         return {topology if features.many_queues else TOPOLOGIES["single"]: {"unpinned": (None, None)}}
@@ -111,11 +114,22 @@ def _queue_relations(pair: Pair, features: Features) -> dict[Topology, QueueRela
         return {topology: relations}
     if pair.first.need == pair.second.need == "graphics":
         return {topology: relations, _TWO_GRAPHICS_FAMILIES: {"to-another-family": ("gfx0", "gfx1")}}
+    return {topology: relations | _with_specialists(pair)}
+
+
+def _with_one_graphics_queue(pair: Pair, features: Features) -> dict[Topology, QueueRelations]:
+    if not (features.pins and features.many_queues and features.many_families):
+        return {TOPOLOGIES["single"]: {"unpinned": (None, None)}}
+    return {TOPOLOGIES["discrete"]: {"one-queue": ("gfx0", "gfx0"), **_with_specialists(pair)}}
+
+
+def _with_specialists(pair: Pair) -> QueueRelations:
+    relations: QueueRelations = {}
     if pair.first.need in _SPECIALIST:
         relations["from-another-family"] = _SPECIALIST[pair.first.need], "gfx0"
     if pair.second.need in _SPECIALIST:
         relations["to-another-family"] = "gfx0", _SPECIALIST[pair.second.need]
-    return {topology: relations}
+    return relations
 
 
 def _chained(variants: list[Graph], name: str) -> Graph:

@@ -92,9 +92,9 @@ class Runner:
                 outcome = failure.outcome if failure.outcome in FAILED else "wrong"
                 result = Result(test.name, outcome, judged, unsupported, findings=tuple(findings.values()))
                 return replace(result, why=str(why_failed)), failure
-        if not judged:
-            return Result(test.name, UNSUPPORTED, 0, unsupported, why=why_unsupported), None
         waived = tuple(findings.values())
+        if not judged or judged < unsupported:  # so few show too little to call it passed
+            return Result(test.name, UNSUPPORTED, judged, unsupported, why=why_unsupported, findings=waived), None
         outcome, note = (WAIVED, str(waived[0])) if waived else (PASSED, "")
         return Result(test.name, outcome, judged, unsupported, why=note, findings=waived), None
 

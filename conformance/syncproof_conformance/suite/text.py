@@ -55,7 +55,10 @@ def _left_out(report: Report) -> Iterator[str]:
 
 
 def _conclusion(report: Report) -> str:
-    return f"{'ok' if report.ok else 'FAILED'}: {_tally(report.counts)} ({report.implementation}, seed {report.seed})"
+    trials, declined = (sum(getattr(result, name) for result in report.results) for name in ("trials", "unsupported"))
+    work = f"{trials} trials" + f", {declined} declined" * bool(declined)
+    origin = f"{report.implementation}, seed {report.seed}"
+    return f"{'ok' if report.ok else 'FAILED'}: {_tally(report.counts)}; {work} ({origin})"
 
 
 def _tally(counts: dict[str, int]) -> str:

@@ -40,7 +40,10 @@ def problem(
     chosen_style = style(choices, features, aliased=aliased)
     declared = resources(choices, chosen_style, topology)
     graph = Graph(declared, tasks(choices, chosen_style, declared, topology, most_tasks))
-    graph = extend(choices, features, graph, topology)
+    extended = extend(choices, features, graph, topology)
+    # An extension may bring an exclusive resource or a layout of its own.
+    is_narrow = not (features.exclusive_sharing and features.import_layouts)
+    graph = graph if is_narrow and not features.allows(extended, topology) else extended
     return Problem(graph, topology, options(choices, features, graph, topology, aliased=aliased))
 
 

@@ -6,6 +6,7 @@ from syncproof_model.documents import Final, Initial, Resource, Topology
 from syncproof_model.documents.graph import Lifetime
 from syncproof_model.documents.ranges import aspects_of
 from syncproof_model.documents.resources import has_owner
+from syncproof_model.tables.layouts import GENERAL
 
 from ..choices import Choices
 from .roles import layouts_for
@@ -48,16 +49,21 @@ def _with_states(choices: Choices, style: Style, resource: Resource, families: l
     if resource.kind == "domain":
         return resource
     features = style.features
-    lasting: list[Lifetime] = ["persistent", "persistent", "double_buffered"]
+    lasting: list[Lifetime] = [
+        "persistent",
+        "persistent",
+        "double_buffered" if features.double_buffering else "persistent",
+    ]
     lasting += ["imported"] * 5 if features.imports else []
     resource = replace(
         resource,
         lifetime=choices.pick(lasting) if choices.chance(style.lasting) else "transient",
-        sharing="concurrent" if choices.chance(style.shared) else "exclusive",
+        sharing="concurrent" if choices.chance(style.shared) or not features.exclusive_sharing else "exclusive",
     )
     layouts = layouts_for(aspects_of(resource), (), features)
     if resource.lifetime == "imported" and (layouts or choices.chance(80)):
         layout = choices.pick(layouts + ("UNDEFINED",) * features.rare_uses) if layouts else None
+        layout = GENERAL if layout and not features.import_layouts else layout
         resource = replace(resource, initial=Initial(layout, choices.pick(families) if has_owner(resource) else 0))
     may_have_final = {"transient": features.rare_uses, "double_buffered": features.frames}.get(resource.lifetime, True)
     if may_have_final and choices.chance(style.final // 3 if resource.lifetime == "transient" else style.final):

@@ -13,6 +13,12 @@ _CAPABILITIES: dict[str, tuple[Capability, ...]] = {
 
 
 def topology(choices: Choices, features: Features) -> Topology:
+    queues = _any_topology(choices, features).queues
+    spare = [] if features.many_graphics_queues else [queue for queue in queues if "graphics" in queue.caps][1:]
+    return Topology(tuple(queue for queue in queues if queue not in spare))
+
+
+def _any_topology(choices: Choices, features: Features) -> Topology:
     if not features.many_queues:
         return TOPOLOGIES["single"]
     names = ["single", "same-family", *["discrete"] * 3 * features.many_families]
