@@ -12,6 +12,8 @@ from syncproof_conformance.exports.perfetto import perfetto_trace
 from syncproof_model.documents import Counts, Repeat, resolve_graph
 from syncproof_model.printable import printable
 from syncproof_tools.explain.graphviz import dependency_dot
+from syncproof_tools.explain.wording import queues_of
+from syncproof.compiler import analyse
 from tests.explain.scenes import CHAIN, HOSTILE, HOSTILE_NAMES, chain_plan, hostile_plan, save
 
 
@@ -27,12 +29,12 @@ def test_the_graph_is_reduced_unless_every_edge_is_asked_for(syncproof):
 
 
 def test_a_plan_adds_the_queues():
-    assert r'label="fill\non gfx1"' in dependency_dot(resolve_graph(CHAIN), chain_plan())
+    assert r'label="fill\non gfx1"' in dependency_dot(analyse(CHAIN), queues_of(chain_plan()))
 
 
 @pytest.mark.system
 def test_graphviz_draws_every_name_as_it_is():
-    source = dependency_dot(resolve_graph(HOSTILE), hostile_plan())
+    source = dependency_dot(analyse(HOSTILE), queues_of(hostile_plan()))
     drawn = subprocess.run(["dot", "-Tsvg"], input=source.encode(), capture_output=True, check=True, timeout=60)
     texts = {node.text for node in ElementTree.fromstring(drawn.stdout).iter("{http://www.w3.org/2000/svg}text")}
     assert {printable(name) for name in HOSTILE_NAMES[:-1]} <= texts

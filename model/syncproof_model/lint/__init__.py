@@ -3,19 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from ..documents import Graph, Plan, ResolvedGraph, resolve_graph, resolve_plan
+from msgspec.structs import replace
+
+from ..documents import Barrier, Graph, Plan, ResolvedGraph, resolve_graph, resolve_plan
 from ..fast.search import search_plan
 from .advice import Advice, on_data, on_dependency, on_idle
 from .dataflow import follow_data
 from .dependencies import weaken_dependencies
 from .idle import Idle, find_idle
+from .proofs import accepted
 from .sites import Changes, Site, changed, sites_of
 
 __all__ = ["Advice", "Lint", "lint"]
 
 T = TypeVar("T")
-
-_MOST_CHECKS = 32
 
 
 class Lint(NamedTuple):
@@ -31,6 +32,7 @@ def lint(graph: Graph | ResolvedGraph, plan: Plan) -> Lint:
     if findings := search_plan(graph, plan):
         raise ValueError(f"only a right plan can be linted, and this one breaks {findings[0].rule}")
 
+    as_given, plan = plan, changed(plan, _without_void_families(graph, plan))
     # Idle entries first become plain barriers, in place, so that the next pass treats them like any other.
     idle = _accepted(graph, plan, find_idle(graph, plan), _plain_entries)
     plain = _plain_entries(idle)
@@ -42,7 +44,7 @@ def lint(graph: Graph | ResolvedGraph, plan: Plan) -> Lint:
     others = sorted(weakened.keys() - plain.keys(), key=Site.in_document_order)
     advice = [on_idle(entries, given, changes) for entries in idle]
     advice += [on_dependency(site, given[site], changes[site]) for site in others]
-    return Lint([*advice, *on_data(graph, follow_data(graph))], changed(plan, changes))
+    return Lint([*advice, *on_data(graph, follow_data(graph))], changed(as_given, changes))
 
 
 def _plain_entries(idle: Sequence[Idle]) -> Changes:
@@ -52,15 +54,14 @@ def _plain_entries(idle: Sequence[Idle]) -> Changes:
 def _accepted(
     graph: ResolvedGraph, plan: Plan, proposals: Sequence[T], changes_of: Callable[[Sequence[T]], Changes]
 ) -> list[T]:
-    """The engine has the last word. Nearly all proposals hold, so it sees them at once, and halves only on failure."""
-    accepted: list[T] = []
-    batches = [proposals] if proposals else []
-    for _ in range(_MOST_CHECKS):
-        if not batches:
-            break
-        batch = batches.pop(0)
-        if not search_plan(graph, changed(plan, changes_of([*accepted, *batch]))):
-            accepted += batch
-        elif middle := len(batch) // 2:
-            batches += [batch[:middle], batch[middle:]]
-    return accepted
+    return accepted(proposals, lambda batch: not search_plan(graph, changed(plan, changes_of(batch))))
+
+
+def _without_void_families(graph: ResolvedGraph, plan: Plan) -> dict[Site, Barrier]:
+    """Families make no transfer of a concurrent resource."""
+    shared = {each.id for each in graph.resources if each.sharing == "concurrent" and each.kind != "domain"}
+    return {
+        site: replace(item, src_family=None, dst_family=None)
+        for site, _, item in sites_of(plan)
+        if isinstance(item, Barrier) and item.resource in shared and item.src_family != item.dst_family
+    }

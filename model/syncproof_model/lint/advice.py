@@ -15,7 +15,9 @@ AdviceKind = Literal[
     "needless-barrier",
     "needless-transfer",
     "needless-transition",
+    "needless-dependency",
     "wide-mask",
+    "missing-host-barrier",
     "undefined-read",
     "unread-write",
 ]

@@ -2,10 +2,12 @@
 
 A barrier entry is one link. A signal is a link from its queue to a track of its own, and a wait is one from that track
 to its queue. So every link happens at one tick, and a chain is a path whose ticks rise.
+
+A subpass is a branch of its queue. A chain may pass between the two, but not from one branch straight to another.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache
 from itertools import chain as concatenated
 from itertools import pairwise
@@ -18,7 +20,6 @@ from ..tables.names import Mask
 from ..tables.stages import DEVICE_STAGES, NO_STAGE
 from ..trace import scopes
 from ..trace.scopes import Scope
-from .sites import Site
 
 FOLLOWS = 1
 """A stage that every signal and wait has, and no barrier: all that `after` asks for."""
@@ -52,24 +53,31 @@ TRACK = Side(stages=-1)
 """The side of a signal or a wait that faces the semaphore's own track."""
 
 
+class Track(Struct, eq=False, gc=False):
+    """A queue, one of its branches, or a signal."""
+
+    queue: "Track | None" = None
+    """Of a branch."""
+
+
 class Link(Struct, eq=False, gc=False):
     tick: int
     """Its position among all links. The entries of one call share the position of the first."""
-    source: int
-    target: int
+    source: Track
+    target: Track
     first: int
     flushes: int
     second: int
     shows: int
     is_global: bool = True
-    site: Site | None = None
+    site: Hashable = None
     """None for what the plan cannot drop: signals, swapchain semaphores and the host's waits between frames."""
 
 
 class Point(Struct, frozen=True, eq=False, gc=False):
     """One end of a chain."""
 
-    track: int
+    track: Track
     tick: int
     """An earlier point precedes the links from this position on; a later point follows those before it."""
     stage: int
@@ -123,17 +131,19 @@ def tail_for(chain: list[Link], need: Need) -> list[Link] | None:
 def _search(links: Sequence[Link], need: Need) -> list[Link] | None:
     """Sweeps back in time, and keeps for each track the stages that are known to lead to the later point."""
     later, stages = need.later, _chaining_stages(need)
-    leading: dict[int, int] = defaultdict(int)
-    leads: dict[int, list[Link]] = defaultdict(list)
+    goal = later.track, later.track.queue
+    leading: dict[Track, int] = defaultdict(int)
+    leads: dict[Track, list[Link]] = defaultdict(list)
+    from_branches: dict[Track, int] = defaultdict(int)
     onward: dict[Link, Link | None] = {}
     positions = range(later.tick - 1, need.earlier.tick - 1, -1)
     for link in concatenated([later.own] if later.own else [], map(links.__getitem__, positions)):
-        following = None
-        if not (link is later.own or (link.target == later.track and link.second & later.stage and _ends(link, need))):
-            if not link.second & leading[link.target]:
+        following, target = None, link.target
+        if not (link is later.own or (target in goal and link.second & later.stage and _ends(link, need))):
+            if not link.second & (leading[target] | (leading[target.queue] if target.queue else from_branches[target])):
                 continue
-            for following in leads[link.target]:
-                if following.first & link.second & stages and following.tick > link.tick:
+            for following in leads[target.queue or target]:
+                if following.first & link.second & stages and following.tick > link.tick and _meet(target, following):
                     break
             else:
                 continue
@@ -143,18 +153,25 @@ def _search(links: Sequence[Link], need: Need) -> list[Link] | None:
                 chain.append(following)
                 following = onward[following]
             return chain
-        if link.first & stages & ~leading[link.source]:
+        if link.first & stages & ~leading[source := link.source]:
             onward[link] = following
-            leading[link.source] |= link.first & stages
-            leads[link.source].append(link)
+            leading[source] |= link.first & stages
+            leads[source.queue or source].append(link)
+            if source.queue:
+                from_branches[source.queue] |= link.first & stages
     return None
+
+
+def _meet(target: Track, following: Link) -> bool:
+    """For two links of one queue."""
+    return following.source is target or not (target.queue and following.source.queue)
 
 
 def _starts(link: Link, need: Need) -> bool:
     earlier = need.earlier
     if earlier.own and link.tick == earlier.own.tick:
         return link is earlier.own
-    if link.source != earlier.track or not link.first & earlier.stage:
+    if (link.source is not earlier.track and link.source is not earlier.track.queue) or not link.first & earlier.stage:
         return False
     return not earlier.kind or (bool(link.flushes & earlier.kind) and _covers(link, need))
 

@@ -4,40 +4,39 @@ Each change is tried on top of those already made, so they hold together. Weaken
 needed when it was tried stays needed, and one pass leaves nothing that could still go.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, partial, reduce
-from operator import or_
-from typing import NamedTuple
+from functools import partial
 
 from msgspec.structs import replace
 
 from ..documents import HOST_QUEUE, Barrier, Packet, Plan, Queue, ResolvedGraph, Wait
-from ..fast.tracks import KIND_BIT
-from ..tables.accesses import can_make
-from ..tables.names import Mask
-from ..tables.stages import named_stages, queue_has_stage
+from ..tables.stages import queue_has_stage
 from ..trace.effects import transfer_half
-from .chains import FOLLOWS, STAGE_BIT, Point, Side, barrier_side, semaphore_side
-from .proofs import Proofs
+from .narrowing import Masks, Narrower, made_by
+from .proofs import NO_SIDES, Proofs
 from .recording import record
 from .sites import Site, is_barrier_write, sites_of
 
 
 def weaken_dependencies(graph: ResolvedGraph, plan: Plan) -> dict[Site, Barrier | Wait | None]:
     proofs = Proofs(record(graph, plan))
+    assert not proofs.unproved, "the engine accepted an order that no chain gives"
     queues = {queue.id: queue for queue in plan.queues}
     changes: dict[Site, Barrier | Wait | None] = {}
     kept = []
     for site, packet, item in sorted(sites_of(plan), key=partial(_removal_order, proofs)):
-        if not is_barrier_write(item) and proofs.weaken(site, Side(), Side()):
+        if not is_barrier_write(item) and proofs.weaken({site: NO_SIDES}):
             changes[site] = None
         elif packet.queue != HOST_QUEUE:
             kept.append((site, queues[packet.queue], item))
 
     used_stages = frozenset(stage for uses in graph.uses for use in uses for stage in use.mode.stages)
     for site, queue, item in kept:
-        narrower = _Narrower(proofs, site, queue, used_stages)
-        while (narrowed := narrower.wait(item) if isinstance(item, Wait) else narrower.entry(item)) != item:
+        narrower = Narrower(proofs, [site], partial(_for_queue, queue), used_stages)
+        while item != (
+            narrowed := _narrowed_wait(narrower, item)
+            if isinstance(item, Wait)
+            else _narrowed_entry(narrower, item, transfer_half(item, queue))
+        ):
             changes[site] = item = narrowed
     return changes
 
@@ -55,86 +54,21 @@ def _removal_order(proofs: Proofs, candidate: tuple[Site, Packet, Barrier | Wait
     return 1, item.resource is not None, -breadth, site.in_document_order()
 
 
-class _Masks(NamedTuple):
-    stages: Mask
-    access: Mask = ()
+def _narrowed_wait(narrower: Narrower, wait: Wait) -> Wait:
+    return replace(wait, stages=narrower.wait(wait.stages))
 
 
-class _Narrower:
-    """Narrows the masks of one site."""
-
-    def __init__(self, proofs: Proofs, site: Site, queue: Queue, used_stages: frozenset[str]) -> None:
-        self._proofs, self._site, self._queue, self._used_stages = proofs, site, queue, used_stages
-
-    def wait(self, wait: Wait) -> Wait:
-        """Any stage would meet an `after`, but it stands for something that the graph does not show: leave it."""
-        if any(need.later.stage == FOLLOWS for need in self._proofs.relying_on(self._site)):
-            return wait
-        masks = self._narrow(_Masks(wait.stages), lambda m: semaphore_side(m.stages, source=False), source=False)
-        return replace(wait, stages=masks.stages)
-
-    def entry(self, entry: Barrier) -> Barrier:
-        half = transfer_half(entry, self._queue)
-        source, target = _Masks(entry.src_stages, entry.src_access), _Masks(entry.dst_stages, entry.dst_access)
-        if half != "acquire":
-            source = self._narrow(source, lambda masks: barrier_side(*masks, source=True), source=True)
-        if half != "release":
-            target = self._narrow(target, lambda masks: barrier_side(*masks, source=False), source=False)
-        return replace(
-            entry,
-            src_stages=source.stages,
-            src_access=source.access,
-            dst_stages=target.stages,
-            dst_access=target.access,
-        )
-
-    def _narrow(self, given: _Masks, side_of: Callable[[_Masks], Side], *, source: bool) -> _Masks:
-        """First spell the masks in the single names that the site's chains join, then drop each name that can go."""
-        masks = given
-
-        def attempt(stages: Mask, access: Mask) -> bool:
-            nonlocal masks
-            wanted = _Masks(stages, _made_by(stages, access))
-            if wanted == masks:
-                return True
-            side, (first, second) = side_of(wanted), self._proofs.sides(self._site)
-            sides = (side, second) if source else (first, side)
-            if allowed := side.is_within(side_of(masks)) and self._proofs.weaken(self._site, *sides):
-                masks = wanted
-            return allowed
-
-        ends = [need.earlier if source else need.later for need in self._proofs.relying_on(self._site)]
-        for stages, access in self._respellings(given, side_of(given), ends):
-            if attempt(stages, access):
-                break
-        for name in masks.access:
-            attempt(masks.stages, _without(masks.access, name))
-        for name in masks.stages:
-            attempt(_without(masks.stages, name), masks.access)
-        return given if side_of(masks) == side_of(given) else masks
-
-    def _respellings(self, given: _Masks, side: Side, ends: Iterable[Point]) -> Iterator[_Masks]:
-        """The tightest first. A chain may pass through a stage that neither of its ends runs in."""
-        stages, access = _names(
-            side, reduce(or_, (end.stage for end in ends), 0), reduce(or_, (e.kind for e in ends), 0)
-        )
-        for wanted in (stages, sorted(self._used_stages & named_stages(given.stages))):
-            yield _Masks(tuple(s for s in wanted if queue_has_stage(self._queue.capabilities, s)), access)
-        yield _Masks(given.stages, access)
+def _narrowed_entry(narrower: Narrower, entry: Barrier, half: str | None) -> Barrier:
+    """A transfer's half ignores the masks of one side; with `all_stages`, only that side's accesses."""
+    for side, ignored_by in (("src", "acquire"), ("dst", "release")):
+        stages, access, is_source = getattr(entry, f"{side}_stages"), getattr(entry, f"{side}_access"), side == "src"
+        if half == ignored_by and not entry.all_stages:
+            continue
+        stages, left = narrower.barrier(Masks(stages, () if half == ignored_by else access), source=is_source)
+        access = made_by(stages, access) if half == ignored_by else left
+        entry = replace(entry, **{f"{side}_stages": stages, f"{side}_access": access})
+    return entry
 
 
-@lru_cache(maxsize=4096)
-def _names(side: Side, stages: int, kinds: int) -> _Masks:
-    """The names of those `stages` and `kinds` that lie within `side`. Barrier writes have no stage to name."""
-    wanted = [kind for kind, bit in KIND_BIT.items() if bit & kinds & side.kinds]
-    ordered = [stage for stage, bit in list(STAGE_BIT.items())[1:] if bit & stages & side.stages]
-    return _Masks(tuple(sorted({*ordered, *(stage for stage, _ in wanted)})), tuple(sorted({a for _, a in wanted})))
-
-
-@lru_cache(maxsize=4096)
-def _made_by(stages: Mask, access: Mask) -> Mask:
-    return tuple(name for name in access if stages and can_make(stages, name))
-
-
-def _without(mask: Mask, name: str) -> Mask:
-    return tuple(other for other in mask if other != name)
+def _for_queue(queue: Queue, masks: Masks) -> Masks:
+    return masks._replace(stages=tuple(stage for stage in masks.stages if queue_has_stage(queue.capabilities, stage)))

@@ -72,11 +72,11 @@ def _proposal(trail: "_Trail", site: Site) -> Idle | None:
 
 def made_plain(entry: Barrier, half: str | None, keep_layout: bool = False) -> Barrier:
     """The entry without families or layouts, and with its ignored masks emptied. An acquire may keep its new layout."""
-    plain = replace(entry, src_family=None, dst_family=None, old_layout=None, new_layout=None)
+    plain = replace(entry, src_family=None, dst_family=None, old_layout=None, new_layout=None, all_stages=False)
     if half == "release":
-        return replace(plain, dst_stages=(), dst_access=())
+        return replace(plain, dst_stages=entry.dst_stages * entry.all_stages, dst_access=())
     if half == "acquire":
-        plain = replace(plain, src_stages=(), src_access=())
+        plain = replace(plain, src_stages=entry.src_stages * entry.all_stages, src_access=())
     if keep_layout and entry.old_layout != entry.new_layout:
         return replace(plain, old_layout=UNDEFINED, new_layout=entry.new_layout)
     return plain

@@ -6,13 +6,11 @@ from ..tables.names import c_name
 from ..trace.findings import Fault, Party
 from .steps import Step
 
-_OLD_STAGES = dict.fromkeys(("COPY", "BLIT", "RESOLVE", "CLEAR"), "ALL_TRANSFER")
-_OLD_STAGES |= dict.fromkeys(("INDEX_INPUT", "VERTEX_ATTRIBUTE_INPUT"), "VERTEX_INPUT")
-_OLD_STAGES |= {"ACCELERATION_STRUCTURE_COPY": "ACCELERATION_STRUCTURE_BUILD"}
-_OLD_ACCESSES = dict.fromkeys(
-    ("SHADER_SAMPLED_READ", "SHADER_STORAGE_READ", "SHADER_BINDING_TABLE_READ"), "SHADER_READ"
-)
-_OLD_ACCESSES |= {"SHADER_STORAGE_WRITE": "SHADER_WRITE"}
+OLD_STAGES = dict.fromkeys(("COPY", "BLIT", "RESOLVE", "CLEAR"), "ALL_TRANSFER")
+OLD_STAGES |= dict.fromkeys(("INDEX_INPUT", "VERTEX_ATTRIBUTE_INPUT"), "VERTEX_INPUT")
+OLD_STAGES |= {"ACCELERATION_STRUCTURE_COPY": "ACCELERATION_STRUCTURE_BUILD"}
+OLD_ACCESSES = dict.fromkeys(("SHADER_SAMPLED_READ", "SHADER_STORAGE_READ", "SHADER_BINDING_TABLE_READ"), "SHADER_READ")
+OLD_ACCESSES |= {"SHADER_STORAGE_WRITE": "SHADER_WRITE"}
 
 _OF_STATE = {
     "layout.use": "Before {later}, make a transition from {layout} to the layout that it names.",
@@ -119,7 +117,7 @@ def _masks(earlier: Party | None, later: Party | None, version_2: bool) -> str:
             names = [name for name in party.mode.access if side == "dst" or is_write(name)] if party.mode else []
             if names and (earlier is None or earlier.writes):
                 spelt = dict.fromkeys(
-                    _spell("access", name if version_2 else _OLD_ACCESSES.get(name, name), version_2) for name in names
+                    spell("access", name if version_2 else OLD_ACCESSES.get(name, name), version_2) for name in names
                 )
                 fields.append(f"{side}AccessMask = {' | '.join(spelt)}")
     return ", ".join(fields)
@@ -127,10 +125,10 @@ def _masks(earlier: Party | None, later: Party | None, version_2: bool) -> str:
 
 def _stage(party: Party, version_2: bool) -> str:
     stage = party.mode.stage if party.mode else "ALL_COMMANDS"
-    return _spell("stage", stage if version_2 else _OLD_STAGES.get(stage, stage), version_2)
+    return spell("stage", stage if version_2 else OLD_STAGES.get(stage, stage), version_2)
 
 
-def _spell(kind: str, name: str, version_2: bool) -> str:
+def spell(kind: str, name: str, version_2: bool) -> str:
     new = c_name("stage" if kind == "stage" else "access", name)
     old = new.replace("_2_", "_").replace("ALL_TRANSFER", "TRANSFER")
     return old if not version_2 and old in API.flags else new

@@ -16,7 +16,7 @@ Layouts = dict[str, str]
 """By aspect."""
 
 _WRITES = "COLOR_ATTACHMENT_WRITE", "DEPTH_STENCIL_ATTACHMENT_WRITE"
-_ACCESSES = ("INPUT_ATTACHMENT_READ", "COLOR_ATTACHMENT_READ", "DEPTH_STENCIL_ATTACHMENT_READ", *_WRITES)
+IMPLICIT_ACCESSES = ("INPUT_ATTACHMENT_READ", "COLOR_ATTACHMENT_READ", "DEPTH_STENCIL_ATTACHMENT_READ", *_WRITES)
 
 
 BY_REGION = "a dependency by region is taken to order a fragment shader's accesses to other regions too"
@@ -145,7 +145,7 @@ class RenderPass:
                     (later[0] if later else len(self.subpasses), users, earlier, later, (number, aspect, old, new))
                 )
                 if later and not earlier:
-                    self._imply(EXTERNAL, later[0], source(()), destination(("ALL_COMMANDS",), _ACCESSES))
+                    self._imply(EXTERNAL, later[0], source(()), destination(("ALL_COMMANDS",), IMPLICIT_ACCESSES))
                 elif earlier and not later:
                     self._imply(earlier[-1], EXTERNAL, source(("ALL_COMMANDS",), _WRITES), destination(()))
         return changes

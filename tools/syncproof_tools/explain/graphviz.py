@@ -1,11 +1,10 @@
 """The dependency graph in Graphviz's DOT language."""
 
-from syncproof.compiler import Dependency
-from syncproof.compiler.analysis import analyse
-from syncproof_model.documents import Plan, ResolvedGraph
-from syncproof_model.printable import printable
+from collections.abc import Mapping
 
-from .wording import queues_of
+from syncproof.compiler import Dependency
+from syncproof.compiler.analysis import Analysis
+from syncproof_model.printable import printable
 
 _FILLS = ("#a9c9fb", "#a9e0b8", "#ecd3ae", "#dcc4fa", "#f8c0c8", "#d0d4dc")
 _EDGE_STYLES = {"read-after-write": "solid", "write-after-write": "bold", "write-after-read": "dashed"}
@@ -13,10 +12,9 @@ _LONGEST_LINE = 80
 _MOST_LINES = 4
 
 
-def dependency_dot(graph: ResolvedGraph, plan: Plan | None = None, *, every_edge: bool = False) -> str:
-    """A node for each task, coloured by its queue in `plan`. Edges that a longer path implies need `every_edge`."""
-    analysis = analyse(graph)
-    queue_of = queues_of(plan) if plan else {}
+def dependency_dot(analysis: Analysis, queue_of: Mapping[str, str], *, every_edge: bool = False) -> str:
+    """A node for each task, coloured by its queue. Edges that a longer path implies need `every_edge`."""
+    graph = analysis.graph
     fills = {queue: _FILLS[n % len(_FILLS)] for n, queue in enumerate(sorted(set(queue_of.values())))}
     lines = [
         f"digraph {_quoted([graph.name])} {{",

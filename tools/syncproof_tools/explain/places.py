@@ -1,6 +1,7 @@
 """Why a barrier or a wait is there: what the model finds in the plan without it. That works for anyone's plan."""
 
 import re
+from collections.abc import Sequence
 
 from syncproof_model.documents import Barrier, InvalidInput, Plan, ResolvedGraph, Violation, Wait
 from syncproof_model.fast import check
@@ -48,14 +49,17 @@ def explain_sites(graph: ResolvedGraph, plan: Plan, items: dict[Site, Barrier | 
     broken = [found for found in check(graph, changed(plan, blank)).violations if _fault(found) not in known]
     it = "it" if len(items) == 1 else "them"
     if broken:
-        lines.append(f"Without {it}:")
-        lines += [f"  {found.rule}: {found.message}{_related(found)}" for found in broken[:_MOST_SHOWN]]
-        lines += [f"  and {len(broken) - _MOST_SHOWN} more"] * (len(broken) > _MOST_SHOWN)
+        lines += what_breaks(it, broken)
     elif known:
         lines.append(f"The plan is wrong already, and nothing new breaks without {it}. Fix what `check` finds first.")
     else:
         lines.append(f"Nothing breaks without {it}. `syncproof lint` finds all that can go together.")
     return lines
+
+
+def what_breaks(it: str, broken: Sequence[Violation]) -> list[str]:
+    lines = [f"  {found.rule}: {found.message}{_related(found)}" for found in broken[:_MOST_SHOWN]]
+    return [f"Without {it}:", *lines, *[f"  and {len(broken) - _MOST_SHOWN} more"] * (len(broken) > _MOST_SHOWN)]
 
 
 def _fault(violation: Violation) -> object:

@@ -11,20 +11,27 @@ from syncproof_model.printable import printable
 from .wording import describe_reasons, figure, queues_of, table
 
 
-def explain_dependencies(analysis: Analysis, task: int) -> list[str]:
+def explain_dependencies(analysis: Analysis, task: int, most: int | None = None) -> list[str]:
+    """Of more than `most`, the latest."""
     name, paths = analysis.graph.tasks[task].id, analysis.paths
     declared, direct = paths.declared(task), set(paths.direct[task])
     lines = [f"{name!r} must follow:" if declared else f"{name!r} need not follow any task."]
-    for earlier in declared:
+    shown = declared[-most:] if most else declared
+    lines += _more(len(declared) - len(shown), "earlier")
+    for earlier in shown:
         implied = "" if earlier in direct else " (a longer path implies this one)"
         lines.append(f"  {analysis.graph.tasks[earlier].id!r}: {_reasons(analysis, earlier, task)}{implied}")
     return lines
 
 
-def explain_consumers(analysis: Analysis, task: int) -> list[str]:
+def explain_consumers(analysis: Analysis, task: int, most: int | None = None) -> list[str]:
     consumers = analysis.paths.consumers[task]
-    lines = [f"  {analysis.graph.tasks[later].id!r}: {_reasons(analysis, task, later)}" for later in consumers]
-    return ["It must directly precede:", *lines] if lines else []
+    lines = [f"  {analysis.graph.tasks[later].id!r}: {_reasons(analysis, task, later)}" for later in consumers[:most]]
+    return ["It must directly precede:", *lines, *_more(len(consumers) - len(lines), "later")] if lines else []
+
+
+def _more(count: int, sort: str) -> list[str]:
+    return [f"  ({count:,} {sort} ones, which --all lists)"] * bool(count)
 
 
 def explain_order(analysis: Analysis, task: int, other: int) -> list[str]:

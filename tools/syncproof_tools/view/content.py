@@ -1,6 +1,6 @@
 """All that the page shows, as plain data. Sizes and values are text, since a script's numbers stop at 2**53."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby, pairwise
 
@@ -37,12 +37,14 @@ def page_content(graph: ResolvedGraph, plan: Plan, verdict: Verdict, receipt: Re
     only_receipt = not verdict.ok and all(violation.group == "receipt" for violation in verdict.violations)
     return {
         "subject": "The receipt" if only_receipt else "The plan",
+        "files": "GRAPH PLAN",
+        "meaning": "Every execution that Vulkan allows leaves the same data as running the tasks in list order.",
         "out_of_time": not any(violation.witness for violation in verdict.violations),
         "facts": list(_plan_facts(graph, plan)),
         **timeline.records(),
-        "tasks": [_task(graph, analysis, index) for index in range(len(graph.tasks))],
+        "tasks": [_task(analysis, index) for index in range(len(graph.tasks))],
         "resources": [_resource(resource, placements.get(resource.id)) for resource in graph.resources],
-        "heaps": list(_heaps(graph, plan)),
+        "heaps": list(heap_records(graph, plan.memory or ())),
         "violations": [_violation(graph, locator, violation) for violation in verdict.violations],
     }
 
@@ -64,21 +66,31 @@ def _plan_facts(graph: ResolvedGraph, plan: Plan) -> Iterator[tuple[str, str]]:
 # The graph
 
 
-def _task(graph: ResolvedGraph, analysis: Analysis, index: int) -> Record:
+def _task(analysis: Analysis, index: int) -> Record:
+    graph, task = analysis.graph, analysis.graph.tasks[index]
+    facts = [
+        ("needs", ", ".join(task.needs)),
+        ("cost", figure(task.cost)),
+        ("pinned to", task.queue or ""),
+        ("awaits", ", ".join(map(repr, task.awaits))),
+        ("flags", ", ".join(flag for flag in ("once", "join", "recovery") if getattr(task, flag))),
+    ]
+    return task_record(
+        analysis, index, facts, lambda use: describe_regions(regions_of(graph.resources[use.resource], use.spans))
+    )
+
+
+def task_record(
+    analysis: Analysis, index: int, facts: list[tuple[str, str]], range_of: Callable[[ResolvedUse], str]
+) -> Record:
+    graph = analysis.graph
     task, earlier = graph.tasks[index], analysis.paths.declared(index)
     listed = earlier[-max(20, _MOST_DEPENDENCIES // len(graph.tasks)) :]
-    flags = [flag for flag in ("once", "join", "recovery") if getattr(task, flag)]
     return {
         "id": task.id,
         "sort": next((need for need in ("graphics", "compute", "transfer") if need in task.needs), "other"),
-        "facts": [
-            ("needs", ", ".join(task.needs)),
-            ("cost", figure(task.cost)),
-            ("pinned to", task.queue),
-            ("awaits", ", ".join(map(repr, task.awaits))),
-            ("flags", ", ".join(flags)),
-        ],
-        "uses": [_use(graph, use) for use in graph.uses[index]],
+        "facts": facts,
+        "uses": [_use(use, range_of(use)) for use in graph.uses[index]],
         "follows": [
             {"task": other, "reasons": describe_reasons(analysis.dependency(other, index).reasons)} for other in listed
         ],
@@ -86,12 +98,12 @@ def _task(graph: ResolvedGraph, analysis: Analysis, index: int) -> Record:
     }
 
 
-def _use(graph: ResolvedGraph, use: ResolvedUse) -> Record:
+def _use(use: ResolvedUse, place: str) -> Record:
     mode = use.mode
     notes = [mode.layout, "concurrent" * mode.concurrent, "previous copy" * use.previous]
     return {
         "resource": use.resource,
-        "range": describe_regions(regions_of(graph.resources[use.resource], use.spans)),
+        "range": place,
         "how": ", ".join(filter(None, [f"{mode.stage} / {'|'.join(mode.access)}", *notes])),
         "writes": bool(mode.writes),
     }
@@ -118,9 +130,9 @@ def _resource(resource: Resource, placement: Placement | None) -> Record:
     return {"id": resource.id, "kind": resource.kind, "lasting": lasting, "facts": facts}
 
 
-def _heaps(graph: ResolvedGraph, plan: Plan) -> Iterator[Record]:
+def heap_records(graph: ResolvedGraph, memory: Iterable[Placement]) -> Iterator[Record]:
     """Each heap, cut into bands wherever a span begins or ends."""
-    for heap, group in groupby(sorted(plan.memory or (), key=lambda span: span.heap), key=lambda span: span.heap):
+    for heap, group in groupby(sorted(memory, key=lambda span: span.heap), key=lambda span: span.heap):
         spans = [(graph.resource_index[span.resource], span.offset, span.offset + span.size) for span in group]
         offsets = sorted({offset for _, *ends in spans for offset in ends})
         band = {offset: number for number, offset in enumerate(offsets)}
@@ -162,18 +174,24 @@ class _Locator:
 
 
 def _violation(graph: ResolvedGraph, locator: _Locator, violation: Violation) -> Record:
+    return {
+        **violation_words(violation),
+        "tasks": [graph.task_index[task] for task in violation.tasks],
+        "blocks": locator.blocks(violation.tasks, violation.frame),
+        "resource": None if violation.resource is None else graph.resource_index[violation.resource],
+        "place": locator.spot(violation.place, violation.frame),
+        "nearest": locator.spot(violation.nearest, violation.frame),
+    }
+
+
+def violation_words(violation: Violation) -> Record:
     rule = RULES[violation.rule]
     return {
         "rule": rule.name,
         "sentence": rule.sentence,
         "anchor": rule.anchor,
         "message": violation.message,
-        "tasks": [graph.task_index[task] for task in violation.tasks],
-        "blocks": locator.blocks(violation.tasks, violation.frame),
-        "resource": None if violation.resource is None else graph.resource_index[violation.resource],
         "ranges": describe_regions(violation.ranges),
-        "place": locator.spot(violation.place, violation.frame),
-        "nearest": locator.spot(violation.nearest, violation.frame),
         "lacks": violation.lacks,
         "fix": violation.fix and violation.fix.text,
         "related": violation.related,

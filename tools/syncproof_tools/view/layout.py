@@ -11,11 +11,11 @@ from syncproof_model.plans.timeline import Frame, is_in_plan
 
 # In units of a task of median cost. Barriers and gaps take no time, but need room to be seen.
 _NARROWEST_TASK, _WIDEST_TASK = 0.6, 4
-_BARRIER = 0.18
-_PADDING = 0.06
-_GAP = 0.12
-_WAIT = 0.5
-_BETWEEN_SECTIONS = 0.5
+BARRIER = 0.18
+PADDING = 0.06
+GAP = 0.12
+WAIT = 0.5
+BETWEEN_SECTIONS = 0.5
 
 
 class Section(Struct, eq=False):
@@ -41,7 +41,7 @@ class Laid(Struct, eq=False):
 
     @property
     def end(self) -> float:
-        return self.edges[-1] + _PADDING
+        return self.edges[-1] + PADDING
 
     def place(self, command: int | None = None) -> Place:
         return Place(self.position, command, packets=self.section.frame.place)
@@ -54,7 +54,7 @@ def lay_out(graph: ResolvedGraph, plan: Plan) -> list[Section]:
 
     def width(command: Command) -> float:
         if command.task is None:
-            return _BARRIER
+            return BARRIER
         cost = graph.tasks[graph.task_index[command.task]].cost
         return _WIDEST_TASK if cost > _WIDEST_TASK * unit else max(cost / unit, _NARROWEST_TASK)
 
@@ -64,13 +64,13 @@ def lay_out(graph: ResolvedGraph, plan: Plan) -> list[Section]:
         for laid in section.packets:
             laid.sources = list(_sources(laid, sections))
         for laid, earlier in _in_running_order(section.packets):
-            ready = (other.end + (_GAP if other.packet.queue == laid.packet.queue else _WAIT) for other in earlier)
-            laid.start = max(ready, default=start + _WAIT * bool(laid.packet.waits or laid.packet.acquires))
-            laid.edges = [laid.start + _PADDING]
-            for step in list(map(width, laid.packet.commands)) or [_BARRIER]:
+            ready = (other.end + (GAP if other.packet.queue == laid.packet.queue else WAIT) for other in earlier)
+            laid.start = max(ready, default=start + WAIT * bool(laid.packet.waits or laid.packet.acquires))
+            laid.edges = [laid.start + PADDING]
+            for step in list(map(width, laid.packet.commands)) or [BARRIER]:
                 laid.edges.append(laid.edges[-1] + step)
         section.start, section.end = start, max((laid.end for laid in section.packets), default=start)
-        start = section.end + _BETWEEN_SECTIONS
+        start = section.end + BETWEEN_SECTIONS
     return sections
 
 

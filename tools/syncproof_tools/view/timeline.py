@@ -48,7 +48,7 @@ class Timeline:
             lanes.append({"id": HOST_QUEUE, "notes": []})
         return {
             "lanes": lanes,
-            "sections": [{"title": section.title, **_stretch(section.start, section.end)} for section in self.sections],
+            "sections": [{"title": section.title, **stretch(section.start, section.end)} for section in self.sections],
             "packets": list(map(self._packet, self.packet_index)),
             "blocks": self._blocks(),
         }
@@ -62,7 +62,7 @@ class Timeline:
         return {
             "lane": self._lanes[packet.queue],
             "section": self.sections.index(laid.section),
-            **_stretch(laid.start, laid.end),
+            **stretch(laid.start, laid.end),
             "number": laid.position,
             "title": f"{'recovery ' * is_recovery}packet {laid.position}",
             "place": str(laid.place()),
@@ -117,7 +117,7 @@ class Timeline:
         command = laid.packet.commands[number]
         return {
             "packet": self.packet_index[laid],
-            **_stretch(*laid.edges[number : number + 2]),
+            **stretch(*laid.edges[number : number + 2]),
             "place": str(laid.place(number)),
             "task": None if command.task is None else self._graph.task_index[command.task],
             "entries": [self._entry(laid, number, entry, releases) for entry in command.barriers or ()],
@@ -154,7 +154,7 @@ class Timeline:
         return entry.resource, spans, entry.src_family, entry.dst_family, layouts
 
 
-def _stretch(start: float, end: float) -> Record:
+def stretch(start: float, end: float) -> Record:
     return {"start": round(start, 3), "end": round(end, 3)}
 
 

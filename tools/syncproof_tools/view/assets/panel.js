@@ -79,16 +79,17 @@ function describe(item) {
 }
 
 function describePlan() {
-  const right = "Every execution that Vulkan allows leaves the same data as running the tasks in list order.";
+  const right = plan.unchecked?.length ? "has no violation" : "is right";
   return [
-    violations.length ? element("h2.wrong", `${plan.subject} is wrong`) : element("h2", `${plan.subject} is right`),
-    !violations.length && element("p", right),
+    violations.length ? element("h2.wrong", `${plan.subject} is wrong`) : element("h2", `${plan.subject} ${right}`),
+    !violations.length && element("p", plan.meaning),
     element(
       "p.muted",
       "Click a task, barrier, packet or resource to see what it does. Scroll over the queues to zoom.",
     ),
     violationListing(violations),
-    element("h3", "Cost"),
+    listing("Unchecked", plan.unchecked ?? [], (reason) => reason),
+    element("h3", plan.unchecked ? "What is drawn" : "Cost"),
     facts(plan.facts),
     element("h3", "Keys"),
     facts(KEYS.map(([keys, action]) => [keys.map((key) => element("kbd", key)), action])),
@@ -120,8 +121,8 @@ function describeTask(task, block = task.blocks[0]) {
 }
 
 function whatBreaks(option, place) {
-  const command = element("code", `syncproof explain GRAPH PLAN ${option} '${place}'`);
-  return !place.startsWith("$.recovery") && element("p.muted", "To see what breaks without them: ", command);
+  const command = element("code", `syncproof explain ${plan.files} ${option} '${place}'`);
+  return /^(call|\$\.packets|\$\.repeat)/.test(place) && element("p.muted", "To see what breaks without them: ", command);
 }
 
 function describeCall(block) {
@@ -133,7 +134,7 @@ function describeCall(block) {
     ]),
   ];
   return [
-    heading("Barrier call", "vkCmdPipelineBarrier2"),
+    heading("Barrier call", block.call ?? "vkCmdPipelineBarrier2"),
     facts([
       ["in", link(block.packet)],
       ["place", element("code", block.place)],
@@ -193,6 +194,7 @@ function describeViolation(violation) {
       element("p.muted", "Finding a witness takes longer here. `syncproof view --engine z3` waits for it."),
     element("h3", "Where"),
     facts([
+      ...(violation.facts ?? []),
       ["tasks", named.length > 0 && named.map((task, number) => [number > 0 && ", ", link(task)])],
       ["resource", resource && [link(resource), ` ${violation.ranges}`]],
       ["place", place && spot(place)],

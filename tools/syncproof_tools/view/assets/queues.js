@@ -71,7 +71,7 @@ function paintPacket(pane, packet) {
   pane.fill(box, packet.unsent ? "bad-soft" : "packet", 1, 6);
   const left = Math.max(box.x, GUTTER) + 6;
   const room = box.x + box.width - left - 4;
-  const title = [room > 90 ? packet.title : `#${packet.number}`, packet.unsent, room > 180 && packet.signal];
+  const title = [room > 90 ? packet.title : packet.number !== "" && `#${packet.number}`, packet.unsent, room > 180 && packet.signal];
   if (room > 9 * (String(packet.number).length + 1))
     pane.write(title.filter(Boolean).join(" · "), left, box.y + 10, room, "muted");
   pane.mark(box, packet);
