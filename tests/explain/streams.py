@@ -28,9 +28,15 @@ def linted(lines, folder, frames=None):
 def edited(lines, advice):
     lines = json.loads(encode(lines))
     calls = {line["index"]: line for line in lines if "function" in line}
-    edits = [(edit, [int(key) if key.isdigit() else key for key in re.findall(r"\w+", edit.path)]) for item in advice for edit in item.edits]
+    edits = [
+        (edit, [int(key) if key.isdigit() else key for key in re.findall(r"\w+", edit.path)])
+        for item in advice
+        for edit in item.edits
+    ]
     assert len({(edit.call, edit.path) for edit, _ in edits}) == len(edits)
-    for edit, path in sorted(edits, key=lambda each: (each[0].by is None, -each[1][-1] if each[1] and each[0].by is None else 0)):
+    for edit, path in sorted(
+        edits, key=lambda each: (each[0].by is None, -each[1][-1] if each[1] and each[0].by is None else 0)
+    ):
         arguments = calls[edit.call]["function"]["args"]
         if not path:
             lines.remove(calls[edit.call])

@@ -7,13 +7,13 @@ from xml.etree import ElementTree
 import pytest
 from msgspec.structs import replace
 
+from syncproof.compiler import analyse
 from syncproof.runtime.telemetry import FrameTiming, Interval, PacketTiming, TaskTiming, Timings
 from syncproof_conformance.exports.perfetto import perfetto_trace
-from syncproof_model.documents import Counts, Repeat, resolve_graph
+from syncproof_model.documents import Counts, Repeat
 from syncproof_model.printable import printable
 from syncproof_tools.explain.graphviz import dependency_dot
 from syncproof_tools.explain.wording import queues_of
-from syncproof.compiler import analyse
 from tests.explain.scenes import CHAIN, HOSTILE, HOSTILE_NAMES, chain_plan, hostile_plan, save
 
 

@@ -260,3 +260,23 @@ def test_the_command_writes_nothing_for_a_wrong_plan(syncproof):
     assert (ran.status, ran.out.partition(":")[0]) == (1, "hazard.read-after-write")
     assert not Path("lean").exists()
     assert syncproof("lint", "graph", "plan", "--json").report["ok"] is False
+
+
+@pytest.mark.parametrize("is_needed", [False, True])
+def test_families_on_a_concurrent_resource_are_no_transfer(is_needed):
+    shared = replace(WRITE_READ, resources=(replace(buffer("a"), sharing="concurrent"),))
+    entry = replace(EXACT, src_family=0, dst_family=1)
+    commands = ("write", entry, "read") if is_needed else ("write", EXACT, "read", entry)
+    advice = lint(shared, on_one_queue(*commands)).advice
+    assert [item.kind for item in advice] == ["needless-barrier"] * (not is_needed)
+
+
+@pytest.mark.parametrize("all_stages", [False, True])
+def test_only_with_all_stages_does_the_other_mask_of_a_transfer_narrow(all_stages):
+    everything = ("ALL_COMMANDS",)
+    half = replace(EXACT, src_family=0, dst_family=1, all_stages=all_stages)
+    release, acquire = replace(half, dst_stages=everything), replace(half, src_stages=everything)
+    given = plan(packet("gfx0", "write", release, signal=1), packet("comp0", acquire, "read", waits=[Wait("gfx0", 1)]))
+    advice, lean = lint(WRITE_READ, given)
+    assert check(WRITE_READ, lean).ok
+    assert any("dst_stages from ALL_COMMANDS" in item.message for item in advice) == all_stages

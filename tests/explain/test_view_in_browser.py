@@ -9,7 +9,10 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.view import QUIET
 from syncproof_conformance.cases import load_cases
 from syncproof_model.documents import Counts, Graph, Receipt, Submission, Wait
+from syncproof_model.lint.calls import read_excerpt
+from syncproof_tools.view import render_recording
 from tests.explain.scenes import CHAIN, HOSTILE, HOSTILE_NAMES, chain_plan, hostile_plan, workload
+from tests.explain.streams import frames, saved
 from tests.explain.test_view import page_of
 from tests.model.plans import plan
 
@@ -195,3 +198,15 @@ def test_everything_in_every_sort_of_plan_can_be_selected(show):
         page = show(*each)
         assert page.evaluate(visit) == ""
         press(page, "Escape", "ArrowLeft", "ArrowDown", "n", "p")
+
+
+def test_a_recording_is_drawn_and_all_of_it_can_be_described(browser, tmp_path):
+    excerpt = read_excerpt(saved(frames(is_wrong_in=3).lines, tmp_path / "calls.jsonl"))
+    (tmp_path / "page.html").write_text(render_recording("calls", excerpt), encoding="utf-8")
+    page = browser.new_page()
+    page.goto((tmp_path / "page.html").as_uri())
+    page.evaluate("[...blocks, ...packets, ...resources].forEach((item) => select(item))")
+    press(page, "n")
+    expect(page.locator("#panel")).to_contain_text("frame 3")
+    assert pixels_in(page, "bad") > 0
+    page.close()

@@ -9,8 +9,8 @@ from syncproof_model.lint.advice import spelt
 from syncproof_model.lint.calls import KEPT_BECAUSE, Excerpt, Study
 from syncproof_model.lint.calls.stated import Address, Left, Stated, changed_trace
 from syncproof_model.lint.calls.survey import Survey
-from syncproof_model.recordings.findings import Findings
 from syncproof_model.lint.narrowing import Masks
+from syncproof_model.recordings.findings import Findings
 from syncproof_model.recordings.subpasses import IMPLICIT_ACCESSES, Dependency
 from syncproof_model.recordings.values import EXTERNAL
 from syncproof_model.trace import ops

@@ -27,7 +27,7 @@ _SORTS = {"release": "ownership", "acquire": "ownership", None: "barrier"}
 
 def recording_content(excerpt: Excerpt) -> Record:
     outline, verdict = Outline(excerpt), excerpt.verdict
-    picture = _Picture(outline)
+    picture = _Picture(outline, excerpt.frame_count)
     for number, part in enumerate(excerpt.parts):
         picture.draw(number, part.trace, part.frames)
 
@@ -61,14 +61,14 @@ def recording_content(excerpt: Excerpt) -> Record:
 class _Picture:
     """The trace is in an order in which it could run, so one pass lays it out."""
 
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: Outline, frame_count: int) -> None:
         self.packets: list[Record] = []
         self.blocks: list[Record] = []
         self.memory: dict[int, Placement] = {}
         self.runs_of: dict[int, list[tuple[int | None, int]]] = defaultdict(list)
         """For each call, its blocks, each with the call that submitted it."""
         self.packet_of: dict[int, int] = {}
-        self._outline = outline
+        self._outline, self._frame_count = outline, frame_count
         self._lanes: dict[object, Record] = {}
         self._sections: list[Record] = []
         self._heaps: dict[tuple[int, int], int] = {}
@@ -95,7 +95,8 @@ class _Picture:
         for position, op in enumerate(trace):
             if position in frames:
                 start, self._is_open = self._end + BETWEEN_SECTIONS, False
-                self._sections.append({"title": f"frame {frames[position]:,}", "start": start, "end": start})
+                title = f"frame {frames[position]:,}" if frames[position] <= self._frame_count else "afterwards"
+                self._sections.append({"title": title, "start": start, "end": start})
             queue = self._submit.queue
             if isinstance(op, ops.Submit):
                 if op.queue is not queue or _submission(op) is None or _submission(op) is not _submission(self._submit):

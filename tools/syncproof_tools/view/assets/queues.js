@@ -36,7 +36,7 @@ function paintOverview(pane) {
   const end = Math.min(duration, state.origin + axisWidth() / state.scale);
   pane.outline(boxOf({ start: state.origin, end }, 3, pane.height - 6), "accent");
   pane.clearGutter();
-  pane.write("whole plan", 14, pane.height / 2, GUTTER, "muted");
+  pane.write(plan.unchecked ? "all frames" : "whole plan", 14, pane.height / 2, GUTTER, "muted");
 }
 
 function paintQueues(pane) {
