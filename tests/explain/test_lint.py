@@ -277,6 +277,6 @@ def test_only_with_all_stages_does_the_other_mask_of_a_transfer_narrow(all_stage
     half = replace(EXACT, src_family=0, dst_family=1, all_stages=all_stages)
     release, acquire = replace(half, dst_stages=everything), replace(half, src_stages=everything)
     given = plan(packet("gfx0", "write", release, signal=1), packet("comp0", acquire, "read", waits=[Wait("gfx0", 1)]))
-    advice, lean = lint(WRITE_READ, given)
+    advice, lean = lint(WRITE_READ, replace(given, features=("maintenance8",)))
     assert check(WRITE_READ, lean).ok
     assert any("dst_stages from ALL_COMMANDS" in item.message for item in advice) == all_stages
