@@ -5,6 +5,7 @@ oracle        the steps on the CPU: what each read must see
 probes        the steps as Vulkan commands, which report into the `bench`
 surroundings  imports before the plan, and read-back after it
 execution     all of that once, through the scheduler
+audit         the calls that this made, against the plan, the receipt and the model
 replayer      once for each hostile order
 """
 

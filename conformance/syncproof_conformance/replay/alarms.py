@@ -21,12 +21,16 @@ def label_of(task: int) -> str:
 
 
 def describe(message: Message, graph: ResolvedGraph) -> str:
+    where = "".join(f" in {label}" for label in message.labels[:1])
+    return with_task_names(f"{message.id}{where}: {message.text.partition('[Extra properties]')[0].strip()}", graph)
+
+
+def with_task_names(text: str, graph: ResolvedGraph) -> str:
     def name(label: re.Match[str]) -> str:
         task = int(label[1])
         return f"task {graph.tasks[task].id!r}" if task < len(graph.tasks) else label[0]
 
-    where = "".join(f" in {label}" for label in message.labels[:1])
-    return _LABEL.sub(name, f"{message.id}{where}: {message.text.partition('[Extra properties]')[0].strip()}")
+    return _LABEL.sub(name, text)
 
 
 def is_false_alarm(message: Message, graph: ResolvedGraph, plan: Plan, plan_is_right: bool) -> bool:

@@ -13,6 +13,7 @@ from syncproof.runtime.telemetry import Timings
 from syncproof.vulkan.api import new
 from syncproof.vulkan.backend import VulkanBackend
 from syncproof_conformance.replay.alarms import label_of
+from syncproof_conformance.replay.audit import Promised
 from syncproof_conformance.replay.bench import MOST_BYTES, Bench
 from syncproof_conformance.replay.commands import Commands
 from syncproof_conformance.replay.director import Director
@@ -74,6 +75,7 @@ class Execution:
         self.director = Director(job.graph, subjects, numbers, job.plan_is_right)
         self._surroundings = Surroundings(self.director, self._tracker, job.plan.queues)
         self.wrong_data: list[WrongData] = []
+        self._outside: list[tuple[int, str]] = []
 
     def run(self) -> tuple[Receipt, Timings | None]:
         for first in range(0, self._job.frames, self._batch_length):
@@ -83,6 +85,12 @@ class Execution:
             with Bench(self._kit) as bench, blamed_on("The graph's final state"):
                 self._read_back(bench, batch)
         return self._program.receipt(), self._program.timings() if self._job.timestamps else None
+
+    def promised(self, receipt: Receipt) -> Promised:
+        def copy_of(resource: int, frame: int, previous: bool) -> int:
+            return self._tracker.target(resource, frame, previous).copy
+
+        return Promised(self._graph, self._job.plan, receipt, self._kit.device, self._outside, copy_of)
 
     def __enter__(self) -> Self:
         return self
@@ -98,6 +106,7 @@ class Execution:
             else:
                 outside = self._surroundings.set_up_everything(bench)
         frames = [(self._bindings(bench, n), self._prepare(bench, n, s)) for n, s in zip(batch, scripts, strict=True)]
+        self._outside += outside
         bench.start()
         self._schedule.begin([queue for _, queue in sorted(outside)], batch)
         try:

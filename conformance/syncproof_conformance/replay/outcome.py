@@ -39,6 +39,8 @@ class Outcome(Document, frozen=True):
     """Uses that were made, wholly or in part, by another command than their own."""
     receipt: Receipt | None = None
     timings: Timings | None = None
+    wrong_calls: tuple[str, ...] = ()
+    """Where the recorded calls depart from the plan or the receipt, or break a rule. None, unless it was recorded."""
 
     @property
     def ok(self) -> bool:
@@ -48,6 +50,7 @@ class Outcome(Document, frozen=True):
     def problems(self) -> list[str]:
         return [
             *([f"the run broke down: {self.breakdown}"] if self.breakdown else []),
+            *(f"recorded calls: {fault}" for fault in self.wrong_calls),
             *(f"wrong data: {wrong}" for wrong in self.wrong_data),
             *(f"validation layer: {message}" for message in self.messages),
             *(f"{violation.rule}: {violation.message}" for violation in self.violations),

@@ -12,6 +12,7 @@ from syncproof.runtime import SchedulerError
 from syncproof.vulkan.api import VulkanError, lib
 from syncproof.vulkan.device import Device
 from syncproof_conformance.replay.alarms import describe, is_false_alarm
+from syncproof_conformance.replay.audit import Audit, Tap
 from syncproof_conformance.replay.errors import NotRunnable, blamed_on
 from syncproof_conformance.replay.execution import Execution, Job, Schedule
 from syncproof_conformance.replay.kit import Kit
@@ -40,10 +41,11 @@ _NOT_SUBMITTED = {"timeline", "plan", "queue", "barrier"}
 class Replayer:
     """Keeps devices and their pipelines between runs. `device` is `lavapipe`, for the test device, or names a GPU.
 
-    `traits` are the test device's.
+    `traits` are the test device's. With a `tap`, the calls of each run are recorded and judged too.
     """
 
-    def __init__(self, device: str | None = None, traits: Traits | None = None) -> None:
+    def __init__(self, device: str | None = None, traits: Traits | None = None, tap: Tap | None = None) -> None:
+        self._audit = tap and Audit(tap)
         self._choice, self._traits = device or LAVAPIPE, traits
         self._kits: OrderedDict[Topology, Kit] = OrderedDict()
         self._numbers = itertools.count(1)  # never repeats, so what an earlier run left in memory cannot pass for right
@@ -99,6 +101,8 @@ class Replayer:
         self.close()
 
     def _execute(self, kit: Kit, job: Job, schedule: Schedule, so_far: Outcome) -> Outcome:
+        if self._audit:
+            self._audit.skip()
         try:
             with self._guarded(kit), Execution(kit, job, schedule, self._numbers) as execution:
                 receipt, timings = execution.run()
@@ -106,6 +110,7 @@ class Replayer:
             raise NotRunnable(f"The plan cannot be run on {so_far.device}: {error}.") from error
         except (SchedulerError, VulkanError) as error:
             return replace(so_far, executions=so_far.executions + 1, breakdown=str(error) or repr(error))
+        faults = self._audit and self._audit.faults(execution.promised(receipt), plan_is_right=job.plan_is_right)
         said = kit.device.take_messages()
         heard = [message for message in said if not is_false_alarm(message, job.graph, job.plan, job.plan_is_right)]
         return replace(
@@ -114,6 +119,7 @@ class Replayer:
             comparisons=execution.director.comparisons,
             wrong_data=tuple(execution.wrong_data),
             messages=so_far.messages or tuple(dict.fromkeys(describe(message, job.graph) for message in heard)),
+            wrong_calls=so_far.wrong_calls or tuple(faults or ()),
             false_alarms=len(said) - len(heard),
             stand_ins=tuple(execution.director.stand_ins),
             receipt=receipt,
@@ -136,11 +142,12 @@ class Replayer:
         if topology not in self._kits:
             if len(self._kits) == _OPEN_DEVICES:
                 self._kits.popitem(last=False)[1].device.close()
-            self._kits[topology] = Kit(
-                TestDevice(topology, traits=self._traits)
-                if self._choice == LAVAPIPE
-                else Device(topology, self._choice)
-            )
+            with self._audit.tap.listening() if self._audit else contextlib.nullcontext():
+                self._kits[topology] = Kit(
+                    TestDevice(topology, traits=self._traits)
+                    if self._choice == LAVAPIPE
+                    else Device(topology, self._choice)
+                )
         self._kits.move_to_end(topology)
         return self._kits[topology]
 

@@ -20,6 +20,7 @@ from ..cases import load_cases
 
 if TYPE_CHECKING:
     from ..replay import Replayer
+    from ..replay.audit import Tap
 
 DEVICE = "device"
 FAMILIES = "families"
@@ -29,8 +30,8 @@ FAMILIES = "families"
 class LazyDevice:
     """A device that is opened when a trial first needs it. Until then, Vulkan is not loaded."""
 
-    def __init__(self, choice: str | None) -> None:
-        self._choice = choice
+    def __init__(self, choice: str | None, tap: "Tap | None" = None) -> None:
+        self._choice, self._tap = choice, tap
         self._replayer: Replayer | None = None
 
     def open(self) -> "Replayer":
@@ -38,7 +39,7 @@ class LazyDevice:
         from ..replay import Replayer
 
         if self._replayer is None:
-            replayer = Replayer(self._choice)
+            replayer = Replayer(self._choice, tap=self._tap)
             try:
                 replayer.run(Graph((), ()), Plan(TOPOLOGIES["single"].queues, ()))
             except Unavailable as error:
@@ -83,7 +84,7 @@ def _judge_verdict(cases: dict[str, Case], trial: Trial, *_: object) -> Failure 
 
 
 def _judge_run(device: LazyDevice, trial: Trial, implementation: Implementation, reached: Reached) -> Failure | None:
-    """The plan is right, it leaves the right data on Vulkan, and the receipt of that run is right."""
+    """The plan is right, it leaves the right data on Vulkan, and the receipt and the calls of that run are right."""
     replayer = device.open()
     plan = implementation.compile(trial.graph, trial.topology, trial.options)
     if failure := judge_answer(trial, plan):

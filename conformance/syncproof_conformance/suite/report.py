@@ -55,6 +55,8 @@ class Report(Document, frozen=True, tag_field="format", tag="syncproof.report/1"
     """Those that matched nothing, but might have in the tests that did not run to their end."""
     rules: dict[str, RuleResult]
     results: Sequence[Result]
+    not_recorded: str = ""
+    """Why the calls of the device tests were not held to their plans and receipts."""
 
 
 def summarize(

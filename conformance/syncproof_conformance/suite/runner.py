@@ -4,7 +4,7 @@ import shlex
 import time
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -20,6 +20,9 @@ from ..adapter import DEFAULT_TIMEOUT
 from .catalogue import Test, all_tests, part_of
 from .judges import LazyDevice, suite_targets
 from .report import FAILED, NOT_RUN, PASSED, UNSUPPORTED, WAIVED, Result
+
+if TYPE_CHECKING:
+    from ..replay.audit import Tap
 
 _MOST_SHRUNK = 3
 """One fault fails hundreds of tests, so only the first failure under each of a few rules is shrunk."""
@@ -51,8 +54,10 @@ class Settings(NamedTuple):
 
 
 class Runner:
-    def __init__(self, implementation: Implementation, settings: Settings, waivers: Waivers) -> None:
-        self.device = LazyDevice(settings.device)
+    def __init__(
+        self, implementation: Implementation, settings: Settings, waivers: Waivers, tap: "Tap | None" = None
+    ) -> None:
+        self.device = LazyDevice(settings.device, tap)
 
         self._judge = partial(judge, implementation=implementation, targets=suite_targets(self.device))
         self.gave_up = ""

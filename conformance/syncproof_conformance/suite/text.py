@@ -50,6 +50,8 @@ def _left_out(report: Report) -> Iterator[str]:
     for (part, why), count in reasons.items():
         if not any(why in problem for problem in report.problems):
             yield f"NOT RUN: {count} {part} tests, because {why}"
+    if report.not_recorded:
+        yield f"NOT RECORDED: the device tests took the runtime's word for its calls. {report.not_recorded}"
     for name in report.unused_waivers:
         yield f"note: the waiver of {name!r} matched nothing in the tests that ran"
 

@@ -62,7 +62,8 @@ class DeclaredFindings(Findings):
         kinds = f"{mode.stage} {'|'.join(mode.access)}"
         part = thing.about.locate(spans) if thing.about.locate and spans != thing.whole else ""
         deed = f"{'writes' if mode.writes else 'reads'} {f'{part} of ' * bool(part)}{resource!r} ({kinds})"
-        declares = {"use.undeclared": "no use of it", "use.access": "only other stages or accesses"}
+        unused = "no use of that copy" if thing.resource.lifetime == "double_buffered" else "no use of it"
+        declares = {"use.undeclared": unused, "use.access": "only other stages or accesses"}
         text = f"{deed}, but the task {task_id!r} declares {declares.get(rule, 'only other parts of it')}"
         wanted = f"a use of {resource!r} in {kinds}" + f" that covers {part}" * bool(part)
         fix = f"Give {task_id!r} {wanted}, or keep the command from it."

@@ -187,8 +187,9 @@ class Holding:
         uses += [each for use in shown if use.mode not in arrays for each in self._uses.held(use, run, step)]
         stand_ins = self._stand_in(answered, run, command.track)
         for use in uses:
-            for thing in self._objects.by_number.get(use.resource, {}).values():
-                thing.frame, run.touched[use.resource] = run.frame, thing.index
+            things = self._objects.by_number.get(use.resource, {}).values()
+            if [thing.touch(run) for thing in things] == [True]:  # and it holds nothing else
+                self._out.append(ops.Forget((use.resource,)))
         if uses or stand_ins or tables:
             self._out.append(ops.Work(step, (*uses, *stand_ins), command.track, tables, run.rank))
 
@@ -223,6 +224,9 @@ class Holding:
         for effect, resource, _ in op.entries:
             if effect.action == "outside":
                 self._objects.acquired(resource)
+            elif effect.action == "release":
+                things = self._objects.by_number.get(resource, {}).values()
+                self._host_tasks.transferred.update(thing.index for thing in things)
         if op.step and (run := self._run_at(op.step, op.track, may_begin=False)):
             run.moved.update(resource for effect, resource, _ in op.entries if effect.action)
             op = replace(op, step=_within(op.step, run))

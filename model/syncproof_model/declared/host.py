@@ -26,6 +26,8 @@ class HostTasks:
             for use in graph.uses[task]:
                 self._users.setdefault(use.resource, []).append((task, use))
         self._rivals: dict[int, dict[int, set[int]]] = {}
+        self.transferred: set[int] = set()
+        """Resources that have changed family. The list does not say on which side of that a host task stands."""
 
     def before(self, task: int, frame: int) -> Iterator[ops.Op]:
         """Those that conflict with this run of `task`, and stand before it."""
@@ -73,7 +75,9 @@ class HostTasks:
         graph, declared = self._graph, []
         for use in graph.uses[run.task]:
             count = self._objects.count(use.resource)
-            if count > 1 + (graph.resources[use.resource].lifetime == "double_buffered"):
+            if use.resource in self.transferred:
+                self._findings.notes.unchecked["when a host task uses a buffer that changes its queue family"] += 1
+            elif count > 1 + (graph.resources[use.resource].lifetime == "double_buffered"):
                 self._findings.lacks_object(use.resource, count)
             elif count or not self._objects.has_had(use.resource):
                 declared.append(replace(use, mode=_on_host(use.mode)))

@@ -7,6 +7,7 @@ from ..documents.ranges import Span, Spans, regions_of
 from ..recordings.resources import Buffer, Image, Slice, Subresources
 from ..recordings.steps import Description, Step
 from ..trace import ops
+from .frames import TaskRun
 
 _BACK_BUFFER = "::back_buffer"
 """Daxa ends the name of a second copy with it."""
@@ -33,6 +34,12 @@ class Thing:
         self.frame = -1
         """The latest in which a task has touched it."""
         self._cells: dict[Spans, Spans] = {}
+
+    def touch(self, run: TaskRun) -> bool:
+        """Whether this begins a frame that inherits none of its contents."""
+        is_first, self.frame = run.frame > self.frame, max(run.frame, self.frame)
+        run.touched[self.number] = self.index
+        return is_first and self.resource.lifetime in ("transient", "swapchain")
 
     def cells(self, declared: Spans) -> Spans:
         """A range that reaches the declared end runs to the real end."""

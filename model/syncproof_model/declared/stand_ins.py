@@ -36,15 +36,13 @@ class StandIns:
         """The uses of real objects, and those of the objects whose contents the frame does not inherit."""
         uses, fresh, objects = [], [], self._objects
         for use in declared:
-            resource = self._graph.resources[use.resource]
             if (thing := objects.meant(use.resource, run.frame, previous=use.previous)) is None:
                 self._findings.lacks_object(use.resource, objects.count(use.resource))
                 continue
             if objects.is_guessed(use.resource):
                 self._findings.trusted[_BY_NAMING] += 1
-            if thing.frame != run.frame and resource.lifetime in ("transient", "swapchain"):
+            if thing.touch(run):
                 fresh.append(thing.number)
-            thing.frame, run.touched[thing.number] = run.frame, thing.index
             if thing.number in run.moved:
                 use = replace(use, mode=_in_any_state(use.mode))
             if spans := thing.cells(use.spans):

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ..documents import Mode, ResolvedGraph
 from ..documents.ranges import Span, Spans, common_spans, merge_spans, without_spans
+from ..recordings.attachments import OTHER_ASPECT
 from ..tables.accesses import Kind, access_scope
 from ..trace.ops import Use
 from .findings import DeclaredFindings, Excess
@@ -27,7 +28,7 @@ class Uses:
         """`use` as the engine is to see it. A bound shrinks to what is declared."""
         mode, known = use.mode, self._objects.by_number.get(use.resource)
         things = [thing for thing in known.values() if common_spans(use.spans, thing.whole)] if known else ()
-        if not things or _is_the_devices_own(mode):
+        if not things or mode.assumes == OTHER_ASPECT:  # the device adds that, and no graph declares it
             return (use,)
         declared = [(thing, own) for thing in things for own in self._declared(thing, use, run)]
         allowed = _allowed(declared, mode, has_written=use.resource in run.written)
@@ -94,11 +95,6 @@ def _reads_back(mode: Mode, kind: Kind, declared: Mode) -> bool:
     """One shader may write and then read, and a draw reads what its pass has cleared."""
     is_possible = bool(mode.writes and (mode.assumes or mode.loose)) or mode.attachment == "draw"
     return is_possible and any(stage == kind[0] for stage, _ in _written(declared))
-
-
-def _is_the_devices_own(mode: Mode) -> bool:
-    """Writing depth may rewrite stencil, and the reverse. No graph declares that."""
-    return bool(mode.attachment and mode.assumes) and mode.leaves == "as they were"
 
 
 def _either_test(kinds: Iterable[Kind]) -> frozenset[Kind]:

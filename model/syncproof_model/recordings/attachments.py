@@ -16,7 +16,7 @@ from .values import Args
 
 COLOR = "COLOR_ATTACHMENT_OUTPUT"
 EARLY, LATE = "EARLY_FRAGMENT_TESTS", "LATE_FRAGMENT_TESTS"
-_OTHER_ASPECT = (
+OTHER_ASPECT = (
     "that an attachment's write may rewrite its other aspect, as it may without separateDepthStencilAttachmentAccess"
 )
 
@@ -170,7 +170,7 @@ class Instance(Struct):
         if target.other_layout and not allows(target.other_layout, image.planes[other].aspect, (target.write,)):
             return
         shift = (other - target.plane) * image.mips * image.layers * image.stride
-        how = mode(stage, access, attachment=part, leaves="as they were", assumes=_OTHER_ASPECT)
+        how = mode(stage, access, attachment=part, leaves="as they were", assumes=OTHER_ASPECT)
         yield Use(image.number, tuple((start + shift, end + shift) for start, end in target.spans), how)
 
     def _leaves(self, target: Target, operation: str, otherwise: Leaves) -> Leaves:

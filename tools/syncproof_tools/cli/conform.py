@@ -1,13 +1,14 @@
 """`syncproof conform`: the conformance suite, on the reference or on another implementation."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 from hypothesis.configuration import set_hypothesis_home_dir
+from msgspec.structs import replace
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -21,7 +22,8 @@ from syncproof_conformance.suite.runner import Runner, Settings
 from syncproof_conformance.suite.text import describe
 from syncproof_fuzz.findings import read_patterns
 from syncproof_fuzz.targets import read_trial
-from syncproof_model.documents import InvalidInput, encode, write_file
+from syncproof_model.documents import InvalidInput, Unavailable, encode, write_file
+from syncproof_tools.recorder.tap import Tap
 
 from .common import JsonOption
 from .implementations import ImplOption, TimeoutOption
@@ -68,14 +70,21 @@ def command(
         say(*(test.name for test in tests))
         return
 
-    with open_implementation(impl, timeout) as implementation, _scratch_for_hypothesis():
-        runner = Runner(implementation, settings, waivers)
+    with open_implementation(impl, timeout) as implementation, _scratch_for_hypothesis(), ExitStack() as stack:
+        tap, not_recorded = None, ""
+        if on_device := any(map(settings.runs_on_device, tests)):
+            try:
+                tap = stack.enter_context(closing(Tap()))
+            except Unavailable as why:
+                not_recorded = str(why)
+        runner = Runner(implementation, settings, waivers, tap)
         with closing(runner.device):
-            if any(map(settings.runs_on_device, tests)):
+            if on_device:
                 runner.device.open()  # so that a machine without one is told at once
             results = [runner.run(tests[0], save=False)] if replay else list(_run(runner, tests))
     is_whole = len(tests) == len(everything)
     report = summarize(results, implementation.name, seed, waivers, is_whole=is_whole, gave_up=runner.gave_up)
+    report = replace(report, not_recorded=not_recorded)
 
     if as_json:
         print_json(report)

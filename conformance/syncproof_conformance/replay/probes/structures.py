@@ -29,6 +29,8 @@ class Structure:
         self.buffer = Buffer(device, max(size, needed), acceleration.STRUCTURE_USAGE, concurrent=concurrent, name=name)
         self._memory = Memory(device, [self.buffer])
         self.handle = acceleration.create_structure(device, self.buffer, top_level)
+        if name:
+            device.label(self.handle, name)
 
     def build(self, bench: Bench, commands: Commands, write: Write | None) -> None:
         bottom = acceleration.structure_address(bench.device, _triangle(bench).handle)
