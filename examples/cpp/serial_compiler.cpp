@@ -53,6 +53,7 @@ const std::map<string, json> accesses_of{
     {"INDEX_INPUT", json::array({"INDEX_READ"})},
     {"VERTEX_ATTRIBUTE_INPUT", json::array({"VERTEX_ATTRIBUTE_READ"})},
     {"ACCELERATION_STRUCTURE_BUILD", json::array({"ACCELERATION_STRUCTURE_READ", "ACCELERATION_STRUCTURE_WRITE"})},
+    {"ACCELERATION_STRUCTURE_COPY", json::array({"ACCELERATION_STRUCTURE_READ", "ACCELERATION_STRUCTURE_WRITE"})},
 };
 
 void require_known_accesses(const json& use) {
