@@ -2,8 +2,10 @@
 
 A frame is a chain of dependent dispatches of one workgroup. Each time is the least of several runs, in CPU time: of the
 whole process, which includes lavapipe's threads, and of the calling thread alone. Every result is checked.
+Pin it to one core with `taskset -c 0`, or lavapipe's threads waking each other swamp the time of the process.
 """
 
+import gc
 import json
 import os
 import tempfile
@@ -34,6 +36,13 @@ class Ours:
     def __init__(self):
         self.gpu = sp.Gpu("lavapipe")
         self.pipeline = self.gpu.compute_pipeline(GLSL, Step)
+        self.graph = self.gpu.graph()
+
+    def tidy(self):
+        self.graph.close()
+        self.graph = self.gpu.graph()
+        self.gpu.wait_idle()
+        gc.collect()
 
     def buffer(self, size):
         return self.gpu.buffer("data", size // 4, "uint")
@@ -48,7 +57,8 @@ class Ours:
         self.gpu.release(buffer)
 
     def build(self, reusable=False):
-        graph, pipeline = self.gpu.graph(), self.pipeline
+        graph = self.graph = self.gpu.graph()
+        pipeline = self.pipeline
         views = [graph.buffer(f"b{n}", 1, "uint") for n in range(TASKS + 1)]
         graph.clear(views[0])
         for n in range(TASKS):
@@ -113,10 +123,11 @@ class Theirs:
         return frame, lambda: self.read(buffers[-1])[0]
 
 
-def measure(action, runs):
+def measure(action, runs, between=lambda: None):
     """Milliseconds of the process, and of this thread."""
     times = []
     for _ in range(runs):
+        between()
         start = time.process_time(), time.thread_time()
         action()
         times.append((time.process_time() - start[0], time.thread_time() - start[1]))
@@ -149,7 +160,7 @@ def main():
     for name, size in SIZES.items():
         for verb, *times in zip(("write", "read"), transfers(ours, size), transfers(theirs, size), strict=True):
             report(f"{verb} {name}", *times)
-    report(f"build {TASKS} tasks", measure(ours.build, 5), measure(theirs.build, 5))
+    report(f"build {TASKS} tasks", measure(ours.build, 15, ours.tidy), measure(theirs.build, 15, gc.collect))
     their_frame = frames(theirs.build())
     report("a frame of them", frames(ours.build()), their_frame)
     report("the same, reusable", frames(ours.build(reusable=True)), their_frame)

@@ -77,6 +77,7 @@ def test_aliasing_shrinks_the_memory_and_keeps_the_result(gpu):
 
 def test_the_block_size_bounds_each_allocation(gpu):
     def allocations(block_size):
+        gpu.wait_idle()  # which frees the graph of the call before
         before = gpu.device.live_objects()["DeviceMemory"]
         graph = gpu.graph(block_size=block_size)
         graph.compute("task").writes(*(graph.buffer(f"part {n}", 4096) for n in range(4))).executes(nothing)

@@ -26,8 +26,9 @@ def test_an_object_that_is_gone_cannot_be_used(gpu, use, how):
     gpu.close() if how == "close" else (gpu.release(buffer, image), gpu.wait_idle())
     with pytest.raises(sp.Refused if how == "close" else sp.InvalidInput, match=f"{how}d"):
         use(gpu, buffer, image)
-    with pytest.raises(ValueError, match="released"):
-        mapped[0]
+    for lower in (lambda: mapped[0], lambda: buffer.device_address, image.view):
+        with pytest.raises(ValueError, match="released"):
+            lower()
 
 
 def test_a_scene_cannot_be_traced_without_its_meshes(gpu, graph):
@@ -68,6 +69,15 @@ def test_a_dropped_graph_frees_its_memory_and_leaves_its_readback(gpu):
     del result
     gc.collect()
     assert live() == (buffers, 0)
+
+
+def test_released_objects_make_room_although_nothing_executes(gpu):
+    for _ in range(20):
+        gpu.release(gpu.buffer("outside", 4))
+        with gpu.graph() as graph:
+            graph.clear(graph.buffer("inside", 4))
+            graph.complete()
+    assert gpu.device.live_objects()["Buffer"] <= 2
 
 
 @pytest.mark.parametrize(
@@ -320,15 +330,17 @@ def test_an_exception_in_a_callback_names_its_task(graph, where):
 
 
 @pytest.mark.parametrize("lifetime", ["transient", "persistent"])
-@pytest.mark.parametrize("groups", [4, 5, 100])
+@pytest.mark.parametrize("groups", [256, 257, 300])
 def test_validation_catches_an_access_beyond_a_buffer(lifetime, groups, capfd):
     with sp.Gpu("lavapipe", validate=True) as gpu:
         graph, pipeline = gpu.graph(), compute(gpu, ADD, Add)
-        target, source = graph.buffer("target", 4, "uint", lifetime=lifetime), graph.buffer("source", 100, "uint")
-        graph.clear(source)
+        target, source = (
+            graph.buffer(name, size, "uint", lifetime=lifetime) for name, size in [("a", 256), ("b", 300)]
+        )
+        graph.clear(target), graph.clear(source)  # which makes them neighbours in this order
         task = graph.compute("add", Add(source=source, target=target))
         task.executes(lambda task: task.recorder.bind(pipeline, amount=1).dispatch(groups))
-        if groups > 4:
+        if groups > 256:
             with pytest.raises(sp.ValidationError, match=r"::add \].*Out of bounds"):
                 graph.execute().wait()
         else:

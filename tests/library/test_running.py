@@ -12,7 +12,7 @@ from syncproof.vulkan.instance import Lavapipe
 from syncproof_conformance.testdevice import Traits, shuffled, starving
 from syncproof_conformance.testdevice.driver import ManyQueueDriver
 from syncproof_model.fast import check
-from tests.library.support import ADD, RGBA, TOPOLOGIES, Add, add, compute, nothing, queues_of, spirv
+from tests.library.support import ADD, RGBA, TOPOLOGIES, Add, add, compute, nothing, queues_of, spirv, uses_of
 
 
 def counter(graph, name="count", lifetime="persistent"):
@@ -110,6 +110,7 @@ def test_a_task_is_switched_off_for_a_frame(gpu_for, topology):
     result, plan = graph.read_back(image, queue="graphics"), graph.plan
     assert [(graph.execute(two=two), int(result.get()[0, 0]))[1] for two in (0, 1, 1, 0)] == [1, 2, 2, 1]
     assert graph.plan is plan and len(heard) == 2
+    assert uses_of(graph, "clear image")[0].partial, "lavapipe keeps discarded contents, and another driver may not"
     with pytest.raises(sp.TaskError, match="the keyword 'two' switches it"):
         graph.execute()
 

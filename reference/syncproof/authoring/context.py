@@ -102,6 +102,11 @@ class Context:
         if self.closed:
             raise Refused("the Gpu is closed")
 
+    def make_room(self) -> None:
+        """Before allocating: free what was released and is finished with. An executing frame has just done so."""
+        if not self.turn.lock.locked():
+            self.scheduler.collect()
+
     def wait(self, *tokens: Token) -> None:
         """The layer reports what shaders did only once the host has waited for them."""
         self.scheduler.wait(*tokens)

@@ -211,6 +211,7 @@ class Gpu(Context):
 
     @contextlib.contextmanager
     def _allocated(self, made: Object, location: Location) -> Iterator[None]:
+        self.make_room()
         self.own(made, Memory(self.device, [made], location).free)
         try:
             yield

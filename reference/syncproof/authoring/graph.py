@@ -257,6 +257,7 @@ class TaskGraph(Declarations):
             raise Stale(f"the graph {self.name!r} is from before the Gpu was recreated: declare it again")
         if self._execution is None:
             self._contribute()
+            self.context.make_room()
             holdings = Holdings(self)
             try:
                 with collector_paused():

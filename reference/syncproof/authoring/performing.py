@@ -42,8 +42,8 @@ def callbacks_of(task: Lowered, prepared: Prepared, options: GraphOptions, off: 
         return observer and observe
 
     callback = surrounded if before or after or pin or task.on_host else task.callback
-    heard = map(observed, (observers.accepted, observers.discarded, observers.before_submit))
-    return Callbacks(_recording(prepared, callback), next(heard), next(heard), next(heard), prepared.reusable)
+    heard = observed(observers.accepted), observed(observers.discarded), observed(observers.before_submit)
+    return Callbacks(_recording(prepared, callback), *heard, prepared.reusable)
 
 
 def _recording(prepared: Prepared, callback: Callable[[TaskInterface], object]) -> Callable[[Recorder], None]:

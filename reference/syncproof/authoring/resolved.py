@@ -1,9 +1,12 @@
 """What a view is in one frame, and the test that its task has declared it."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias, cast
+
+import msgspec
 
 from syncproof.authoring.access import MODES, Access
 from syncproof.authoring.attachments import Placed
@@ -17,11 +20,8 @@ from syncproof_model.documents.ranges import common_spans, merge_spans
 Objects: TypeAlias = Mapping[TaskResource, tuple[Object, ...]]
 """The object behind each resource in one frame; for a double-buffered one, the current copy and then the previous."""
 
-_STAGES = ~MODES
 
-
-@dataclass(frozen=True)
-class ResourceInfo:
+class ResourceInfo(msgspec.Struct, frozen=True):
     """A part of a real buffer or image. An external's size and extent are those of the object now in it."""
 
     source: View | str
@@ -114,20 +114,21 @@ class Grants:
         """
         if not isinstance(view, View):
             raise InvalidInput(f"it cannot {action} a {type(view).__name__}: it needs a view that the task declares")
+        declared = self._declared.get((view.resource, view.is_previous), [])
+        if len(declared) == 1 and declared[0][0].view is view:
+            (_, access, _), layout = declared[0]
+            if _allows(access, wanted):
+                return access, layout
         if (view, wanted) not in self._answers:
             self._answers[view, wanted] = self._find(view, wanted, action)
         return self._answers[view, wanted]
 
     def _find(self, view: View, wanted: Access, action: str) -> tuple[Access, str | None]:
         declared = self._declared.get((view.resource, view.is_previous), [])
-        if len(declared) == 1 and declared[0][0].view is view:
-            (_, access, _), layout = declared[0]
-            if access & wanted & MODES and access & wanted & _STAGES:
-                return access, layout
         shared = [
             (attachment.access, layout, spans)
             for attachment, layout in declared
-            if attachment.view and attachment.access & wanted & MODES and attachment.access & wanted & ~MODES
+            if attachment.view and _allows(attachment.access, wanted)
             if (spans := common_spans(attachment.view.spans, view.spans))
         ]
         whole = merge_spans(view.spans)
@@ -142,6 +143,11 @@ class Grants:
         if len({layout for _, layout, _ in shared}) > 1:
             raise InvalidInput(f"it cannot {action} {view}, whose parts it has declared in different ways")
         return Access(sum(flag.value for flag in Access if covered(flag))), shared[0][1]
+
+
+@functools.cache
+def _allows(access: Access, wanted: Access) -> bool:
+    return bool(access & wanted & MODES and access & wanted & ~MODES)
 
 
 def _describe(wanted: Access) -> str:

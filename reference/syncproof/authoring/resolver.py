@@ -68,9 +68,8 @@ class Prepared:
     fitting: set[object] = field(default_factory=set)
     """The pipelines that were found to keep to its declaration."""
 
-    @functools.cached_property
-    def grants(self) -> Grants:
-        return Grants(self.attachments)
+    def __post_init__(self) -> None:
+        self.grants = Grants(self.attachments)
 
 
 class Resolver:

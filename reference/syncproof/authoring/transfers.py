@@ -1,11 +1,10 @@
 """Copies, blits and clears of whole views. Each refuses what Vulkan would leave undefined."""
 
 import math
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
-from msgspec.structs import replace as with_fields
+from msgspec.structs import replace
 
 from syncproof.authoring.context import Context
 from syncproof.authoring.errors import enumerant
@@ -125,7 +124,7 @@ def barrier(vk: Any, commands: Handle, before: Scope, after: Scope) -> None:
 def copy_zeros(context: Context, commands: Handle, image: ResourceInfo) -> Buffer:
     """Zero every mip of a compressed image, which no command clears. Release the result after the commands."""
     first, count = image.mips
-    targets = [replace(image, region=with_fields(image.region, mips=(first + mip, 1))) for mip in range(count)]
+    targets = [replace(image, region=replace(image.region, mips=(first + mip, 1))) for mip in range(count)]
     sizes = [math.prod(shape) * dtype.itemsize for shape, dtype in map(texel_form, targets)]
     zeros = host_buffer(context, "zeros", sizes[0], ["TRANSFER_SRC"])
     zeros.mapped[:] = bytes(zeros.size)

@@ -132,11 +132,11 @@ def array(ctype: str, items: list[Any] | tuple[Any, ...]) -> Struct:
 
 def output(ctype: str, command: Callable[..., Any], *arguments: Any) -> Any:
     """Call a command whose last parameter receives one `ctype`, and return that."""
-    if ffi.typeof(ctype).kind == "struct":
+    if (pointer_type := _plain_pointer(ctype)) is None:
         structure = new(ctype)
         command(*arguments, structure)
         return structure
-    result = ffi.new(f"{ctype} *")
+    result = ffi.new(pointer_type)
     command(*arguments, result)
     return result[0]
 
@@ -189,6 +189,12 @@ def _by_value(item: Any) -> Any:
 def keeping(owner: Struct, kept: list[Any] | tuple[Any, ...]) -> Struct:
     """`owner`, such that what it points to lives as long as it does."""
     return ffi.gc(owner, lambda _: kept) if kept else owner
+
+
+@functools.cache
+def _plain_pointer(ctype: str) -> Any:
+    """The type of a pointer to it, unless it is a structure."""
+    return None if ffi.typeof(ctype).kind == "struct" else ffi.typeof(f"{ctype} *")
 
 
 @functools.cache

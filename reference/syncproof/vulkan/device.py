@@ -127,13 +127,9 @@ class Device:
     def label(self, handle: Handle, name: str) -> None:
         """Name an object for the validation layer's messages and for debuggers."""
         kind, number = _key(handle)
-        info = new(
-            "VkDebugUtilsObjectNameInfoEXT",
-            objectType=_OBJECT_TYPES[kind.upper()],
-            objectHandle=number,
-            pObjectName=name,
-        )
-        self.vk.vkSetDebugUtilsObjectNameEXT(self.handle, info)
+        text = ffi.new("char[]", name.encode(errors="replace"))
+        fields = lib.VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, NULL, _OBJECT_TYPES[kind.upper()], number, text
+        self.vk.vkSetDebugUtilsObjectNameEXT(self.handle, ffi.new("VkDebugUtilsObjectNameInfoEXT *", fields))
 
     def take_messages(self) -> list[Message]:
         """What the validation layer has said since the last call."""

@@ -1,13 +1,14 @@
 """Buffers, images and views. They are created without memory; a `Memory` binds any number of them at once."""
 
 import contextlib
+import functools
 from collections.abc import Iterable
 from typing import Any
 
-from syncproof.vulkan.api import Handle, Struct, VulkanError, ffi, lib, new, output
+from syncproof.vulkan.api import NULL, Handle, Struct, VulkanError, ffi, lib, new, output
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.names import aspect_mask, constant, flags, format_value
-from syncproof_model.documents import Unavailable
+from syncproof_model.documents import InvalidInput, Unavailable
 from syncproof_model.tables.registry import FORMATS
 
 # The usage flags that each access needs, of a buffer and of an image.
@@ -69,6 +70,7 @@ class Buffer:
     """A buffer. In host-visible memory, `mapped` is its bytes."""
 
     mapped: memoryview
+    destroyed = False
 
     def __init__(
         self, device: Device, size: int, usage: Iterable[str], *, concurrent: bool = False, name: str = ""
@@ -78,9 +80,7 @@ class Buffer:
             raise Unavailable(
                 f"Buffer {name!r} has {size} bytes; {device.adapter.name} allows {device.max_buffer_size}."
             )
-        info = new(
-            "VkBufferCreateInfo", size=size, usage=flags("BUFFER_USAGE", self.usage), **_sharing(device, concurrent)
-        )
+        info = new("VkBufferCreateInfo", size=size, usage=_usage_flags(self.usage), **_sharing(device, concurrent))
         self.handle: Handle = device.create("Buffer", info)
         if name:
             device.label(self.handle, name)
@@ -88,7 +88,10 @@ class Buffer:
     @property
     def device_address(self) -> int:
         """Needs the usage SHADER_DEVICE_ADDRESS, and memory."""
-        info = new("VkBufferDeviceAddressInfo", buffer=self.handle)
+        _require_alive(self)
+        info = ffi.new(
+            "VkBufferDeviceAddressInfo *", (lib.VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL, self.handle)
+        )
         return int(self.device.vk.vkGetBufferDeviceAddress(self.device.handle, info))
 
     def requirements(self) -> Struct:
@@ -101,6 +104,7 @@ class Buffer:
             self.mapped = memoryview(ffi.buffer(mapping + offset, self.size))
 
     def destroy(self) -> None:
+        self.destroyed = True
         if hasattr(self, "mapped"):
             with contextlib.suppress(BufferError):  # so that whoever kept it gets an error, not freed memory
                 self.mapped.release()
@@ -110,6 +114,8 @@ class Buffer:
 
 class Image:
     """An optimally tiled image, 3D if it has depth and 2D otherwise. With `handle` it wraps one made elsewhere."""
+
+    destroyed = False
 
     def __init__(
         self,
@@ -145,6 +151,7 @@ class Image:
         view_type: str | None = None,
     ) -> Handle:
         """A view of `(first, count)` ranges, made once and destroyed with the image. `view_type` is a short name."""
+        _require_alive(self)
         layers = layers or (0, self.layers)
         part = (aspect_mask(aspects or self.aspects), *(mips or (0, self.mips)), *layers)
         view_type = view_type or ("3D" if self.extent[2] > 1 else "2D_ARRAY" if layers[1] > 1 else "2D")
@@ -172,6 +179,7 @@ class Image:
         """Destroy the views, and the image unless it was made elsewhere."""
         self.device.destroy(*self._views.values(), self.handle)
         self._views.clear()
+        self.destroyed = True
 
     def _create(self, create_flags: Iterable[str], concurrent: bool) -> Handle:
         info = new(
@@ -209,6 +217,16 @@ class Image:
             (*self.extent, self.mips, self.layers), (*limits, most.maxMipLevels, most.maxArrayLayers), strict=True
         )
         return all(wanted <= limit for wanted, limit in pairs) and bool(most.sampleCounts & self.samples)
+
+
+def _require_alive(resource: Buffer | Image) -> None:
+    if resource.destroyed or resource.device.closed:
+        raise InvalidInput(f"{resource.name!r} was released, or its device closed")
+
+
+@functools.cache
+def _usage_flags(usage: frozenset[str]) -> int:
+    return flags("BUFFER_USAGE", usage)
 
 
 def _sharing(device: Device, concurrent: bool) -> dict[str, Any]:
