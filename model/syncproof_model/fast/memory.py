@@ -122,7 +122,7 @@ class Memory:
             return False
         # A fault that has been reported for one read is not looked for in the next of its kind, unless it is waived.
         well = well or not (tracked.exhaustive or self._has_waived)
-        if well and (since is not None or len(cells) > WIDE) and self._ordering.takes_shortcuts:
+        if well and (since is not None or len(cells) > WIDE):
             tracked.checked[key] = len(tracked.changes)
         return well
 

@@ -28,6 +28,8 @@ from .timeline import Record, Timeline
 
 _MOST_DEPENDENCIES = 100_000
 """Shared evenly among the tasks. A thousand readers after a thousand writers would be a million."""
+_MOST_COMPARED = 5_000_000
+"""Uses. Finding the reasons for one dependency looks at all those of its task."""
 
 
 def page_content(graph: ResolvedGraph, plan: Plan, verdict: Verdict, receipt: Receipt | None) -> Record:
@@ -85,12 +87,17 @@ def task_record(
 ) -> Record:
     graph = analysis.graph
     task, earlier = graph.tasks[index], analysis.paths.declared(index)
-    listed = earlier[-max(20, _MOST_DEPENDENCIES // len(graph.tasks)) :]
+    most = max(20, _MOST_DEPENDENCIES // len(graph.tasks))
+    listed, uses = earlier[-most:], graph.uses[index]
+    if len(uses) > most:  # a set of thousands, which many tasks share
+        listed = listed[-max(1, _MOST_COMPARED // (len(graph.tasks) * len(uses))) :]
+        uses = graph.own_uses(index)
     return {
         "id": task.id,
         "sort": next((need for need in ("graphics", "compute", "transfer") if need in task.needs), "other"),
         "facts": facts,
-        "uses": [_use(use, range_of(use)) for use in graph.uses[index]],
+        "uses": [_use(use, range_of(use)) for use in uses],
+        "unlisted_uses": len(graph.uses[index]) - len(uses),
         "follows": [
             {"task": other, "reasons": describe_reasons(analysis.dependency(other, index).reasons)} for other in listed
         ],

@@ -113,6 +113,7 @@ function describeTask(task, block = task.blocks[0]) {
     facts([["runs on", where ?? element("span.wrong", "nothing: the plan never runs it")], ...task.facts]),
     violationListing(task.violations),
     listing("Uses", task.uses, (use) => [use.writes ? "writes " : "reads ", link(use.resource), describeUse(use)]),
+    task.unlisted_uses > 0 && element("p.muted", `And ${counted(task.unlisted_uses, "use")} through its sets.`),
     listing("Must follow", task.follows, dependency),
     task.unlisted > 0 &&
       element("p.muted", `And ${task.unlisted} earlier ones, which \`syncproof explain --task\` lists.`),
