@@ -1,6 +1,7 @@
 """Whole runs: the cases, the workloads, frames, the world around a plan, and plans that are wrong."""
 
 from importlib.resources import files
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -8,8 +9,8 @@ from msgspec.structs import replace
 from benchmarks.workloads import SHAPES, make
 from syncproof.runtime import DeviceLost, Scheduler
 from syncproof_conformance.replay import NotRunnable, shaders
+from syncproof_conformance.replay.alarms import is_false_alarm
 from syncproof_conformance.replay.execution import LONGEST_BATCH
-from syncproof_fuzz.trees import parts, put
 from syncproof_model.documents import (
     TOPOLOGIES,
     Barrier,
@@ -24,8 +25,9 @@ from syncproof_model.documents import (
     Wait,
     decode,
     from_builtins,
+    resolve_graph,
 )
-from syncproof_model.fast import broken_rules, check
+from syncproof_model.fast import check
 from tests.device.graphs import READ, WRITE, buffer, compiled, graph, image, task, use, without_waits
 
 CASES = [
@@ -59,13 +61,15 @@ def test_a_case_runs_if_it_is_right_and_fails_without_hanging_if_it_is_wrong(rep
     assert outcome.ok == (case.expect == "ok"), outcome.problems
 
 
-def test_the_layer_forgetting_a_read_between_two_writes_does_not_fail_a_right_plan(replayer):
-    workload = from_builtins(make("ranges", 60), Graph)
-    plan = compiled(workload, "same-family")
-    for path, entry in parts(plan, Barrier):
-        lesser = put(plan, path, replace(entry, src_access=(), dst_access=()))
-        plan = plan if broken_rules(workload, lesser) else lesser
-    assert assert_runs(replayer, workload, plan).false_alarms
+@pytest.mark.parametrize(
+    ("shown_to", "is_right", "aside"), [("READ", True, True), ("READ", False, False), ("WRITE", True, False)]
+)
+def test_the_layer_forgetting_a_read_between_two_writes_does_not_fail_a_right_plan(shown_to, is_right, aside):
+    barriers = f"VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT(VK_ACCESS_2_SHADER_STORAGE_{shown_to}_BIT)"
+    prior = "VK_PIPELINE_STAGE_2_COPY_BIT"
+    text = f"hazard_type = WRITE_AFTER_WRITE\nprior_access = {prior}\nwrite_barriers = {barriers}\n"
+    message, document = SimpleNamespace(id="SYNC-HAZARD-WRITE-AFTER-WRITE", text=text, labels=()), graph([buffer()])
+    assert is_false_alarm(message, resolve_graph(document), compiled(document), is_right) == aside
 
 
 @pytest.mark.parametrize("topology", TOPOLOGIES)

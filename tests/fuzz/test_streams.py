@@ -6,6 +6,7 @@ from itertools import islice
 import pytest
 from vulkan_object import get_vulkan_object
 
+from benchmarks.agreement import streams
 from benchmarks.layer_replay import can_replay, layer_messages
 from syncproof_fuzz.campaign import Campaign
 from syncproof_fuzz.choices import Seeded
@@ -15,6 +16,7 @@ from syncproof_fuzz.streams.generate import right_program
 from syncproof_fuzz.streams.mutations import changes, damaged, name_of
 from syncproof_fuzz.targets import judge, read_trial
 from syncproof_fuzz.trial import save_failure
+from syncproof_model.recordings import check_calls
 from syncproof_model.recordings.commands import COMMANDS
 
 PROGRAMS = [right_program(Seeded(seed)).lines for seed in range(150)]
@@ -102,3 +104,8 @@ def test_a_planted_false_alarm_is_found_shrunk_and_replayed(monkeypatch, tmp_pat
     assert judge(trial, Reference()).why == failure.why
     monkeypatch.undo()
     assert judge(trial, Reference()) is None
+
+
+def test_a_read_after_a_pass_does_not_lean_on_a_dependency_into_it():
+    kind, lines = next(streams(520))
+    assert kind == "right" and check_calls(lines).ok

@@ -52,7 +52,7 @@ def test_memory_does_not_grow_with_the_frames():
         return most
 
     peak(10)
-    assert peak(4000) < 1.2 * peak(800)
+    assert peak(8000) < 800_000  # it is a third of that, so a leak of one object a frame would show
 
 
 def test_z3_gives_a_witness_from_the_slice_around_a_finding(monkeypatch):

@@ -101,7 +101,7 @@ def _verdict(case: Case, _: Features) -> list[Trial]:
 
 
 def _case(case: Case, features: Features) -> Iterator[Trial]:
-    topology = Topology(case.plan.queues)
+    topology = Topology(case.plan.queues, case.plan.features)
     # The contract has no device features, which such a case may need.
     if features.allows(case.graph, topology) and (features.rare_uses or not case.plan.features):
         yield _declaration(case.graph, topology)

@@ -245,7 +245,7 @@ class _Generator:
             wanted, draws = [*wanted, [pairs[-1][0], *needs]], [*draws, draw]
             dependencies.append(SubpassDependency(0, 1, scope(_COLOUR), scope(_INPUT | _COLOUR), choices.below(2)))
 
-        attachments = [attachment for _, attachment in pairs]
+        attachments, inside = [attachment for _, attachment in pairs], []
         for number, entries in enumerate([tracker.dependencies(queue, needs) for needs in wanted]):
             for entry in entries:
                 position = next((n for n, (need, _) in enumerate(pairs) if need.cell.part is entry.on), None)
@@ -253,10 +253,13 @@ class _Generator:
                     tracker.place(queue, [entry])
                     continue
                 dependencies.append(SubpassDependency(None, number, entry.source, entry.destination))
+                inside += [need for need in wanted[number] if not need.writes and need.part == entry.on]
                 if entry.layouts and position is not None:
                     image = attachments[position].image.at(layout=entry.layouts[0])
                     attachments[position] = attachments[position]._replace(image=image)
         tracker.done(need for needs in wanted for need in needs)
+        for need in inside:  # a dependency into a subpass shows nothing to what comes after the pass
+            need.cell.shown -= need.kinds
         if has_second:
             pairs[0][0].cell.read |= {"FRAGMENT_SHADER"}
         for position, (need, attachment) in enumerate(pairs):

@@ -87,7 +87,9 @@ def read_trial(path: Path, targets: Mapping[str, Target] = TARGETS) -> Trial:
         text = read_text(path).encode()
         if decode(text, _Origin).target is None:
             case = decode(text, Case)
-            trial = Trial(target="declarations", graph=case.graph, topology=Topology(case.plan.queues))
+            trial = Trial(
+                target="declarations", graph=case.graph, topology=Topology(case.plan.queues, case.plan.features)
+            )
         else:
             trial = decode(text, Failure).trial
         if trial.target not in targets:

@@ -166,7 +166,7 @@ def _targets(
 
 
 def _outermost(instance: Instance, progress: Progress, number: int, others: range) -> list[tuple[int, Target]]:
-    """What this subpass uses and none of the `others` does. With multiview, each view is loaded and stored by itself."""
+    """What this subpass uses and none of the `others` does. With multiview, each view loads and stores by itself."""
     subpasses, found = progress.definition.subpasses, []
     for attachment in subpasses[number].uses.keys() - {subpasses[number].shading_rate}:
         masks = [subpasses[other].views for other in others if attachment in subpasses[other].uses]
@@ -193,7 +193,7 @@ def _close(buffer: CommandBuffer, progress: Progress, dst: int) -> None:
 
 
 def _transition(buffer: CommandBuffer, instance: Instance, progress: Progress, at: int) -> None:
-    """With multiview they cover the layers of every view. Of a 3D image, they cover all slices before `maintenance9`."""
+    """With multiview they cover the layers of every view. Of a 3D image, all slices before `maintenance9`."""
     definition = progress.definition
     area = instance.area._replace(views=reduce(or_, (subpass.views for subpass in definition.subpasses)))
     whole_mip = "maintenance9" not in buffer.device.features

@@ -61,7 +61,7 @@ class Dependency(Struct, eq=False):
 
 
 class Transitions(Struct, eq=False):
-    """Automatic transitions that follow the same dependencies, and precede the same (`renderpass-layout-transitions`)."""
+    """Automatic transitions that follow and precede the same dependencies (`renderpass-layout-transitions`)."""
 
     at: int
     """The subpass that they come before, or the number of subpasses for the end."""
@@ -159,7 +159,7 @@ class RenderPass:
     def _around(
         self, users: list[int], earlier: list[int], later: list[int]
     ) -> tuple[tuple[Dependency, ...], tuple[Dependency, ...]]:
-        """The dependencies that a transition follows and precedes. For an attachment that no subpass uses, any will do."""
+        """The dependencies that a transition follows and precedes. If no subpass uses it, any will do."""
         users = users or list(range(len(self.subpasses)))
         return (
             tuple(

@@ -32,7 +32,7 @@ def cost_of(graph: ResolvedGraph, plan: Plan) -> Cost:
 def reference_for(graph: ResolvedGraph, plan: Plan) -> Compilation:
     """On the same queues, sharing memory and repeating if `plan` does."""
     options = Options(alias=bool(plan.memory), in_flight=plan.repeat.in_flight if plan.repeat else None)
-    return compile_in_detail(graph, Topology(plan.queues), options)
+    return compile_in_detail(graph, Topology(plan.queues, plan.features), options)
 
 
 def lower_bounds(graph: ResolvedGraph, plan: Plan) -> Cost:
