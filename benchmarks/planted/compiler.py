@@ -165,14 +165,14 @@ CONTRACT_FAULTS = (
     Fault(
         "one-wait-stands-for-all-queues",
         "compiler.waits",
-        "for lane, position, _ in waits)",
-        "for lane, position, _ in waits[:1])",
+        "for wait in waits)",
+        "for wait in waits[:1])",
     ),
     Fault(
         "a-third-queue-is-assumed-to-be-up-to-date",
-        "compiler.waits",
-        "clock[block.lane] = block.steps[-1].position",
-        "clock = [block.steps[-1].position] * len(clock)",
+        "compiler.elision",
+        "brings[lane] = position",
+        "brings = [position] * len(known)",
     ),
     Fault(
         "buffer-barriers-count-as-global",
@@ -211,9 +211,9 @@ EXTENSION_FAULTS = (
     ),
     Fault(
         "one-frame-too-few-is-in-flight",
-        "compiler.waits",
-        "(options.in_flight or 1) - 1",
-        "max((options.in_flight or 1) - 2, 0)",
+        "compiler.elision",
+        "(in_flight - 1)",
+        "max(in_flight - 2, 0)",
     ),
     Fault("history-barriers-name-the-current-copy", "compiler.entries", "copy.previous,", "False,"),
     Fault("the-host-gets-no-barrier", "compiler.tracking", "self._show_to_host(step, requirement)", "pass"),
