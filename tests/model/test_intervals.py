@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from syncproof_model.trace import intervals
+from syncproof_model.documents import intervals
 
 
 class Painted(intervals.Piece):

@@ -11,8 +11,8 @@ from itertools import groupby
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ..documents.intervals import Line, Piece
 from ..documents.ranges import Span, Spans
-from ..trace.intervals import Line, Piece
 from ..trace.ops import Bind
 from .cells import Tracked
 from .custody import cancel_release

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from ..documents.intervals import Line, Piece
 from ..documents.ranges import Spans
 from ..tables.layouts import UNDEFINED
-from ..trace.intervals import Line, Piece
 from ..trace.ops import Bind, Create, Effect
 from .clocks import LATEST
 from .events import Access, Dependency, Log, Role

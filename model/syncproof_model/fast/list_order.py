@@ -3,8 +3,8 @@
 Most resources are used in list order, which two numbers show. Only a use that may be out of order pays for ranges.
 """
 
+from ..documents.intervals import Line, Piece
 from ..documents.ranges import Spans
-from ..trace.intervals import Line, Piece
 from .cells import Tracked
 from .events import Access, are_twins
 from .findings import Found, Report

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
+from ..documents.intervals import Line, Piece
 from ..documents.ranges import Span, Spans
-from ..trace.intervals import Line, Piece
 from .events import Access
 
 _END = 1 << 200

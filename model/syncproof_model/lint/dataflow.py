@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from ..documents import ResolvedGraph, ResolvedUse, Resource
+from ..documents.intervals import Line, Piece
 from ..documents.ranges import Span, cell_count
 from ..documents.resources import starts_of
-from ..trace.intervals import Line, Piece
 
 Spots = dict[tuple[int, int], list[Span]]
 """Cells, by the positions of a task and a resource."""

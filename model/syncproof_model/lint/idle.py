@@ -12,13 +12,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ..documents import Barrier, Packet, Plan, Queue, Region, ResolvedGraph, ResolvedUse
+from ..documents.intervals import Line, Piece
 from ..documents.ranges import Spans, aspect_at, spans_of
 from ..documents.resources import starts_of
 from ..plans.steps import Flaws
 from ..plans.timeline import schedule, unroll
 from ..tables.layouts import UNDEFINED, for_aspect
 from ..trace.effects import transfer_half
-from ..trace.intervals import Line, Piece
 from .sites import Site, is_barrier_write
 
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ..documents import HOST_QUEUE, Packet, Place, Plan, Receipt, ResolvedGraph, Submission
+from ..documents.intervals import Line, Piece
 from ..documents.ranges import cell_count
 from ..tables.stages import NO_STAGE, second_scope
-from ..trace.intervals import Line, Piece
 from .placement import check_semaphores
 from .steps import Flaws
 from .timeline import Frame, Frames, is_in_plan

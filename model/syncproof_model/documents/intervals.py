@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..documents.ranges import Span
+from .ranges import Span
 
 
 class Piece(Struct, gc=False, eq=False):
