@@ -95,11 +95,7 @@ def _is_between_twins(message: Message, graph: ResolvedGraph) -> bool:
     if len(parties) < 2:
         return False
     first, second = (
-        {
-            (use.resource, use.mode.stage, frozenset(use.mode.access))
-            for use in graph.uses[task]
-            if use.mode.concurrent and use.mode.writes
-        }
+        {(use.resource, use.mode.twins) for use in graph.uses[task] if use.mode.concurrent and use.mode.writes}
         for task in parties.values()
     )
     return not first.isdisjoint(second)

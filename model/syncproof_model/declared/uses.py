@@ -122,4 +122,4 @@ def _as_bounded(mode: Mode, assumes: str) -> Mode:
 
 @cache
 def _as_twin(mode: Mode, declared: Mode) -> Mode:
-    return replace(mode, concurrent=True, access=declared.access)
+    return replace(mode, concurrent=True, access=declared.access, across_stages=declared.across_stages)

@@ -68,6 +68,7 @@ def _rewriting(mode: Mode) -> Mode | None:
         needs_contents=False,
         leaves="as they were",
         any_layout=True,
+        across_stages=mode.across_stages,
     )
 
 

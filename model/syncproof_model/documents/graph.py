@@ -131,3 +131,5 @@ class Graph(Document, frozen=True, tag_field="format", tag="syncproof.graph/1"):
     sets: tuple[ResourceSet, ...] = ()
     completions: tuple[Completion, ...] = ()
     versions: tuple[Version, ...] = ()
+    concurrent_across_stages: bool = False
+    """All `concurrent` writes are twins, whatever their stages and accesses, as in Daxa."""

@@ -47,7 +47,7 @@ def resolve_graph(graph: Graph | ResolvedGraph) -> ResolvedGraph:
     resource_index = index_ids(graph.resources, "resources")
     resources = _resolve_resources(graph.resources, completions)
     task_index = index_ids(graph.tasks, "tasks")
-    resolver = _UseResolver(resources, resource_index)
+    resolver = _UseResolver(resources, resource_index, graph.concurrent_across_stages)
 
     index_ids(graph.sets, "sets")
     sets = {}
@@ -94,8 +94,8 @@ def _resolve_resources(resources: Sequence[Resource], completions: Mapping[str, 
 class _UseResolver:
     """Resolves each distinct use once."""
 
-    def __init__(self, resources: tuple[Resource, ...], index: dict[str, int]) -> None:
-        self._resources, self._index = resources, index
+    def __init__(self, resources: tuple[Resource, ...], index: dict[str, int], across_stages: bool) -> None:
+        self._resources, self._index, self._across_stages = resources, index, across_stages
         self._known: dict[Use, ResolvedUse] = {}
         self.saw_layout_or_host = False
 
@@ -110,7 +110,8 @@ class _UseResolver:
 
     def _first_seen(self, use: Use) -> ResolvedUse:
         position = look_up(self._index, use.resource, "resource")
-        resolved = self._known[use] = resolve_use(use, position, self._resources[position])
+        resolved = resolve_use(use, position, self._resources[position], across_stages=self._across_stages)
+        self._known[use] = resolved
         if use.layout or resolved.mode.stage == HOST:
             self.saw_layout_or_host = True
         return resolved

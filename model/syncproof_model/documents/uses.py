@@ -50,11 +50,28 @@ class Mode(msgspec.Struct, frozen=True, eq=False):
     sees_available: bool = False
     """It needs no visibility operation."""
     atomic: bool = False
+    across_stages: bool = False
+    """A concurrent write that is the twin of every other."""
 
     @property
     def twins(self) -> object:
         """Equal for uses that need no order with each other; None for most."""
-        return "atomic" if self.atomic else (self.stage, frozenset(self.access)) if self.concurrent else None
+        if self.atomic or not self.concurrent:
+            return "atomic" if self.atomic else None
+        return "any write" if self.across_stages else (self.stage, frozenset(self.access))
+
+
+def why_not_twins(one: Mode | None, other: Mode | None) -> str:
+    """A clause for a finding between two uses of one resource, if both are `concurrent`."""
+    if not (one and other and one.concurrent and other.concurrent) or one.twins == other.twins:
+        return ""
+    if not (one.writes and other.writes):
+        return "; both are concurrent, but one only reads, so they are not twins"
+    differ = "stages" if one.stage != other.stage else "accesses"
+    return (
+        f"; both are concurrent, but their {differ} differ, so they are not twins"
+        " unless the graph says `concurrent_across_stages`"
+    )
 
 
 class ResolvedUse(msgspec.Struct, frozen=True, gc=False):
@@ -65,7 +82,7 @@ class ResolvedUse(msgspec.Struct, frozen=True, gc=False):
     previous: bool = False
 
 
-def resolve_use(use: Use, position: int, resource: Resource) -> ResolvedUse:
+def resolve_use(use: Use, position: int, resource: Resource, *, across_stages: bool = False) -> ResolvedUse:
     """`use` of the resource at `position`. Raises `ValueError` if it is not valid."""
     spans = spans_of(resource, use)
     partial = use.partial
@@ -76,7 +93,14 @@ def resolve_use(use: Use, position: int, resource: Resource) -> ResolvedUse:
         raise InvalidInput(f"{resource.id!r} is not double-buffered, so it has no previous copy")
     aspects = (use.aspects and short_mask("aspect", use.aspects)) or aspects_of(resource)
     mode = _mode(use.stage, use.access, use.layout, aspects, use.concurrent, partial, use.clears, resource.kind)
+    if across_stages and mode.concurrent and mode.writes:
+        mode = _across_stages(mode)
     return ResolvedUse(position, spans, mode, use.previous)
+
+
+@lru_cache(maxsize=4096)
+def _across_stages(mode: Mode) -> Mode:
+    return msgspec.structs.replace(mode, across_stages=True)
 
 
 @lru_cache(maxsize=4096)

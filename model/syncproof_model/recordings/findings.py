@@ -114,7 +114,7 @@ class Findings:
             about, message, fix = misuse.about, f"{second} {misuse.text} {first}: {describe(misuse.about)}", misuse.fix
         else:
             assert found.resource
-            about, message = found.resource.about, _message(found)
+            about, message = found.resource.about, _message(found) + found.why_not_twins
             fix = fix_for(found, version_2=self.notes.uses_synchronization2)
         assumes = "; ".join(dict.fromkeys(party.mode.assumes for party in parties if party.mode and party.mode.assumes))
         if any(party.step.is_empty for party in parties):

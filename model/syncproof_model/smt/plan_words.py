@@ -56,7 +56,7 @@ class PlanWords:
         )
 
     def of_fault(self, witnessed: Witnessed) -> Violation:
-        fault, message = witnessed.fault, witnessed.message
+        fault, message = witnessed.fault, witnessed.message + witnessed.fault.why_not_twins
         parties: list[Party] = [party for party in (fault.earlier, fault.later) if party and party.step]
         steps: list[Step] = [party.step for party in parties]
         if isinstance(fault.about, Wanted):

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ..documents import Mode
 from ..documents.ranges import Span
+from ..documents.uses import why_not_twins
 from .ops import Action, Create, Effect, Queue
 
 Actor = Action | Literal["use", "mark"]
@@ -44,6 +45,12 @@ class Fault(Struct):
     """Of a mark."""
     positions: tuple[int, int] = (0, 0)
     """How many operations of the trace precede the earlier and the later access."""
+
+    @property
+    def why_not_twins(self) -> str:
+        """A clause for the message of a race between two concurrent uses."""
+        earlier, later = self.earlier, self.later
+        return why_not_twins(earlier.mode, later.mode) if earlier and later and self.rule.startswith("hazard.") else ""
 
     @property
     def loose(self) -> str:

@@ -48,12 +48,14 @@ ANYTHING = Usage(ALL_COMMANDS, ("MEMORY_READ", "MEMORY_WRITE"), needs_contents=T
 
 @lru_cache(maxsize=4096)
 def usage_of(mode: Mode, layout: str | None) -> Usage:
+    # Not `mode.twins`: a group shares the barrier before it, so twins in different stages are ordered all the same.
+    twins = (mode.stage, frozenset(mode.access)) if mode.concurrent else None
     return Usage(
         stages=(mode.stage,),
         access=mode.access,
         kinds=mode.reads | mode.writes,
         writes=bool(mode.writes),
-        sharing=mode.twins if mode.writes else READING,
+        sharing=twins if mode.writes else READING,
         needs_contents=mode.needs_contents or mode.leaves == "as they were",
         layout=layout,
         layout_is_free=mode.layout is None,

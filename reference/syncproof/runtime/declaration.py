@@ -28,6 +28,7 @@ class Declaration:
         self._lock = threading.Lock()
         self._readers = 0
         self._name = graph.name if graph else ""
+        self._across_stages = bool(graph and graph.concurrent_across_stages)
         self.reset()
         for field, items in self._items.items():
             for item in getattr(graph, field, ()):
@@ -40,7 +41,7 @@ class Declaration:
         """As a document. It is validated when it is admitted."""
         with self._lock:
             fields: dict[str, Any] = {field: tuple(items.values()) for field, items in self._items.items()}
-            return Graph(name=self._name, **fields)
+            return Graph(name=self._name, concurrent_across_stages=self._across_stages, **fields)
 
     def add(self, item: Resource | ResourceSet | Completion | Version) -> None:
         with self._changing():

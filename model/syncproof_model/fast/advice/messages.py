@@ -5,6 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from ...documents import HOST_QUEUE, Plan, ResolvedGraph
+from ...documents.uses import why_not_twins
 from ...tables.layouts import PRESENT_SRC
 from ..events import Access
 from ..search import Finding, place_of
@@ -21,7 +22,10 @@ class Messages:
         assert finding.resource is not None
         resource = self._graph.resources[finding.resource]
         if finding.lacks_dependency:
-            return self._lack_of_dependency(finding, what, earlier, later)
+            assert finding.earlier and finding.later
+            modes = finding.earlier.role.mode, finding.later.role.mode
+            twins = why_not_twins(*modes) if finding.rule.startswith("hazard.") else ""
+            return self._lack_of_dependency(finding, what, earlier, later) + twins
         needs = f"{later} needs the contents of {what}"
         match finding.rule:
             case "order.reversed":
