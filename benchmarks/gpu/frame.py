@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 import syncproof as sp
-from syncproof.authoring.pipelines import ComputePipeline, RasterPipeline
+from syncproof.authoring.shaders.pipelines import ComputePipeline, RasterPipeline
 
 SLOTS = 4
 """The host keeps the results of this many frames."""

@@ -28,7 +28,8 @@ from syncproof.runtime import (
     Stale,
     Suspended,
 )
-from syncproof.runtime.simulated_backend import SimulatedBackend, failing, stand_ins
+from syncproof.runtime.backend.simulated import SimulatedBackend, failing
+from syncproof.runtime.simulation import stand_ins
 from syncproof_model.documents import TOPOLOGIES, Graph, Resource, Task, Use
 from syncproof_model.fast import check
 

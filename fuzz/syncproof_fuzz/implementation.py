@@ -75,6 +75,6 @@ class Reference:
             raise Refused(str(error)) from None
 
     def submit(self, graph: Graph, plan: Plan, rejections: Sequence[int], frames: int, retry: bool = True) -> Receipt:
-        from syncproof.runtime.simulated_backend import simulate
+        from syncproof.runtime.simulation import simulate
 
         return simulate(graph, plan, rejections, frames, retry, checker=fast.check)

@@ -14,6 +14,7 @@ from syncproof_model.documents import TOPOLOGIES, Graph, from_builtins
 from syncproof_tools.recorder import environment
 from syncproof_tools.recorder.tap import Tap
 from tests.declared.scenes import buffer, task, use
+from tests.device import graphs as made
 from tests.recordings.twins import COPIED, COPY_READ, FILLED, LOADED
 
 TASKS = [
@@ -26,10 +27,15 @@ GRAPH = from_builtins({"format": "syncproof.graph/1", "resources": [*map(buffer,
 
 
 @pytest.fixture(scope="module")
-def wrong_calls():
-    plan = compile_graph(GRAPH, TOPOLOGIES["same-family"])
+def recorded():
     with closing(Tap()) as tap, Replayer(tap=tap) as replayer:
-        yield lambda: replayer.run(GRAPH, plan, thorough=False).wrong_calls
+        yield replayer
+
+
+@pytest.fixture(scope="module")
+def wrong_calls(recorded):
+    plan = compile_graph(GRAPH, TOPOLOGIES["same-family"])
+    return lambda: recorded.run(GRAPH, plan, thorough=False).wrong_calls
 
 
 def plant(monkeypatch, method, change):
@@ -106,3 +112,48 @@ def test_without_a_recorder_conform_says_so(syncproof, monkeypatch, tmp_path):
     ran = syncproof("conform", "--only", "device/single/0", "--report", "report.json")
     assert ran.status == 0 and "NOT RECORDED" in ran.out and "no recorder" in (tmp_path / "report.json").read_text()
     assert "NOT RECORDED" not in syncproof("conform", "--only", "verdicts").out
+
+
+HANDED_OFF = {"final": {"family": 1, "handoff": True}}
+
+
+@pytest.mark.parametrize(
+    ("image", "tasks"),
+    [
+        (made.image(**HANDED_OFF), [made.task("fill", made.use(made.WRITE), queue="gfx0")]),
+        (made.image(lifetime="imported", initial={"layout": "UNDEFINED", "family": 0}, **HANDED_OFF), []),
+        (made.image(lifetime="imported", initial={"layout": "UNDEFINED", "family": 0}, final={"family": 1}), []),
+    ],
+)
+def test_a_transfer_that_names_no_layout_is_valid_vulkan(recorded, image, tasks):
+    graph = made.graph([image], *tasks)
+    assert recorded.run(graph, made.compiled(graph), thorough=False).problems == []
+
+
+def passes(aspect, *ways, **more):
+    accesses = [f"DEPTH_STENCIL_ATTACHMENT_{way}" for way in ways]
+    stages = "EARLY_FRAGMENT_TESTS", "LATE_FRAGMENT_TESTS"
+    return [made.use((stage, *accesses), aspects=[aspect], **more) for stage in stages]
+
+
+SAMPLED_STENCIL = made.use(("FRAGMENT_SHADER", "SHADER_SAMPLED_READ"), aspects=["STENCIL"], layout="READ_ONLY_OPTIMAL")
+
+
+@pytest.mark.parametrize(
+    "uses",
+    [
+        [*passes("DEPTH", "WRITE"), *passes("STENCIL", "WRITE")],
+        [*passes("DEPTH", "READ", "WRITE"), made.use(made.READ, aspects=["STENCIL"], layout="GENERAL")],
+        [*passes("DEPTH", "READ", "WRITE"), SAMPLED_STENCIL | {"layers": [1, 1]}],
+        [*passes("STENCIL", "READ", "WRITE"), *passes("DEPTH", "READ", layout="READ_ONLY_OPTIMAL")],
+        passes("DEPTH", "WRITE")[1:],
+    ],
+)
+def test_a_pass_on_one_aspect_does_not_race_on_the_other(recorded, uses):
+    graph = made.graph(
+        [made.image(format="D32_SFLOAT_S8_UINT", layers=2, lifetime="persistent")],
+        made.task("fill", made.use(made.WRITE)),
+        made.task("draw", *uses),
+        made.task("look", SAMPLED_STENCIL),
+    )
+    assert recorded.run(graph, made.compiled(graph, "single"), thorough=False).problems == []

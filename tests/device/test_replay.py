@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from benchmarks.workloads import SHAPES, make
 from syncproof.runtime import DeviceLost, Scheduler
-from syncproof_conformance.replay import NotRunnable, shaders
+from syncproof_conformance.replay import NotRunnable
 from syncproof_conformance.replay.alarms import is_false_alarm
 from syncproof_conformance.replay.execution import LONGEST_BATCH
 from syncproof_model.documents import (
@@ -45,10 +45,6 @@ def assert_runs(replayer, graph, plan, frames=1):
     assert check(graph, plan, outcome.receipt).violations == ()
     assert {submission.frame for submission in outcome.receipt.submissions} == set(range(frames))
     return outcome
-
-
-def test_the_shipped_spirv_was_built_from_this_glsl():
-    assert shaders._archive().comment == shaders.fingerprint(), "run python -m syncproof_conformance.replay.shaders"
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.receipt is None], ids=lambda case: case.name)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import syncproof as sp
-from syncproof.authoring import immediate
+from syncproof.authoring.commands import immediate
 from syncproof.vulkan import memory, pipelines
 from syncproof.vulkan.api import address, text
 from syncproof.vulkan.device import Device

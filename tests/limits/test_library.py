@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import syncproof as sp
-from syncproof.authoring import transfers
+from syncproof.authoring.commands import transfers
 from tests.library.support import RGBA, raster
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from syncproof.runtime import Scheduler
-from syncproof.runtime.simulated_backend import SimulatedBackend, failing
+from syncproof.runtime.backend.simulated import SimulatedBackend, failing
 from tests.runtime.frames import DISCRETE
 
 

@@ -18,7 +18,8 @@ from syncproof.runtime import (
     Token,
     Unschedulable,
 )
-from syncproof.runtime.simulated_backend import SimulatedBackend, stand_ins
+from syncproof.runtime.backend.simulated import SimulatedBackend
+from syncproof.runtime.simulation import stand_ins
 from syncproof_model.documents import (
     Barrier,
     Completion,
@@ -93,7 +94,7 @@ def test_a_change_during_an_attempt_or_admission_is_refused_and_changes_nothing(
         return PLAN
 
     declaration = Declaration(GRAPH)
-    monkeypatch.setattr("syncproof.runtime.admission.resolve_plan", lambda *_: refused())
+    monkeypatch.setattr("syncproof.runtime.programs.admission.resolve_plan", lambda *_: refused())
     program = scheduler.admit(declaration, PLAN)
     with scheduler.begin(program, RESOURCES) as attempt:
         attempt.record(0)

@@ -21,8 +21,10 @@ from syncproof.runtime import (
     Semaphore,
     TimedOut,
 )
-from syncproof.runtime.simulated_backend import SimulatedBackend, SimulatedSemaphore, failing, stand_ins
-from syncproof_model.documents import Barrier, Graph, InvalidInput, Repeat, Resource, Signal, Wait
+from syncproof.runtime.backend.simulated import SimulatedBackend, SimulatedSemaphore, failing
+from syncproof.runtime.simulation import stand_ins
+from syncproof.runtime.tracking.layouts import with_named_layouts
+from syncproof_model.documents import Barrier, Graph, InvalidInput, Repeat, Resource, Signal, Wait, resolve_graph
 from syncproof_model.fast import broken_rules
 from tests.runtime.frames import DISCRETE, GRAPH, PLAN, idle_graph, packet, plan_of
 
@@ -399,6 +401,14 @@ def test_a_transfer_without_layouts_is_given_the_current_ones(scheduler, backend
     for batch in (*backend.pending["gfx0"], *backend.pending["comp0"]):
         entries = [(b.mips, b.old_layout, b.new_layout) for b, _ in batch.commands.handle[-1]]
         assert entries == [((n, 1), layout, layout) for n, layout in enumerate(LAYOUTS)]
+
+
+def test_a_transfer_whose_layout_varies_among_later_frames_is_not_given_one():
+    image = Resource("image", "image", format="R8_UNORM", extent=(2, 2, 1), lifetime="persistent")
+    first, later = (Barrier("image", old_layout="UNDEFINED", new_layout=new) for new in LAYOUTS)
+    release = Barrier("image", src_family=0, dst_family=1)
+    plan = plan_of(packet("gfx0", first), repeat=Repeat(2, (packet("gfx0", release, later),)))
+    assert with_named_layouts(resolve_graph(Graph((image,), ())), plan) == plan
 
 
 def test_barriers_follow_swapped_and_double_buffered_resources(scheduler, backend):

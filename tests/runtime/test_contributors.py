@@ -6,7 +6,8 @@ import pytest
 
 from syncproof.compiler import Options
 from syncproof.runtime import Callbacks, Declaration, Generations, Layer, Rejected, declare_output
-from syncproof.runtime.simulated_backend import failing, stand_ins
+from syncproof.runtime.backend.simulated import failing
+from syncproof.runtime.simulation import stand_ins
 from syncproof_model.documents import Graph, InvalidInput, Resource, Task, Use, Version
 from syncproof_model.fast import check
 

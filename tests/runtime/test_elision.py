@@ -4,7 +4,8 @@ import pytest
 from msgspec.structs import astuple
 
 from syncproof.runtime import Callbacks, Declaration, Semaphore, SwapchainImage
-from syncproof.runtime.simulated_backend import SimulatedSemaphore, simulate, stand_ins
+from syncproof.runtime.backend.simulated import SimulatedSemaphore
+from syncproof.runtime.simulation import simulate, stand_ins
 from syncproof_conformance.cases import load_cases
 from syncproof_model.documents import Completion, Graph, Repeat, Resource, Signal, SwapchainOperation, Wait
 from syncproof_model.fast import check

@@ -15,7 +15,7 @@ from dataclasses import replace
 import pytest
 
 from syncproof.runtime import DeviceLost, Refused, Rejected, Scheduler, Stale, Suspended
-from syncproof.runtime.simulated_backend import failing
+from syncproof.runtime.backend.simulated import failing
 from syncproof.vulkan.backend import VulkanBackend
 from syncproof_model.fast import check
 from tests.runtime.frames import GRAPH, PLAN, TASKS, Scene, observed

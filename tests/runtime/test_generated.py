@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from syncproof.compiler import Options, compile_graph
 from syncproof.runtime import Declaration, Rejected, Scheduler
-from syncproof.runtime.simulated_backend import SimulatedBackend, failing, simulate, stand_ins
+from syncproof.runtime.backend.simulated import SimulatedBackend, failing
+from syncproof.runtime.simulation import simulate, stand_ins
 from syncproof.runtime.waits import Waits
 from syncproof_fuzz import foreign
 from syncproof_fuzz.choices import Seeded

@@ -4,7 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from syncproof.runtime import Callbacks, Declaration, Refused, Rejected, Scheduler, Stale
-from syncproof.runtime.simulated_backend import failing, stand_ins
+from syncproof.runtime.backend.simulated import failing
+from syncproof.runtime.simulation import stand_ins
 from syncproof.vulkan.backend import VulkanBackend
 from syncproof_model.documents import (
     Barrier,

@@ -4,9 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from syncproof.runtime import Declaration, Scheduler, elision
-from syncproof.runtime.program import Program
+from syncproof.runtime.attempts.transaction import Transaction
+from syncproof.runtime.programs.program import Program
 from syncproof.runtime.timelines import Timelines
-from syncproof.runtime.transaction import Transaction
 from syncproof_conformance.lifecycle import check_lifecycle
 
 

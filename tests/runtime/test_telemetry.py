@@ -6,7 +6,7 @@ import pytest
 
 from syncproof.compiler import Options
 from syncproof.runtime import Callbacks, Declaration, Scheduler, Timings
-from syncproof.runtime.simulated_backend import SimulatedBackend
+from syncproof.runtime.backend.simulated import SimulatedBackend
 from syncproof.runtime.telemetry import FrameTiming, Interval, PacketTiming
 from syncproof.vulkan.backend import VulkanBackend
 from syncproof_model.documents import Counts, Graph, Hints, Task, decode, encode

@@ -22,6 +22,7 @@ from syncproof.runtime import (
 )
 from syncproof.vulkan.api import VulkanError, lib, new
 from syncproof.vulkan.backend import VulkanBackend
+from syncproof.vulkan.backend_barriers import vulkan_layouts
 from syncproof.vulkan.memory import Memory
 from syncproof.vulkan.resources import Buffer, Image
 from syncproof_conformance.testdevice import TestDevice, starving
@@ -47,6 +48,12 @@ def test_the_frame_gives_right_data_whichever_queue_is_held_back(device, starved
     with Scene(device) as scene, Scheduler(VulkanBackend(device)) as scheduler:
         program = scheduler.admit(scene.declare(), PLAN)
         assert [scene.run(scheduler, program).number for _ in range(3)] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("layout", "words"), [(None, "not the same in every frame"), ("PREINITIALIZED", "it is PREI")])
+def test_a_transfer_that_vulkan_cannot_spell_is_refused(layout, words):
+    with pytest.raises(Unschedulable, match=words):
+        vulkan_layouts(Barrier("image", src_family=0, dst_family=1, old_layout=layout, new_layout=layout))
 
 
 def test_the_frame_gives_wrong_data_if_a_needed_wait_is_elided(device, monkeypatch):

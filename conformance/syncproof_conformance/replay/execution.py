@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from syncproof.runtime import Callbacks, Declaration, Program, Recorder, Scheduler, SwapchainImage
 from syncproof.runtime.telemetry import Timings
+from syncproof.runtime.tracking.layouts import with_named_layouts
+from syncproof.runtime.tracking.order import SubmissionOrder
 from syncproof.vulkan.api import new
 from syncproof.vulkan.backend import VulkanBackend
 from syncproof_conformance.replay.alarms import label_of
@@ -24,7 +26,7 @@ from syncproof_conformance.replay.probes import memory_of
 from syncproof_conformance.replay.script import Scripter, Step
 from syncproof_conformance.replay.subjects import Subjects
 from syncproof_conformance.replay.surroundings import Surroundings
-from syncproof_conformance.replay.tracking import Target, Tracker, in_running_order
+from syncproof_conformance.replay.tracking import Target, Tracker
 from syncproof_model.documents import HOST_QUEUE, Graph, Placement, Plan, Queue, Receipt, ResolvedGraph, Unavailable
 from syncproof_model.fast import broken_rules, check
 
@@ -61,6 +63,7 @@ class Execution:
     def __init__(self, kit: Kit, job: Job, schedule: Schedule, numbers: Iterator[int]) -> None:
         self._kit, self._job, self._schedule, self._graph = kit, job, schedule, job.graph
         self._queues = {queue.id: queue for queue in job.plan.queues}
+        self._named = with_named_layouts(job.graph, job.plan)
         self._batch_length = min(job.frames, _batch_length(job.graph))
         self._tracker = Tracker(job.graph, swapchain_images=self._batch_length)
         self._scripter = Scripter(kit.device, job.graph.resources, self._tracker)
@@ -90,7 +93,7 @@ class Execution:
         def copy_of(resource: int, frame: int, previous: bool) -> int:
             return self._tracker.target(resource, frame, previous).copy
 
-        return Promised(self._graph, self._job.plan, receipt, self._kit.device, self._outside, copy_of)
+        return Promised(self._graph, self._named, receipt, self._kit.device, self._outside, copy_of)
 
     def __enter__(self) -> Self:
         return self
@@ -131,7 +134,8 @@ class Execution:
         graph, tracker, script = self._graph, self._tracker, Script()
         for target in self._swapchain_images(range(frame, frame + 1)):
             tracker.start(target)
-        for packet in in_running_order(self._job.plan.frame(frame)):
+        packets = self._named.frame(frame)
+        for packet in map(packets.__getitem__, SubmissionOrder(packets).indices):
             queue = self._queues.get(packet.queue)
             for command in packet.commands:
                 for entry in command.barriers or ():

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from syncproof_conformance.replay.script import Step
-from syncproof_conformance.replay.segments import Segments
 from syncproof_conformance.replay.tracking import Target
+from syncproof_model.documents.intervals import Line, Piece
 from syncproof_model.documents.ranges import Span
 
 _ENDLESS = 2**65
@@ -45,17 +45,23 @@ class Contents:
 Runs: TypeAlias = list[tuple[Span, Contents]]
 
 
+class _Run(Piece):
+    held: Contents
+
+
 class Oracle:
     def __init__(self) -> None:
-        self._contents: dict[Target, Segments[Contents]] = defaultdict(lambda: Segments(_ENDLESS, Contents()))
+        self._contents: dict[Target, Line[_Run]] = defaultdict(lambda: Line([_Run(0, _ENDLESS, Contents())]))
         self.history: dict[Target, list[Write]] = defaultdict(list)
         """The latest writes of each target, to name the author of a wrong value."""
 
     def run(self, step: Step, write: Write | None) -> Runs:
         """Apply a step, and return what its range held before."""
         contents, cells = self._contents[step.target], cells_of(step)
-        contents.update(cells, _open if step.concurrent else _close)
-        before = contents.within(cells)
+        before = []
+        for run in contents.cover([cells]):
+            run.held = _open(run.held) if step.concurrent else _close(run.held)
+            before.append(((run.start, run.end), run.held))
         if write:
             self.history[step.target].append(write)
             del self.history[step.target][:-1000]
@@ -64,17 +70,16 @@ class Oracle:
                     group.append(write)
             else:
                 for span in _written(step):
-                    contents.set(span, Contents([write], defined=True))
+                    contents.paint(_Run(*span, Contents([write], defined=True)))
         return before
 
     def is_defined(self, step: Step) -> bool:
-        return all(held.defined for _, held in self._contents[step.target].within(cells_of(step)))
+        return all(run.held.defined for run in self._contents[step.target].overlapping([cells_of(step)]))
 
     def forget(self, target: Target) -> None:
         """A new frame starts with the target undefined. Concurrent writes of the last one may still be under way."""
-        self._contents[target].update(
-            (0, _ENDLESS), lambda held: replace(held, defined=False, earlier=held.earlier and Contents())
-        )
+        for run in self._contents[target].pieces:
+            run.held = replace(run.held, defined=False, earlier=run.held.earlier and Contents())
 
 
 def cells_of(step: Step) -> Span:

@@ -4,6 +4,7 @@ Where no command can make an access on some bytes (the unaligned edge of a fill,
 and barriers inside the task tie it to the declared stage. A task synchronizes itself, so the plan owes it nothing more.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,13 +16,14 @@ from syncproof_conformance.replay.shaders import SHADER_STAGES
 from syncproof_conformance.replay.texels import codec
 from syncproof_conformance.replay.tracking import DOMAIN_BYTES, Target, Tracker
 from syncproof_model.documents import Mode, Queue, ResolvedUse, Resource
-from syncproof_model.documents.ranges import Span, aspect_at
+from syncproof_model.documents.ranges import Span, aspect_at, aspects_of
 from syncproof_model.tables.accesses import Kind, applies_to
 from syncproof_model.tables.layouts import GENERAL, allows
 from syncproof_model.tables.registry import FORMATS, REGISTRY
 from syncproof_model.tables.stages import queue_can_run
 
 DEPTH_STAGES = ("EARLY_FRAGMENT_TESTS", "LATE_FRAGMENT_TESTS")
+DEPTH_READ, DEPTH_WRITE = "DEPTH_STENCIL_ATTACHMENT_READ", "DEPTH_STENCIL_ATTACHMENT_WRITE"
 COPY_READ, COPY_WRITE = ("COPY", "TRANSFER_READ"), ("COPY", "TRANSFER_WRITE")
 DRAW_RECORD, DISPATCH_RECORD = 16, 12
 
@@ -95,6 +97,10 @@ class Step:
     partial: bool = False
     """Of an image, only the first row is written."""
     concurrent: bool = False
+    rewritten: Span | None = None
+    """A pass that writes one of depth and stencil may read and write back the other: these cells."""
+    other_layout: str | None = None
+    """Unless the task holds the other in this read-only layout. Then the pass attaches it so."""
 
     @property
     def kinds(self) -> frozenset[Kind]:
@@ -131,8 +137,30 @@ class Scripter:
             for step in (self._image_steps if is_image else self._other_steps)(target, use, queue):
                 same = replace(step, declared=frozenset())  # the early and the late use of one attachment are one pass
                 steps[same] = steps.get(same, frozenset()) | step.declared
-        merged = (replace(step, declared=declared) for step, declared in steps.items())
-        return sorted(merged, key=lambda step: (step.write is not None, step.read is None))
+        merged = [replace(step, declared=declared) for step, declared in steps.items()]
+        whole = (part for step in merged for part in self._with_other_aspect(step, merged))
+        return sorted(whole, key=lambda step: (step.write is not None, step.read is None))
+
+    def _with_other_aspect(self, step: Step, of_task: Sequence[Step]) -> Iterator[Step]:
+        """The step, cut where the task's hold on the other aspect changes (`renderpass-store-operations`)."""
+        image = self._resources[step.target.resource]
+        if not step.write or step.write[1] != DEPTH_WRITE or len(aspects_of(image)) == 1:
+            yield step
+            return
+        plane = image.mips * image.layers
+        shift, other = (plane, "STENCIL") if step.span[0] < plane else (-plane, "DEPTH")
+        held = {
+            cell - shift: each.layout
+            for each in of_task
+            if each.target == step.target and each.layout and aspect_at(image, each.span[0]) == other
+            if allows(each.layout, other, (DEPTH_READ,)) and not allows(each.layout, other, (DEPTH_WRITE,))
+            for cell in range(*each.span)
+        }
+        for layout, group in itertools.groupby(range(*step.span), held.get):
+            cells = list(group)
+            start, end = cells[0], cells[-1] + 1
+            rewritten = None if layout else (start + shift, end + shift)
+            yield replace(step, span=(start, end), rewritten=rewritten, other_layout=layout)
 
     def _image_steps(self, target: Target, use: ResolvedUse, queue: Queue | None) -> Iterator[Step]:
         image, mode = self._resources[use.resource], use.mode

@@ -1,19 +1,12 @@
-"""The variants of `glsl/probe.glsl`, and the archive of their SPIR-V that ships beside it.
-
-After a change to the GLSL, `python -m syncproof_conformance.replay.shaders` rebuilds the archive.
-"""
+"""The variants of `glsl/probe.glsl`. Each is compiled when a probe first needs it, and kept in the cache of shaders."""
 
 import functools
-import hashlib
-import itertools
-import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
 from syncproof.vulkan.shaders import compile_glsl
 
 SOURCE = Path(__file__).with_name("glsl") / "probe.glsl"
-ARCHIVE = SOURCE.with_name("probe.spv.zip")
 
 WORDS_IN_AN_ITEM = 64
 ITEMS_IN_A_ROW = 256
@@ -44,49 +37,10 @@ class Variant(NamedTuple):
         return ".".join(filter(None, self))
 
 
-def spirv(variant: Variant) -> bytes:
-    return _archive().read(f"{variant}.spv")
-
-
-def fingerprint() -> bytes:
-    """Of all that the archive is built from, so that a test can tell when it is stale."""
-    recipe = SOURCE.read_text(encoding="utf-8"), [(variant, _defines(variant)) for variant in _variants()]
-    return hashlib.sha256(repr(recipe).encode()).hexdigest().encode()
-
-
-def build_archive() -> None:
-    source = SOURCE.read_text(encoding="utf-8")
-    built = {v: compile_glsl(source, v.stage, name=str(v), defines=_defines(v)) for v in _variants()}
-    with zipfile.ZipFile(ARCHIVE, "w") as archive:
-        archive.comment = fingerprint()
-        for variant, code in built.items():
-            archive.writestr(zipfile.ZipInfo(f"{variant}.spv"), code, zipfile.ZIP_DEFLATED)
-
-
 @functools.cache
-def _archive() -> zipfile.ZipFile:
-    return zipfile.ZipFile(ARCHIVE)
-
-
-def _variants() -> list[Variant]:
-    ways, images = ("r", "w", "rw"), list(itertools.product(_TEXELS, ("2DArray", "3D")))
-    anywhere = [
-        *itertools.product(("storage", "bytes"), ways),
-        *itertools.product(("uniform", "texels", "structure"), "r"),
-        *(("sampled", "r", *image) for image in images),
-        *(("image", way, *image) for way in ways for image in images),
-    ]
-    special = {
-        "comp": ("dispatched",),
-        "vert": ("none", "cover", "drawn", "attribute", "index"),
-        "frag": ("passed", "color"),
-        "tesc": ("none",),
-        "tese": ("none",),
-        "mesh": ("none",),
-        "rchit": ("hit",),
-    }
-    general = [Variant(stage, *probe) for stage, _ in SHADER_STAGES.values() for probe in anywhere]
-    return [Variant(stage, probe) for stage, probes in special.items() for probe in probes] + general
+def spirv(variant: Variant) -> bytes:
+    source = SOURCE.read_text(encoding="utf-8")
+    return compile_glsl(source, variant.stage, name=str(variant), defines=_defines(variant))
 
 
 def _defines(variant: Variant) -> dict[str, object]:
@@ -98,7 +52,3 @@ def _defines(variant: Variant) -> dict[str, object]:
         prefix, defines["TO_BITS"], defines["FROM_BITS"] = _TEXELS[variant.scalar]
         defines["TYPE"] = f"{prefix}{'texture' if variant.probe == 'sampled' else 'image'}{variant.shape}"
     return defines | {"WORDS_IN_AN_ITEM": WORDS_IN_AN_ITEM, "ITEMS_IN_A_ROW": ITEMS_IN_A_ROW}
-
-
-if __name__ == "__main__":
-    build_archive()

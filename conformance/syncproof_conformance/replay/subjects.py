@@ -72,7 +72,7 @@ def planned_layouts(graph: ResolvedGraph, plan: Plan) -> dict[str, set[str]]:
     for resource in graph.resources:
         for start in starts_of(resource) if resource.initial else ():
             layouts[resource.id].update(filter(None, [start.layout]))
-            entries += filter(None, [release_of(resource, start)])
+            entries += filter(None, [release_of(resource, start, start.spans)])
     for entry in entries:
         layouts[entry.resource or ""].update(filter(None, (entry.old_layout, entry.new_layout)))
     return layouts

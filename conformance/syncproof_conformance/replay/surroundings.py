@@ -14,10 +14,9 @@ from syncproof_conformance.replay.director import Director
 from syncproof_conformance.replay.probes import memory_of
 from syncproof_conformance.replay.probes.structures import Structure
 from syncproof_conformance.replay.script import COPY_READ, COPY_WRITE, Step
-from syncproof_conformance.replay.segments import Segments
 from syncproof_conformance.replay.tracking import DOMAIN_BYTES, Target, Tracker, release_of
 from syncproof_model.documents import Barrier, Queue, Resource
-from syncproof_model.documents.ranges import Span, cell_count, regions_of, spans_of
+from syncproof_model.documents.ranges import Span, regions_of, spans_of, without_spans
 from syncproof_model.documents.resources import Start, starts_of
 from syncproof_model.tables.layouts import GENERAL, UNDEFINED
 from syncproof_model.tables.stages import ALL_COMMANDS
@@ -63,9 +62,7 @@ class Surroundings:
     def read_back(self, bench: Bench, target: Target, reader: str) -> None:
         """Read what a target holds, in the family that has each part of it."""
         resource = self._graph.resources[target.resource]
-        runs = self._tracker.holders[target].within((0, cell_count(resource)))
-        for holder in dict.fromkeys(holder for _, holder in runs):
-            spans = [span for span, other in runs if other == holder]
+        for holder, spans in self._tracker.holders(target).items():
             queue = self._queue(holder.dst_family if isinstance(holder, Barrier) else holder)
             commands = bench.main[queue.id]
             if isinstance(holder, Barrier):
@@ -90,7 +87,7 @@ class Surroundings:
         if start.layout and start.layout != GENERAL:
             for span in pieces:
                 self._transition(commands, target, span, GENERAL, start.layout)
-        if release := release_of(self._graph.resources[target.resource], start):
+        if release := release_of(self._graph.resources[target.resource], start, start.spans):
             self._transfer(commands, target, release)
 
     def _pieces(self, target: Target, spans: Sequence[Span]) -> Iterator[tuple[Span, str | None]]:
@@ -132,7 +129,4 @@ def _disjoint_starts(resource: Resource) -> list[Start]:
     if resource.lifetime != "imported" and not resource.initial:
         return []
     whole, *parts = starts_of(resource)
-    is_left = Segments(cell_count(resource), True)
-    for span in (span for part in parts for span in part.spans):
-        is_left.set(span, False)
-    return [replace(whole, spans=tuple(span for span, left in is_left.within(whole.spans[0]) if left)), *parts]
+    return [replace(whole, spans=without_spans(whole.spans, (span for part in parts for span in part.spans))), *parts]

@@ -6,17 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from syncproof.authoring import glsl
-from syncproof.authoring.catalogue import Shape, buffer_document, buffer_form, image_document
-from syncproof.authoring.context import Checker, Context
-from syncproof.authoring.geometry import Build, Geometry, Instance, Triangles
+from syncproof.authoring.commands.immediate import Immediate
+from syncproof.authoring.data import glsl
+from syncproof.authoring.data.numbers import Array
+from syncproof.authoring.declaring.catalogue import Shape, buffer_document, buffer_form, image_document
+from syncproof.authoring.declaring.geometry import Build, Geometry, Instance, Triangles
+from syncproof.authoring.declaring.options import GraphOptions
+from syncproof.authoring.device.context import Checker, Context
+from syncproof.authoring.device.objects import (
+    BUFFER_USAGE,
+    AccelerationStructure,
+    Buffer,
+    Image,
+    Object,
+    Sampler,
+    Swapchain,
+)
 from syncproof.authoring.graph import TaskGraph
-from syncproof.authoring.heads import Head
-from syncproof.authoring.immediate import Immediate
-from syncproof.authoring.numbers import Array
-from syncproof.authoring.objects import BUFFER_USAGE, AccelerationStructure, Buffer, Image, Object, Sampler, Swapchain
-from syncproof.authoring.options import GraphOptions
-from syncproof.authoring.pipelines import (
+from syncproof.authoring.shaders.heads import Head
+from syncproof.authoring.shaders.pipelines import (
     ComputePipeline,
     HitGroup,
     ImportedPipeline,
@@ -24,8 +32,8 @@ from syncproof.authoring.pipelines import (
     RayTracingPipeline,
     Sources,
 )
-from syncproof.authoring.shaders import Defines, Shader
-from syncproof.authoring.spirv import Specialization
+from syncproof.authoring.shaders.sources import Defines, Shader
+from syncproof.authoring.shaders.spirv import Specialization
 from syncproof.vulkan import acceleration
 from syncproof.vulkan.api import Handle
 from syncproof.vulkan.device import Device

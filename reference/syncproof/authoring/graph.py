@@ -7,38 +7,44 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from syncproof.authoring import glsl
-from syncproof.authoring.access import Access
-from syncproof.authoring.arrays import Readback, Upload, copy_zeros
-from syncproof.authoring.catalogue import (
+from msgspec.structs import replace
+
+from syncproof.authoring.commands.arrays import Readback, Upload, copy_zeros
+from syncproof.authoring.data import glsl
+from syncproof.authoring.data.numbers import Array
+from syncproof.authoring.data.texels import is_compressed
+from syncproof.authoring.declaring.catalogue import (
+    Catalogue,
     Lifetime,
     Shape,
     buffer_document,
     buffer_form,
     free_name,
     image_document,
+    insert,
     with_lifetime,
 )
-from syncproof.authoring.contents import require_lasting_results
-from syncproof.authoring.context import Context, Holdings
-from syncproof.authoring.declarations import Declarations
-from syncproof.authoring.execution import Execution, Frame
-from syncproof.authoring.geometry import Build, Geometry
-from syncproof.authoring.lowering import lower
-from syncproof.authoring.numbers import Array
-from syncproof.authoring.objects import Object
-from syncproof.authoring.options import GraphOptions
-from syncproof.authoring.storage import Storage
-from syncproof.authoring.tasks import Task
-from syncproof.authoring.texels import is_compressed
-from syncproof.authoring.views import TaskResource, View
+from syncproof.authoring.declaring.geometry import Build, Geometry
+from syncproof.authoring.declaring.options import GraphOptions
+from syncproof.authoring.declaring.tasks import Kind, Task
+from syncproof.authoring.device.context import Context, Holdings
+from syncproof.authoring.device.objects import Object
+from syncproof.authoring.lowering.contents import require_lasting_results
+from syncproof.authoring.lowering.document import lower
+from syncproof.authoring.running.execution import Execution, Frame
+from syncproof.authoring.running.storage import Storage
+from syncproof.authoring.shaders.heads import Head
+from syncproof.authoring.uses.access import Access
+from syncproof.authoring.uses.views import TaskResource, View
 from syncproof.runtime import Refused, Stale, Timings, Token
 from syncproof_model.documents import Graph, InvalidInput, Plan, Receipt, Resource, encode, resolve_graph, write_file
 from syncproof_model.documents.collector import collector_paused
 
 
-class TaskGraph(Declarations):
+class TaskGraph(Catalogue):
     """Every frame gives what running the tasks one at a time, in the order declared, would give."""
+
+    tasks: dict[str, Task]
 
     def __init__(
         self,
@@ -49,6 +55,7 @@ class TaskGraph(Declarations):
     ) -> None:
         super().__init__(context, name)
         self.options = options or GraphOptions()
+        self._section = 0
         self._execution: Execution | None = None
         self._closed, self._scheduler, self._holdings = False, context.scheduler, Holdings(self)
         self._kept: Storage | None = None if keep is None else self._contents_of(keep)
@@ -100,6 +107,51 @@ class TaskGraph(Declarations):
         view = self.add_resource(TaskResource(document, (build.size,), top_level=build.top_level))
         self.add_build(view, build).once(static).on_queue(queue)
         return view
+
+    # Tasks
+
+    def compute(self, name: str, head: Head | None = None) -> Task:
+        """A task whose default stage is the compute shader."""
+        return self.add_task(name, "compute", head)
+
+    def raster(self, name: str, head: Head | None = None) -> Task:
+        """A task whose default stages are all the shaders of a draw."""
+        return self.add_task(name, "raster", head)
+
+    def transfer(self, name: str, head: Head | None = None) -> Task:
+        """A task that copies, blits or clears."""
+        return self.add_task(name, "transfer", head)
+
+    def ray_tracing(self, name: str, head: Head | None = None) -> Task:
+        return self.add_task(name, "ray_tracing", head)
+
+    def host(self, name: str, head: Head | None = None) -> Task:
+        """A task that works on buffers as arrays. `execute` waits for the device to reach it."""
+        return self.add_task(name, "host", head)
+
+    def task(self, name: str, head: Head | None = None) -> Task:
+        """A general task: it has no default stage, so each attachment names its own."""
+        return self.add_task(name, "general", head)
+
+    def recovery(self, name: str) -> Task:
+        """A task that runs only after a frame was partly submitted, once all that was submitted is done."""
+        task = self.add_task(name, "general")
+        task.document = replace(task.document, recovery=True)
+        return task
+
+    def submit_point(self) -> None:
+        """End a section: no submission has tasks from both sides. Queues are synchronized with or without these."""
+        self.require_open()
+        self._section += 1
+
+    def add_task(self, name: str, kind: Kind, head: Head | None = None) -> Task:
+        """A task that never got its callback, as after an error in its declaration, gives up its name."""
+        self.require_open()
+        task = Task(self, name, kind, head, self._section)
+        if name in self.tasks and self.tasks[name].callback is None:
+            del self.tasks[name]
+        insert(self.tasks, name, task, "task")
+        return task
 
     # Built-in tasks
 
@@ -219,7 +271,7 @@ class TaskGraph(Declarations):
     # Looking inside
 
     def document(self) -> Graph:
-        """As the contract's graph document."""
+        """As a `syncproof.graph/1` document."""
         document, tasks = lower(self, self.options.explicit_submit)
         require_lasting_results(tasks)
         resolve_graph(document)

@@ -1,22 +1,22 @@
 """The names that users import from `syncproof`."""
 
-from syncproof.authoring.access import OVERWRITE, READ, READ_WRITE, SAMPLE, WRITE, Access
-from syncproof.authoring.arrays import Readback, Upload
+from syncproof.authoring.commands.arrays import Readback, Upload
+from syncproof.authoring.commands.interface import TaskInterface
+from syncproof.authoring.commands.rendering import Target
+from syncproof.authoring.data.glsl import struct
+from syncproof.authoring.declaring.geometry import Boxes, Instance, Triangles
+from syncproof.authoring.declaring.options import GraphOptions
+from syncproof.authoring.declaring.tasks import Task
+from syncproof.authoring.device.objects import AccelerationStructure, Buffer, External, Image, Sampler, Swapchain
 from syncproof.authoring.errors import TaskError, ValidationError, VerificationError
-from syncproof.authoring.execution import Frame
-from syncproof.authoring.geometry import Boxes, Instance, Triangles
-from syncproof.authoring.glsl import struct
 from syncproof.authoring.gpu import Gpu
 from syncproof.authoring.graph import TaskGraph
-from syncproof.authoring.heads import Address, Constant, Head, ImageId, ImageIndex, Pointer, Slot
-from syncproof.authoring.interface import TaskInterface
-from syncproof.authoring.objects import AccelerationStructure, Buffer, External, Image, Sampler, Swapchain
-from syncproof.authoring.options import GraphOptions
-from syncproof.authoring.pipelines import HitGroup
-from syncproof.authoring.rendering import Target
-from syncproof.authoring.shaders import GLSL_HEADER, SLANG_HEADER, Slang, to_spirv
-from syncproof.authoring.tasks import Task
-from syncproof.authoring.views import View
+from syncproof.authoring.running.execution import Frame
+from syncproof.authoring.shaders.heads import Address, Constant, Head, ImageId, ImageIndex, Pointer, Slot
+from syncproof.authoring.shaders.pipelines import HitGroup
+from syncproof.authoring.shaders.sources import GLSL_HEADER, SLANG_HEADER, Slang, to_spirv
+from syncproof.authoring.uses.access import OVERWRITE, READ, READ_WRITE, SAMPLE, WRITE, Access
+from syncproof.authoring.uses.views import View
 from syncproof.runtime import DeviceLost, Generations, Refused, Rejected, Stale, Suspended, TimedOut, Token
 from syncproof.vulkan.api import VulkanError
 from syncproof.vulkan.pipelines import Blend, DepthBias, Stencil, VertexAttribute

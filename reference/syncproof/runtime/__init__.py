@@ -1,13 +1,23 @@
-"""Runs plans. A declaration is admitted as a program; each frame of it is an attempt, whose transaction submits its
-packets to a back end. Nothing here imports Vulkan.
+"""Runs plans. Nothing here imports Vulkan. From the bottom up:
+
+backend/     all that is asked of a device, and a simulated one
+timelines    what each queue has accepted and finished
+tracking/    the order of a plan's packets, and each range's layout and owner
+declaring/   a graph with its tasks' callbacks
+packets/     packets made ready to run, and recorded
+waits        a plan's waits as timeline values; `elision` decides which reach the driver
+programs/    a declaration admitted with a plan
+attempts/    one try at one frame of a program
+scheduler    the way in
 """
 
-from syncproof.runtime.attempt import Attempt
+from syncproof.runtime.attempts.attempt import Attempt
 from syncproof.runtime.backend import Backend, Semaphore
-from syncproof.runtime.bindings import SwapchainImage
-from syncproof.runtime.callbacks import Callbacks, Extras
-from syncproof.runtime.contributors import Generations, Layer, declare_output
-from syncproof.runtime.declaration import Declaration
+from syncproof.runtime.backend.bindings import SwapchainImage
+from syncproof.runtime.declaring.callbacks import Callbacks, Extras
+from syncproof.runtime.declaring.contributors import Generations, Layer, declare_output
+from syncproof.runtime.declaring.declaration import Declaration
+from syncproof.runtime.declaring.recorder import Recorder
 from syncproof.runtime.errors import (
     DeviceLost,
     Refused,
@@ -18,12 +28,11 @@ from syncproof.runtime.errors import (
     TimedOut,
     Unschedulable,
 )
-from syncproof.runtime.handoffs import Handoff
-from syncproof.runtime.program import Program
-from syncproof.runtime.recorder import Recorder
+from syncproof.runtime.programs.program import Program
 from syncproof.runtime.scheduler import Scheduler
 from syncproof.runtime.telemetry import Timings
 from syncproof.runtime.timelines import Token
+from syncproof.runtime.tracking.handoffs import Handoff
 from syncproof.runtime.waits import Frame
 
 __all__ = [

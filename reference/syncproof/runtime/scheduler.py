@@ -10,18 +10,18 @@ from typing import Any, Self
 
 from syncproof.compiler import Options
 from syncproof.compiler.feedback import TimingHistory
-from syncproof.runtime import admission
-from syncproof.runtime.attempt import Attempt
+from syncproof.runtime.attempts.attempt import Attempt
 from syncproof.runtime.backend import Backend, Semaphore
-from syncproof.runtime.declaration import Declaration
+from syncproof.runtime.declaring.declaration import Declaration
+from syncproof.runtime.declaring.recorder import FrameScope
 from syncproof.runtime.errors import Refused, Rejected, Stale
-from syncproof.runtime.handoffs import Handoff
 from syncproof.runtime.interrupts import Interrupts
-from syncproof.runtime.journal import Journal, Stamp, Stopwatch
-from syncproof.runtime.planning import Planner, opted_in
-from syncproof.runtime.program import Program
-from syncproof.runtime.recorder import FrameScope
+from syncproof.runtime.programs import admission
+from syncproof.runtime.programs.journal import Journal, Stamp, Stopwatch
+from syncproof.runtime.programs.planning import Planner, opted_in
+from syncproof.runtime.programs.program import Program
 from syncproof.runtime.timelines import Action, Timelines, Token
+from syncproof.runtime.tracking.handoffs import Handoff
 from syncproof.runtime.waits import Frame
 from syncproof_model.documents import InvalidInput, Plan, ResolvedGraph, Unavailable
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from syncproof.runtime import elision
 from syncproof.runtime.elision import BEFORE, Need
 from syncproof.runtime.errors import Refused
-from syncproof.runtime.steps import Step, Steps
+from syncproof.runtime.packets.steps import Step, Steps
 from syncproof.runtime.timelines import Timelines, Token
 from syncproof_model.documents import Counts, Coverage, Plan, ResolvedGraph, Wait
 

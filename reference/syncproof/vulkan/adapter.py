@@ -37,6 +37,7 @@ _EXTENSIONS: dict[str, tuple[str, ...]] = {
         "attachmentFeedbackLoopLayout",
     ),
     "VK_KHR_push_descriptor": (),
+    "VK_EXT_load_store_op_none": (),
 }
 # These cost speed, or hide an access that is out of bounds.
 _UNWANTED = ("robustBufferAccess", "robustImageAccess", "bufferDeviceAddressCaptureReplay", "protectedMemory")

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from syncproof.runtime import Unschedulable
-from syncproof.runtime.carry import transfers
+from syncproof.runtime.tracking.cells import transfers
+from syncproof.runtime.tracking.layouts import is_unnamed
 from syncproof.vulkan.api import NULL, QUEUE_FAMILY_IGNORED, REMAINING, WHOLE_SIZE, Struct, ffi, keeping, lib, new
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.names import aspect_mask, barrier_masks, layout_value
 from syncproof_model.documents import Barrier, Range, ResolvedGraph, Resource
 from syncproof_model.documents.ranges import aspects_of, spans_of
 from syncproof_model.tables.accesses import access_scope
+from syncproof_model.tables.layouts import GENERAL, NEVER_A_TARGET, UNDEFINED
 from syncproof_model.tables.names import Mask
 from syncproof_model.tables.stages import queue_has_stage
 
@@ -57,6 +59,21 @@ class VulkanBarrierCall:
         setattr(structure, field, resource.handle)
 
 
+def vulkan_layouts(barrier: Barrier) -> tuple[str, str]:
+    """An image barrier's `oldLayout` and `newLayout`. Equal ones are ignored, unless the barrier is a transfer.
+
+    No transfer may lead to UNDEFINED or PREINITIALIZED (VUID 01198). An image in UNDEFINED has no contents, and its
+    next transition starts from UNDEFINED whatever it is in, so it may as well go to GENERAL.
+    """
+    old, target = barrier.old_layout or UNDEFINED, barrier.new_layout or UNDEFINED
+    if old != target or not transfers(barrier):
+        return old, target
+    if is_unnamed(barrier) or (old != UNDEFINED and old in NEVER_A_TARGET):
+        why = f"it is {old}" if barrier.old_layout else "its layout there is not the same in every frame"
+        raise Unschedulable(f"a transfer of {barrier.resource!r} needs a layout transition, because {why}")
+    return old, GENERAL if old == UNDEFINED else target
+
+
 def _indirect_repeats(device: Device, barriers: Sequence[Barrier]) -> dict[int, Struct]:
     """Where a call also names an image, some drivers lose its dependency to indirect reads. A global one restores it.
 
@@ -95,7 +112,7 @@ def _resource_fields(device: Device, resource: Resource, barrier: Barrier) -> tu
     """A range that reaches the declared end runs to the real end, so a larger resource may be bound in its place."""
     families, spans = _families(device, barrier), spans_of(resource, barrier)  # refuses a range that is out of bounds
     if resource.kind == "image":
-        layouts = layout_value(barrier.old_layout or "UNDEFINED"), layout_value(barrier.new_layout or "UNDEFINED")
+        layouts = map(layout_value, vulkan_layouts(barrier))
         levels = *_levels(barrier.mips, resource.mips), *_levels(barrier.layers, resource.layers)
         return *layouts, *families, NULL, (aspect_mask(barrier.aspects or aspects_of(resource)), *levels)
     start, end = spans[0]

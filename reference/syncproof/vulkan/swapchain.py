@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from syncproof.runtime.bindings import SwapchainImage
+from syncproof.runtime.backend.bindings import SwapchainImage
 from syncproof.runtime.errors import DeviceLost, TimedOut
 from syncproof.vulkan.api import NULL, Handle, Struct, VulkanError, ffi, lib, listed, new, output
 from syncproof.vulkan.backend_commands import failure

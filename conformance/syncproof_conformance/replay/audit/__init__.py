@@ -13,10 +13,12 @@ from msgspec.structs import replace
 from syncproof_conformance.replay.alarms import label_of, with_task_names
 from syncproof_conformance.replay.audit.promises import Promised, broken_promises
 from syncproof_conformance.replay.audit.submitted import submissions_in
+from syncproof_conformance.replay.script import DEPTH_READ
 from syncproof_model.calls import Call
 from syncproof_model.declared import check_declared_calls
 from syncproof_model.documents import ResolvedGraph, Violation
 from syncproof_model.recordings.attachments import OTHER_ASPECT
+from syncproof_model.tables.layouts import allows
 
 __all__ = ["Audit", "Promised", "Tap"]
 
@@ -51,7 +53,7 @@ class Audit:
         calls = self._take()
         faults = list(broken_promises(promised, list(submissions_in(calls, promised))))
         if plan_is_right:
-            faults += (f"{found.rule}: {found.message}" for found in _violations(promised.graph, calls))
+            faults += (f"{found.rule}: {found.message}" for found in _violations(promised, calls))
         return [with_task_names(fault, promised.graph) for fault in faults]
 
     def _take(self) -> list[Call]:
@@ -74,8 +76,9 @@ def _owners(call: Call) -> list[int | None]:
     return [args.get(name) for name in ("device", "pDevice", "commandPool", "pCommandPool", "pMemory")]
 
 
-def _violations(graph: ResolvedGraph, calls: list[Call]) -> Iterator[Violation]:
-    """Without what the probes do on purpose. One command may stand in for another, and a pass has one aspect only."""
+def _violations(promised: Promised, calls: list[Call]) -> Iterator[Violation]:
+    """Without what the probes do on purpose: one command may stand in for another."""
+    graph = promised.graph
     labels = {task.id: label_of(index) for index, task in enumerate(graph.tasks)}
     tasks = tuple(
         replace(task, id=labels[task.id], after=tuple(map(labels.__getitem__, task.after))) for task in graph.tasks
@@ -86,11 +89,22 @@ def _violations(graph: ResolvedGraph, calls: list[Call]) -> Iterator[Violation]:
         for call in calls
     )
     for violation in check_declared_calls(labelled, lines).violations:
-        is_a_probes = violation.group == "use" or OTHER_ASPECT in violation.assumes
-        # A plan may transfer an image without naming its layout. The back end then has only UNDEFINED to give.
-        is_unnamed = violation.rule == "barrier.layout" and "lead to UNDEFINED" in violation.message
-        if not (is_a_probes or is_unnamed or _is_between_twins(labelled, violation)):
+        is_a_probes = violation.group == "use" or (
+            OTHER_ASPECT in violation.assumes and _cannot_spare_other_aspect(promised, violation.resource)
+        )
+        if not (is_a_probes or _is_between_twins(labelled, violation)):
             yield violation
+
+
+def _cannot_spare_other_aspect(promised: Promised, image: str | None) -> bool:
+    """No probe can: the device is opened without `maintenance7`, and not every read-only layout can be attached."""
+    index = promised.graph.resource_index.get(image or "")
+    tasks = ([use.mode for use in uses if use.resource == index] for uses in promised.graph.uses)
+    return "maintenance7" in promised.plan.features or any(
+        any("ATTACHMENT_WRITE" in access for mode in modes for _, access in mode.writes)
+        and any(mode.layout and not allows(mode.layout, mode.aspects[0], (DEPTH_READ,)) for mode in modes)
+        for modes in tasks
+    )
 
 
 def _is_between_twins(graph: ResolvedGraph, violation: Violation) -> bool:

@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from msgspec.structs import replace
+
+from syncproof.vulkan.backend_barriers import vulkan_layouts
 from syncproof_conformance.replay.audit.submitted import Command, Entry, Operation, Promised, Submitted
 from syncproof_model.documents import HOST_QUEUE, Barrier, InvalidInput, Packet, Submission, Wait, encode
 from syncproof_model.documents.ranges import spans_of
@@ -64,6 +67,9 @@ def _wrong_commands(promised: Promised, frame: int, packet: Packet, made: list[C
 
 def _planned(promised: Promised, frame: int, entry: Barrier) -> Entry:
     index = promised.graph.resource_index.get(entry.resource or "")
+    if entry.old_layout:
+        old, new = vulkan_layouts(entry)
+        entry = replace(entry, old_layout=old, new_layout=new)
     return entry, 0 if index is None else promised.copy_of(index, frame, entry.previous)
 
 

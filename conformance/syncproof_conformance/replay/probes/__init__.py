@@ -7,7 +7,7 @@ from syncproof_conformance.replay.bench import Probe
 from syncproof_conformance.replay.probes import attachments, buffers, images, structures
 from syncproof_conformance.replay.script import Step
 from syncproof_model.documents import Region
-from syncproof_model.documents.ranges import Span
+from syncproof_model.documents.ranges import Span, Spans, common_spans
 
 Subject = Buffer | Image | structures.Structure
 
@@ -20,14 +20,12 @@ def add_commands(probe: Probe, subject: Subject, earlier: Sequence[Step]) -> Non
     """
     step, commands = probe.step, probe.commands
     memory = memory_of(subject)
-    for other in earlier:
-        common = max(step.span[0], other.span[0]), min(step.span[1], other.span[1])
-        if (step.write or other.write) and common[0] < common[1] and step.first_kind[0] != "HOST":
-            commands.barrier(memory, _region(subject, common), other.kinds, step.kinds, _unchanged(step))
-    tied = not step.kinds <= step.declared
-    if tied:
-        stages_only = [(stage, "NONE") for stage, _ in step.declared]
-        commands.barrier(memory, _region(subject, step.span), stages_only, step.kinds, _unchanged(step))
+    for other in earlier if step.first_kind[0] != "HOST" else ():
+        for common in common_spans(_touched(step), _touched(other)) if step.write or other.write else ():
+            commands.barrier(memory, _region(subject, common), other.kinds, step.kinds)
+    tied = () if step.kinds <= step.declared else _touched(step)
+    for span in tied:
+        commands.barrier(memory, _region(subject, span), [(stage, "NONE") for stage, _ in step.declared], step.kinds)
     if isinstance(subject, Buffer):
         buffers.add_commands(probe, subject)
     elif isinstance(subject, structures.Structure):
@@ -36,8 +34,8 @@ def add_commands(probe: Probe, subject: Subject, earlier: Sequence[Step]) -> Non
         attachments.add_commands(probe, images.Layers.of(subject, step))
     else:
         images.add_commands(probe, images.Layers.of(subject, step))
-    if tied:
-        commands.barrier(memory, _region(subject, step.span), step.kinds, step.declared, _unchanged(step))
+    for span in tied:
+        commands.barrier(memory, _region(subject, span), step.kinds, step.declared)
 
 
 def memory_of(subject: Subject) -> Buffer | Image:
@@ -51,5 +49,5 @@ def _region(subject: Subject, span: Span) -> Region:
     return Region(bytes=(span[0], span[1] - span[0])) if isinstance(subject, Buffer) else Region()
 
 
-def _unchanged(step: Step) -> tuple[str, str] | None:
-    return (step.layout, step.layout) if step.layout else None
+def _touched(step: Step) -> Spans:
+    return (step.span, step.rewritten) if step.rewritten else (step.span,)

@@ -23,6 +23,7 @@ from syncproof_model.tables.layouts import allows
 
 Rect = tuple[tuple[int, int], tuple[int, int]]
 
+_FIELDS = {"COLOR": "pColorAttachments", "DEPTH": "pDepthAttachment", "STENCIL": "pStencilAttachment"}
 _STENCIL_STATE = ("STENCIL_TEST_ENABLE", "STENCIL_OP", "STENCIL_COMPARE_MASK", "STENCIL_REFERENCE")
 
 
@@ -54,19 +55,29 @@ def add_commands(probe: Probe, layers: Layers) -> None:
 @contextlib.contextmanager
 def _render_pass(probe: Probe, layers: Layers, first: int, count: int) -> Iterator[None]:
     """Loads if the step reads and clears if not; stores only if it writes."""
+    other_layout = probe.step.other_layout
+    aspects = layers.image.aspects if other_layout else [layers.aspect]
+    view = layers.image.view((layers.mip, 1), (first, count), aspects, "2D_ARRAY")
     attachment: Struct = new(
         "VkRenderingAttachmentInfo",
-        imageView=layers.image.view((layers.mip, 1), (first, count), [layers.aspect], "2D_ARRAY"),
+        imageView=view,
         imageLayout=layout_value(layers.layout),
         loadOp=lib.VK_ATTACHMENT_LOAD_OP_LOAD if probe.step.read else lib.VK_ATTACHMENT_LOAD_OP_CLEAR,
         storeOp=lib.VK_ATTACHMENT_STORE_OP_STORE if probe.write else lib.VK_ATTACHMENT_STORE_OP_NONE,
         clearValue=probe.write and clear_value(layers, probe.write),
     )
-    field = {"COLOR": "pColorAttachments", "DEPTH": "pDepthAttachment", "STENCIL": "pStencilAttachment"}[layers.aspect]
+    fields = {_FIELDS[layers.aspect]: [attachment] if layers.aspect == "COLOR" else attachment}
+    if other_layout:
+        probe.bench.device.require("Attaching an aspect without reading it", "VK_EXT_load_store_op_none")
+        fields[_FIELDS["STENCIL" if layers.aspect == "DEPTH" else "DEPTH"]] = new(
+            "VkRenderingAttachmentInfo",
+            imageView=view,
+            imageLayout=layout_value(other_layout),
+            loadOp=constant("ATTACHMENT_LOAD_OP", "NONE"),
+            storeOp=lib.VK_ATTACHMENT_STORE_OP_NONE,
+        )
     width, height, _ = layers.extent(probe.step.partial)
-    with rendering(
-        probe.commands, width, height, count, **{field: [attachment] if layers.aspect == "COLOR" else attachment}
-    ):
+    with rendering(probe.commands, width, height, count, **fields):
         yield
 
 
@@ -104,14 +115,15 @@ def _blend(probe: Probe, layers: Layers, old: Write, write: Write) -> None:
 def _test(probe: Probe, layers: Layers, layer: int, expected: Write) -> None:
     """Draws that pass only where the attachment holds more, or less, than it should."""
     commands, format, passed = probe.commands, layers.image.format, probe.bench.take(4)
+    other = format if probe.step.other_layout else None
     ((low, high),) = layers.codec.bounds(expected.number)
     for comparison, bound in (("LESS", high), ("GREATER", low)):
         if layers.aspect == "DEPTH":
-            raster = Raster(depth_format=format, depth_compare=comparison, depth_write=False)
+            raster = Raster(depth_format=format, stencil_format=other, depth_compare=comparison, depth_write=False)
             parameters = Parameters(depth=bound, report=passed.address)
             probe.bench.kit.bind(commands, Variant("frag", "passed"), parameters, raster)
         else:
-            raster = Raster(stencil_format=format, dynamic=_STENCIL_STATE)
+            raster = Raster(stencil_format=format, depth_format=other, depth_compare=None, dynamic=_STENCIL_STATE)
             probe.bench.kit.bind(commands, Variant("frag", "passed"), Parameters(report=passed.address), raster)
             faces, keep = lib.VK_STENCIL_FACE_FRONT_AND_BACK, lib.VK_STENCIL_OP_KEEP
             commands.vkCmdSetStencilTestEnable(True)

@@ -1,0 +1,1 @@
+"""What a task's callback can record, and the transfers that the library records itself."""

@@ -1,0 +1,1 @@
+"""Types and values on their way between NumPy and shaders."""

@@ -1,0 +1,1 @@
+"""The open device, and the real objects on it."""

@@ -1,0 +1,1 @@
+"""A complete graph: its memory, its plan, and its frames."""

@@ -1,0 +1,1 @@
+"""Heads, the shaders that are compiled with them and held to them, and pipelines."""
