@@ -1,9 +1,8 @@
 """All findings of a plan, and of its receipt."""
 
-from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from ..documents import Packet, Place, Plan, ResolvedGraph
-from ..documents.ranges import Span
 from ..plans.lowering import Lowering
 from ..plans.names import name_of_fault, name_of_flaw
 from ..plans.steps import Flaw, Flaws, Step, Wanted
@@ -13,7 +12,6 @@ from ..tables.stages import ALL_COMMANDS
 from ..trace.findings import is_race
 from ..trace.ops import Create
 from ..waivers import Waivers
-from .cells import Loss, Pending
 from .events import Access
 from .findings import Found
 from .ordering import Ordering
@@ -23,47 +21,40 @@ _MOST_FINDINGS, _MOST_REPORTS = 10_000, 50_000
 """A plan with more findings, or with findings in more runs of cells, is not searched to its end."""
 
 
-class Finding(Struct):
-    """A broken rule, placed in the plan."""
+class Finding(Found):
+    """What the walk or the lowering found, placed in the plan."""
 
-    rule: str
     place: Place | None = None
-    text: str = ""
-    """The message, for a rule that needs no walk to explain it."""
-    tasks: tuple[str, ...] = ()
     frame: int = 0
-    resource: int | None = None
-    spans: list[Span] = field(default_factory=list)
-    later: Access | None = None
-    earlier: Access | None = None
-    ordered: bool = False
-    layout: str | None = None
-    owner: int | None = None
-    pending: Pending | None = None
-    loss: Loss | None = None
-    history: tuple[Access, ...] = ()
-    previous: bool = False
-    steps: tuple[Step, ...] = ()
-    """A task that should follow something, preceded by that something if it is a task."""
-    completion: str | None = None
-    origin: Found | Flaw | None = None
+    index: int | None = None
+    """Of its resource, in the graph."""
+    text: str = ""
+    """The message, for a rule that needs no walk to explain it. `about` is then the `Flaw` or the `Wanted`."""
 
     @property
     def lacks_dependency(self) -> bool:
         return not self.text and is_race(self.rule)
 
     @property
+    def previous(self) -> bool:
+        return bool(self.resource and self.resource.about.is_previous(self.frame))
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """A task that should follow something, preceded by that something if it is a task."""
+        return self.about.steps if isinstance(self.about, Wanted) else ()
+
+    @property
     def key(self) -> tuple[object, ...]:
         """The same for the same fault in another frame or another cell."""
         earlier = self.earlier and (place_of(self.earlier), self.earlier.role.mode)
         later = self.later and self.later.role.mode
-        return self.rule, self.place, self.text, self.resource, later, earlier, (self.loss or self).layout
+        return self.rule, self.place, self.text, self.index, later, earlier, (self.loss or self).layout
 
     def name(self, graph: ResolvedGraph) -> str:
-        assert self.origin
-        if isinstance(self.origin, Flaw):
-            return name_of_flaw(graph, self.origin)
-        return name_of_fault(graph, self.origin.as_fault())
+        return (
+            name_of_flaw(graph, self.about) if isinstance(self.about, Flaw) else name_of_fault(graph, self.as_fault())
+        )
 
 
 def place_of(access: Access) -> Place | None:
@@ -83,7 +74,11 @@ def search(graph: ResolvedGraph, plan: Plan, subject: Subject, waivers: Waivers 
 
 def of_flaws(graph: ResolvedGraph, flaws: Flaws, waivers: Waivers | None) -> list[Finding]:
     kept = (flaw for flaw in flaws if not (waivers and waivers.waives(flaw.rule, name_of_flaw(graph, flaw))))
-    return [Finding(flaw.rule, flaw.place, flaw.text, flaw.tasks, resource=flaw.resource, origin=flaw) for flaw in kept]
+    return list(map(_of_flaw, kept))
+
+
+def _of_flaw(flaw: Flaw) -> Finding:
+    return Finding(flaw.rule, None, about=flaw, place=flaw.place, index=flaw.resource, text=flaw.text)
 
 
 class _TooMany(Exception):
@@ -104,8 +99,7 @@ class _Search:
         except _TooMany:
             last = next(reversed(self._by_key.values()))
             text = "the search stopped here, after thousands of findings; mend those and check again"
-            flaw = Flaw(last.rule, text, last.place)
-            self._by_key[text,] = Finding(last.rule, last.place, text, origin=flaw)
+            self._by_key[text,] = _of_flaw(Flaw(last.rule, text, last.place))
         return list(self._by_key.values())
 
     def _is_named_by_a_waiver(self, resource: Create) -> bool:
@@ -114,7 +108,7 @@ class _Search:
     def _report(self, found: Found) -> bool:
         finding = _placed(found, self._lowering.frame)
         if finding.lacks_dependency and self._rests_on_signal_order(finding):
-            finding.rule = found.rule = "hazard.signal-order"
+            finding.rule = "hazard.signal-order"
         if self._waivers and self._waivers.waives(finding.rule, finding.name(self._graph)):
             return True
         self._reports += 1
@@ -152,27 +146,11 @@ def _has_limited_signal(packet: Packet) -> bool:
 
 
 def _placed(found: Found, frame: int) -> Finding:
+    finding = Finding(*astuple(found))
     if isinstance(wanted := found.about, Wanted):
-        place, steps = wanted.steps[-1].place(), wanted.steps
-        return Finding(
-            found.rule, place, wanted.text, wanted.tasks, steps=steps, completion=wanted.completion, origin=found
-        )
-    assert found.resource
-    copy = found.resource.about
-    return Finding(
-        found.rule,
-        place_of(found.later) if found.later else None,
-        frame=frame,
-        resource=copy.index,
-        spans=found.spans,
-        later=found.later,
-        earlier=found.earlier,
-        ordered=found.ordered,
-        layout=found.layout,
-        owner=found.owner,
-        pending=found.pending,
-        loss=found.loss,
-        history=found.history,
-        previous=copy.is_previous(frame),
-        origin=found,
-    )
+        finding.place, finding.text, finding.earlier, finding.later = wanted.steps[-1].place(), wanted.text, None, None
+    else:
+        assert found.resource
+        finding.place = place_of(found.later) if found.later else None
+        finding.frame, finding.index = frame, found.resource.about.index
+    return finding

@@ -20,7 +20,7 @@ _LOOK_BACK = 32
 def repair_on_queue(draft: Draft, finding: Finding, gap: Place, *, everywhere: bool) -> list[Edit]:
     """`gap` is where a new barrier call would go. With `everywhere`, a new entry is a global one."""
     earlier, later = finding.earlier, finding.later
-    assert earlier and later and finding.resource is not None
+    assert earlier and later and finding.index is not None
     if earlier.time == later.time or later.role.actor == "acquire":
         return []
     if earlier.alias and earlier.role.mode and earlier.role.writes and _names_part_of_an_image(draft, finding):
@@ -42,7 +42,7 @@ def repair_on_queue(draft: Draft, finding: Finding, gap: Place, *, everywhere: b
         spot = draft.spot_of(earlier)
         return draft.set_entry(spot, holding_back(draft.entry(spot), later, memory=True))
 
-    resource = draft.graph.resources[finding.resource]
+    resource = draft.graph.resources[finding.index]
     nearest = nearest_entry(draft, finding)
     reusable = [spot for spot in draft.new_entries(gap) if _serves(draft.entry(spot), resource, finding)]
     if nearest or reusable:
@@ -54,8 +54,8 @@ def repair_on_queue(draft: Draft, finding: Finding, gap: Place, *, everywhere: b
 
 def _names_part_of_an_image(draft: Draft, finding: Finding) -> bool:
     """Between aliases, a barrier on an image counts only if it names all of it. A global one always does."""
-    assert finding.resource is not None and finding.later
-    resource = draft.graph.resources[finding.resource]
+    assert finding.index is not None and finding.later
+    resource = draft.graph.resources[finding.index]
     if finding.later.entry is None:
         return bool(resource.format)
     return cells_of(resource, draft.entry(draft.spot_of(finding.later))) != [(0, cell_count(resource))]
@@ -64,10 +64,10 @@ def _names_part_of_an_image(draft: Draft, finding: Finding) -> bool:
 def nearest_entry(draft: Draft, finding: Finding) -> Place | None:
     """Of the plain entries between two uses that name their resource or none, the one that lacks least."""
     earlier, later = finding.earlier, finding.later
-    assert earlier and later and later.step and finding.resource is not None
+    assert earlier and later and later.step and finding.index is not None
     if later.step.packets not in draft.lists:
         return None
-    resource, queue = draft.graph.resources[finding.resource], draft.queue_ids[later.role.queue]
+    resource, queue = draft.graph.resources[finding.index], draft.queue_ids[later.role.queue]
     same_frame = earlier.step and earlier.step.frame == later.step.frame
     start = position(draft.after(earlier)) if same_frame else (0, 0)
     candidates: list[tuple[int, int, Place]] = []
@@ -85,8 +85,8 @@ def nearest_entry(draft: Draft, finding: Finding) -> Place | None:
 
 def entries_over(draft: Draft, finding: Finding, spans: list[Span]) -> list[Barrier]:
     """Entries without masks that name exactly these cells of the finding's resource."""
-    assert finding.resource is not None
-    resource = draft.graph.resources[finding.resource]
+    assert finding.index is not None
+    resource = draft.graph.resources[finding.index]
     if resource.kind == "domain":
         return [Barrier()]
     return [over(Barrier(resource.id, previous=finding.previous), region) for region in regions_of(resource, spans)]

@@ -53,7 +53,7 @@ def _suspect(draft: Draft, finding: Finding) -> tuple[object, ...]:
         return (
             "state",
             finding.rule,
-            finding.resource,
+            finding.index,
             finding.layout,
             culprit or (finding.layout is None and finding.place),
         )

@@ -68,7 +68,7 @@ class Draft:
         places = finding.place, finding.earlier and place_of(finding.earlier)
         spots = tuple(self.locate(place) if isinstance(place, Place) else None for place in places)
         modes = tuple(access.role.mode for access in (finding.earlier, finding.later) if access)
-        return finding.rule, finding.text, finding.resource, spots, modes, (finding.loss or finding).layout
+        return finding.rule, finding.text, finding.index, spots, modes, (finding.loss or finding).layout
 
     def packet(self, place: Place | Step) -> Packet:
         return self.lists[place.packets][place.packet]

@@ -19,8 +19,8 @@ class Messages:
     def message(self, finding: Finding, what: str) -> str:
         earlier = self._actor(finding.earlier, finding) if finding.earlier else ""
         later = self._actor(finding.later, finding) if finding.later else "the end of the frame"
-        assert finding.resource is not None
-        resource = self._graph.resources[finding.resource]
+        assert finding.index is not None
+        resource = self._graph.resources[finding.index]
         if finding.lacks_dependency:
             assert finding.earlier and finding.later
             modes = finding.earlier.role.mode, finding.later.role.mode
@@ -116,7 +116,7 @@ class Messages:
         """The queue's last task to use the resource before a release, or its next one after any other barrier write."""
         if write.step is None or write.step.command is None:
             return None
-        resource = write.alias.resource.about.index if write.alias else finding.resource
+        resource = write.alias.resource.about.index if write.alias else finding.index
         users = self._users.get((write.step.packets, self.queues[write.step.queue], resource), [])
         position = bisect_left(users, (write.step.packet, write.step.command, "")) - (write.role.actor == "release")
         return users[position][2] if 0 <= position < len(users) else None

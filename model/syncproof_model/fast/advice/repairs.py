@@ -46,8 +46,8 @@ def _repair_state(draft: Draft, finding: Finding, peers: Sequence[Finding]) -> l
 def _repair_dependency(draft: Draft, finding: Finding, peers: Sequence[Finding]) -> list[Edit]:
     """A barrier or wait goes before the first symptom of the cause, where that lies between this pair too."""
     earlier, later, first = finding.earlier, finding.later, peers[0]
-    assert earlier and later and later.step and first.later and first.later.step and finding.resource is not None
-    resource = draft.graph.resources[finding.resource].id
+    assert earlier and later and later.step and first.later and first.later.step and finding.index is not None
+    resource = draft.graph.resources[finding.index].id
     shares = first.later.role.queue == later.role.queue and earlier.time < first.later.time <= later.time
     anchor = first.later if shares else later
     assert anchor.step
@@ -69,8 +69,8 @@ def _repair_dependency(draft: Draft, finding: Finding, peers: Sequence[Finding])
 
 def _repair_stated(draft: Draft, finding: Finding) -> list[Edit]:
     """Findings that come with their own text. Those without a repair here are the author's to decide."""
-    if finding.completion:
-        return wait_for_completion(draft, finding.completion, finding.steps[0])
+    if finding.steps and finding.about.completion:
+        return wait_for_completion(draft, finding.about.completion, finding.steps[0])
     if finding.steps:
         earlier, later = finding.steps
         return wait_for_step(draft, earlier, later) if earlier.queue != later.queue else []

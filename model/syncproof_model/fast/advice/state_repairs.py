@@ -229,5 +229,5 @@ def _bare(entry: Barrier) -> Barrier:
 
 
 def _resource(draft: Draft, finding: Finding) -> Resource:
-    assert finding.resource is not None
-    return draft.graph.resources[finding.resource]
+    assert finding.index is not None
+    return draft.graph.resources[finding.index]

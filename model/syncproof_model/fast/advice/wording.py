@@ -51,11 +51,11 @@ class Wording:
     def _summary(self, findings: list[Finding]) -> Violation:
         """The first finding, with a count of the rest and the other resources that they touch."""
         first = findings[0]
-        resource = None if first.resource is None else self._graph.resources[first.resource]
+        resource = None if first.index is None else self._graph.resources[first.index]
         accesses = [
             access for access in (*(first.history[-1:] if first.loss else ()), first.earlier, first.later) if access
         ]
-        spans = [span for f in findings if (f.resource, f.place) == (first.resource, first.place) for span in f.spans]
+        spans = [span for f in findings if (f.index, f.place) == (first.index, first.place) for span in f.spans]
         regions = regions_of(resource, spans) if resource and spans else []
         parts = [text for region in regions[:_MOST_NAMED] if (text := describe_region(region))]
         what = ""
@@ -67,11 +67,11 @@ class Wording:
             message += f" (on {what})"
         if first.frame:
             message += f", in frame {first.frame}"
-        if others := list(dict.fromkeys(f.resource for f in findings if f.resource not in (None, first.resource))):
+        if others := list(dict.fromkeys(f.index for f in findings if f.index not in (None, first.index))):
             named = ", ".join(repr(self._graph.resources[index or 0].id) for index in others[:_MOST_NAMED])
             message += f"; likewise {named}" + f" and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)
 
-        tasks = first.tasks or self._messages.tasks(first)
+        tasks = first.about.tasks if first.text else self._messages.tasks(first)
         queues = [self._queues[access.role.queue] for access in accesses if access.step]
         queues += [self._queues[step.queue] for step in first.steps]
         if not queues and first.place and (packets := self._plan.packet_lists().get(first.place.packets)):
@@ -87,5 +87,5 @@ class Wording:
             tuple(dict.fromkeys(queues)),
             first.frame,
             first.place,
-            related=len({(f.place, f.resource, f.earlier.time if f.earlier else 0) for f in findings}) - 1,
+            related=len({(f.place, f.index, f.earlier.time if f.earlier else 0) for f in findings}) - 1,
         )
