@@ -10,7 +10,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "finding"
 GRAPH, PLAN = EXAMPLE / "graph.json", EXAMPLE / "plan.json"
 BARE = """
 import importlib.metadata, sys
-heavy = "numpy z3 hypothesis vulkan cffi PIL rattler pytest elftools platformdirs filelock rich"
+heavy = "numpy z3 hypothesis vulkan cffi PIL rattler pytest lief platformdirs filelock rich"
 sys.modules.update(dict.fromkeys(heavy.split()))
 importlib.metadata.Distribution.discover = lambda **_: iter(())
 from syncproof_tools.cli import main

@@ -5,21 +5,17 @@ that needs a newer one cannot load, however its search path is set. So the copy'
 `auditwheel` does for wheels, and both live in the process side by side. Only C crosses between them.
 """
 
-import io
 import json
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from elftools.elf.elffile import ELFFile
+import lief
+
+from syncproof_model.documents import Unavailable
 
 RUNTIME = "libstdc++.so.6"
-PRIVATE_RUNTIME = "libsync++.so.6"  # of equal length, so that nothing in a file moves
-
-_SYMBOL_SIZE, _SYMBOL_INFO = 24, 4  # Elf64_Sym, and the byte of it whose high half is the binding
-_WEAK, _UNIQUE = 2, 10
-_UNIQUE_TO_WEAK = bytes(_WEAK << 4 | info & 15 if info >> 4 == _UNIQUE else info for info in range(256))
+PRIVATE_RUNTIME = "libsync++.so.6"  # of equal length, so that no table of a file has to move
 
 
 def copy_toolchain(source: Path, target: Path, binaries: Iterable[str], layer_manifest: str) -> None:
@@ -31,13 +27,15 @@ def copy_toolchain(source: Path, target: Path, binaries: Iterable[str], layer_ma
         if name in seen or not (source / name).exists():
             continue
         seen.add(name)
-        content = bytearray((source / name).read_bytes())
-        elf: Any = ELFFile(io.BytesIO(content))
-        waiting += [f"lib/{tag.needed}" for tag in elf.get_section_by_name(".dynamic").iter_tags("DT_NEEDED")]
-        if has_runtime:
-            _use_private_runtime(content, elf)
+        if (elf := lief.ELF.parse(source / name)) is None:
+            raise Unavailable(f"{source / name} is not an ELF file, so it cannot be part of a Vulkan toolchain.")
+        waiting += [f"lib/{needed!s}" for needed in elf.libraries]
         copy = _new_file(target / name.replace(RUNTIME, PRIVATE_RUNTIME))
-        copy.write_bytes(content)
+        if has_runtime and (name.endswith(RUNTIME) or elf.has_library(RUNTIME)):
+            _use_private_runtime(elf)
+            elf.write(copy)
+        else:
+            shutil.copyfile(source / name, copy)
         shutil.copymode(source / name, copy)
     if (source / layer_manifest).exists():
         manifest = json.loads((source / layer_manifest).read_bytes())
@@ -46,13 +44,15 @@ def copy_toolchain(source: Path, target: Path, binaries: Iterable[str], layer_ma
         _new_file(target / layer_manifest).write_text(json.dumps(manifest), encoding="utf-8")
 
 
-def _use_private_runtime(content: bytearray, elf: Any) -> None:
+def _use_private_runtime(elf: lief.ELF.Binary) -> None:
     """Rename the runtime, and demote unique symbols, which the linker would share between the two runtimes."""
-    names, symbols = (elf.get_section_by_name(name).header for name in (".dynstr", ".dynsym"))
-    strings = slice(names.sh_offset, names.sh_offset + names.sh_size)
-    content[strings] = content[strings].replace(f"{RUNTIME}\0".encode(), f"{PRIVATE_RUNTIME}\0".encode())
-    bindings = slice(symbols.sh_offset + _SYMBOL_INFO, symbols.sh_offset + symbols.sh_size, _SYMBOL_SIZE)
-    content[bindings] = content[bindings].translate(_UNIQUE_TO_WEAK)
+    naming = lief.ELF.DynamicEntryLibrary | lief.ELF.DynamicSharedObject | lief.ELF.SymbolVersionRequirement
+    for entry in (*elf.dynamic_entries, *elf.symbols_version_requirement):
+        if isinstance(entry, naming) and entry.name == RUNTIME:
+            entry.name = PRIVATE_RUNTIME
+    for symbol in elf.dynamic_symbols:
+        if symbol.binding == lief.ELF.Symbol.BINDING.GNU_UNIQUE:
+            symbol.binding = lief.ELF.Symbol.BINDING.WEAK
 
 
 def _new_file(path: Path) -> Path:
