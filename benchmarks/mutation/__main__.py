@@ -10,6 +10,7 @@ import argparse
 import gc
 import hashlib
 import os
+import signal
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -99,6 +100,7 @@ def parse() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the running mutant is ended too
     work = arguments.work.resolve() / "syncproof-mutation"
     tree = Tree(Path.cwd(), work / "tree")
     every = [mutant for path in files_in(tree.root, arguments.code, "*.py") for mutant in mutants_of(tree.root, path)]

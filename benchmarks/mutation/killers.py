@@ -115,7 +115,7 @@ class Tests:
                     break
                 self._running.write_text(file, encoding="utf-8")
                 _limit(60)  # for its imports
-                if status := _pytest(file, _Chosen(some, self._running), "--exitfirst"):
+                if status := _pytest(file, _Chosen(some, self._running, seconds), "--exitfirst"):
                     return status
             return 0
 
@@ -147,13 +147,15 @@ class Tests:
 class _Chosen:
     """A pytest plug-in that runs only these tests, ends one that takes far too long, and notes which one is running."""
 
-    def __init__(self, tests: Iterable[_Test], running: Path) -> None:
-        self._seconds, self._running = {test.name: test.seconds for test in tests}, running
+    def __init__(self, tests: Iterable[_Test], running: Path, until: float) -> None:
+        self._seconds, self._running, self._until = {test.name: test.seconds for test in tests}, running, until
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         items[:] = [item for item in items if item.nodeid in self._seconds]
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
+        if time.process_time() > self._until:
+            pytest.exit("the time for this mutant is up", pytest.ExitCode.OK)
         self._running.write_text(nodeid, encoding="utf-8")
         _limit(10 + 5 * self._seconds[nodeid])
 

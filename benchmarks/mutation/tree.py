@@ -69,7 +69,8 @@ class Tree:
         return self.root.parent / "last.log"
 
     def _enter(self) -> None:
-        os.setsid()
+        os.setpgid(0, 0)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         os.chdir(self.root)
         with self.log.open("wb") as log:
             os.dup2(log.fileno(), 1)
