@@ -110,7 +110,9 @@ class Aliases:
         """Move in, and return the unfinished accesses of the other tenants. A write evicts them."""
         others = tuple(tenancy for tenancy in plot.tenants if tenancy.tracked is not own.tracked)
         evicts = access.role.writes and not (access.role.mode and access.role.mode.loose)
-        plot.tenants = (own,) if evicts else (*others, own)
+        # One that shares the new contents stays, so that the next write can still spoil them.
+        sharing = (t for t in others if self._tenancies.get(t.tracked) is t and _shares_bytes(t.tracked, own.tracked))
+        plot.tenants = (*(sharing if evicts else others), own)
         unfinished: list[Access] = []
         for tenancy in others:
             other = tenancy.tracked
@@ -167,6 +169,10 @@ def _cells_under(tracked: Tracked, plot: Plot) -> Spans:
 
 def _shares_contents(one: Tracked, other: Tracked) -> bool:
     return all(each.place and each.place.shares_contents for each in (one, other))
+
+
+def _shares_bytes(one: Tracked, other: Tracked) -> bool:
+    return _shares_contents(one, other) and not one.facts.aspects
 
 
 def _unfinished(tracked: Tracked, spans: Spans) -> list[Access]:

@@ -77,7 +77,9 @@ class Hazards:
         if (
             parts and role.writes and role.track is not ordering.host
         ):  # after a read, a write needs only that the earlier one is available
-            left = () if write.alias and write.alias.was_read else unread(tracked, write, parts)
+            alias = write.alias  # of the reads through that, only `was_read` knows which were of this write's cell
+            others = (lambda read: not read.alias or read.alias.resource is not alias.resource) if alias else bool
+            left = () if alias and alias.was_read else unread(tracked, write, parts, others)
             naming = _naming(tracked, cell, write)
             if left != parts and sees(role.kinds & ~role.writes) and ordering.is_available(write, access, naming):
                 parts = left
@@ -144,7 +146,8 @@ class Hazards:
             equals = [write for write in old if self._is_excused(write, access)] if not role.replaces else []
             kept = tuple(write for write in old if write.time == time or write in equals or write in self.racing)
             replaced = () if role.replaces else tuple(write for write in old if write not in kept)
-            if not role.replaces and (equals or any(write.time == time for write in kept)):
+            follows_its_like = any(in_transition_order(write, access) for write in replaced)
+            if not role.replaces and (equals or follows_its_like or any(write.time == time for write in kept)):
                 replaced += cell.under
             cell.under = _one_of_each_role(replaced, tracked) if len(replaced) > 1 else replaced
         if not (kept or cell.under):

@@ -263,9 +263,7 @@ class Ordering:
             if flushing:
                 flushes.append(barrier)
             if barrier.shows & kinds and (
-                passed(track.gates[0], barrier.done, barrier.time)
-                if on_host
-                else barrier.track is track or barrier.track is track.root
+                _is_waited_for(barrier, track) if on_host else barrier.track is track or barrier.track is track.root
             ):
                 if flushing or (write.barrier and barrier.done is write.barrier.done):
                     kinds &= ~barrier.shows
@@ -282,10 +280,17 @@ class Ordering:
 def _prepare(effect: Effect, track: Track) -> Prepared:
     (first, flushes), (second, shows) = bits_of(effect.first), bits_of(effect.second)
     done = [track.lanes.of(second)]
-    if effect.action or shows & HOST_KINDS:
+    if effect.action:
         done.append(track.lanes.of_stage(STAGELESS))
+    if shows & HOST_KINDS:
+        track.root.lanes.of_stage(STAGELESS)  # from now on, all commands moves this lane, as `_is_waited_for` needs
     track.effects[effect] = first, flushes, second, shows, done
     return track.effects[effect]
+
+
+def _is_waited_for(barrier: Dependency, host: Track) -> bool:
+    """For the host's sake, all commands includes the barrier. That is no chain by which a device could see a write."""
+    return passed(host.gates[0], (*barrier.done, barrier.track.root.lanes.of_stage(STAGELESS)), barrier.time)
 
 
 def _flushes(barrier: Dependency, write: Access) -> bool:

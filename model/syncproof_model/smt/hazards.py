@@ -9,7 +9,7 @@ from ..tables.accesses import Kind
 from ..trace.ops import in_implicit_order
 from . import definitions
 from .caches import Caches, Cells, reaches
-from .cells import Memory
+from .cells import Cell, Memory
 from .events import Access, Event, Track
 from .faults import Suspicion, Suspicions, Witnessed
 from .logic import Term, all_of, any_of, both, implies
@@ -198,9 +198,14 @@ def _need(first: Access, second: Access, cells: Cells) -> Need:
     on_host = second.event.track.queue.is_host
     if not first.writes or (on_host and first.event.track.queue.is_host):
         return None
-    if second.written and not on_host and any(cell.reads_between(first, second) for cell in cells):
+    if second.written and not on_host and any(cell.reads_between(first, second) for cell in _overlapping(*cells)):
         return second.kinds - second.written
     return second.kinds
+
+
+def _overlapping(one: Cell, other: Cell) -> list[Cell]:
+    """The cells that overlap both."""
+    return [one, other, *(one.aliases.keys() & other.aliases.keys())]
 
 
 def _plain_rule(first: Access, second: Access) -> str:

@@ -219,13 +219,15 @@ Trace = Iterable[Op]
 def in_implicit_order(earlier: Mode, later: Mode, *, same_subpass: bool) -> bool:
     """Whether two accesses of one render pass instance need no dependency.
 
-    A load precedes the commands of its subpass (`renderpass-load-operations`), draws follow one another in
-    rasterization order (`primsrast-order`), and a store follows everything (`renderpass-store-operations`).
+    A load precedes all commands (`renderpass-load-operations`), though only its own subpass sees what it writes. Draws
+    follow one another in rasterization order (`primsrast-order`), and a store follows everything
+    (`renderpass-store-operations`).
     """
     if not (earlier.attachment and later.attachment):
         return False
     follows = earlier.attachment == "load" or earlier.attachment == later.attachment == "draw"
-    return later.attachment == "store" or (same_subpass and follows)
+    only_loads = earlier.attachment == "load" and not earlier.writes
+    return later.attachment == "store" or only_loads or (same_subpass and follows)
 
 
 def transfer_of(half: Effect, spans: Spans) -> object:
