@@ -198,10 +198,13 @@ def test_what_is_not_a_document_is_refused(run, content, message):
     assert message in output
 
 
-def test_a_repeated_field_is_refused_unless_it_is_ignored(run):
+@pytest.mark.parametrize("padding", [0, 600_000])
+def test_a_repeated_field_is_refused_unless_it_is_ignored(run, padding):
     def plan_with(fields):
-        return json.dumps(PLAN).replace('"commands"', f'{fields}, "commands"').encode()
+        return json.dumps(PLAN).replace('"commands"', f'{fields}, "commands"').encode() + b" " * padding
 
+    assert run(plan=plan_with('"join": false')) == run()
+    assert "'join' is given twice" in run(plan=plan_with('"join": true, "j\\u006fin": false'))[1]
     assert run(plan=plan_with('"commands": []')) == (
         2,
         "syncproof: plan: $.packets[0]: the field 'commands' is given twice\n",

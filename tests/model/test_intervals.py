@@ -25,4 +25,10 @@ def test_painting_and_fusing_match_a_list(seed, monkeypatch):
         cells[start:end] = [colour] * (end - start)
         if rng.random() < 0.3:
             line.fuse(start, end)
+        elif rng.random() < 0.3:
+            start, end = sorted(rng.sample(range(201), 2))
+            met = [piece for piece in line.pieces if piece.start < end and start < piece.end]
+            assert line.overlapping([(start, end)]) == met
+            line.paint(Painted(start, end, -colour))
+            cells[start:end] = [-colour] * (end - start)
         assert [piece.colour for piece in line.pieces for _ in range(piece.start, piece.end)] == cells

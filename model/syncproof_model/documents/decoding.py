@@ -2,7 +2,6 @@
 
 import json
 import re
-from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,6 +11,7 @@ from ..tables.names import UnknownName
 from .base import MOST_ITEMS, Document
 from .errors import InvalidInput
 from .repeated_fields import require_unique_fields
+from .shapes import container_of, shape_of
 
 D = TypeVar("D", bound=Document)
 
@@ -31,11 +31,11 @@ def decode(data: bytes, kind: type[D]) -> D:
     """Parse JSON in UTF-8, UTF-16 or UTF-32. Fields that begin with `x-` are ignored."""
     require_size(len(data))
     for mark, most, what in ((b"{", MOST_OBJECTS, "objects"), (b",", MOST_VALUES, "values")):
-        if data.count(mark) > most:
+        if len(data) > most and data.count(mark) > most:
             raise InvalidInput(f"more than the limit of {most:,} JSON {what}")
     text = text_of(data)
     document = _parse(text, kind)
-    require_unique_fields(text)
+    require_unique_fields(text, kind)
     return document
 
 
@@ -54,7 +54,7 @@ def _parse(text: str, kind: type[D]) -> D:
         except msgspec.ValidationError as error:
             if not str(error).startswith("Object contains unknown field"):
                 raise
-            return msgspec.json.decode(_without_extensions(text.encode(), _shape(kind), "$"), type=kind)
+            return msgspec.json.decode(_without_extensions(text.encode(), shape_of(kind), "$"), type=kind)
     except msgspec.ValidationError as error:
         raise _explain(str(error), kind) from None
     except msgspec.DecodeError as error:
@@ -87,24 +87,9 @@ def _require_format(found: str | None, kind: type[Document]) -> None:
     raise InvalidInput(f"expected {wanted!r}, not {found[:200]!r}", "$.format")
 
 
-@cache
-def _shape(kind: type[Document]) -> inspect.Type:
-    return inspect.type_info(kind)
-
-
-def _container(shape: inspect.Type) -> inspect.StructType | inspect.VarTupleType | None:
-    """`shape` without its `None`, if it is a document or a list of them."""
-    for option in shape.types if isinstance(shape, inspect.UnionType) else (shape,):
-        if isinstance(option, inspect.StructType):
-            return option
-        if isinstance(option, inspect.VarTupleType) and _container(option.item_type):
-            return option
-    return None
-
-
 def _without_extensions(raw: bytes, shape: inspect.Type, place: str) -> bytes:
     """`raw` without `x-` fields, whose values are skipped and never built. Any other unknown field is refused."""
-    container = _container(shape)
+    container = container_of(shape)
     if isinstance(container, inspect.VarTupleType) and raw.lstrip().startswith(b"["):
         items = msgspec.json.decode(raw, type=list[msgspec.Raw])
         if len(items) > MOST_ITEMS:
@@ -130,7 +115,7 @@ def _explain(message: str, kind: type[Document]) -> InvalidInput:
     if found := re.fullmatch(r"(.*) - at `(\$.*)`", message, re.DOTALL):
         cause, place = found.groups()
     if found := re.fullmatch(r"Invalid enum value '(.*)'", cause, re.DOTALL):
-        choices = _choices(_shape(kind), re.findall(r"\.(\w+)", place))
+        choices = _choices(shape_of(kind), re.findall(r"\.(\w+)", place))
         cause = f"{UnknownName('value', found[1], choices, key=found[1].lower())} (one of {', '.join(choices)})"
     return InvalidInput(cause, place)
 

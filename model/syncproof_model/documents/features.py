@@ -6,12 +6,14 @@ from functools import cache
 from msgspec.structs import replace
 
 from ..tables.layouts import allows
+from ..tables.registry import FORMATS
 from .graph import Resource
-from .ranges import aspects_of, without_spans
+from .ranges import without_spans
 from .resolved import ResolvedGraph
 from .uses import Mode, ResolvedUse
 
 _ATTACHMENT_WRITES = ("DEPTH_STENCIL_ATTACHMENT_WRITE", "COLOR_ATTACHMENT_WRITE")
+_WITH_BOTH = {name for name, facts in FORMATS.items() if len(facts.aspects) == 2}
 
 
 def on_device(graph: ResolvedGraph, features: Collection[str]) -> ResolvedGraph:
@@ -20,7 +22,7 @@ def on_device(graph: ResolvedGraph, features: Collection[str]) -> ResolvedGraph:
     Before `maintenance7`, writing one aspect of an attachment may read and write back the other
     (`renderpass-store-operations`).
     """
-    both = {index for index, each in enumerate(graph.resources) if each.format and len(aspects_of(each)) == 2}
+    both = {index for index, each in enumerate(graph.resources) if each.format in _WITH_BOTH}
     if "maintenance7" in features or not both:
         return graph
     in_sets = {name: tuple(use for use in uses if use.resource in both) for name, uses in graph.sets.items()}

@@ -18,9 +18,10 @@ class Identified(Protocol):
 
 
 def index_ids(items: Sequence[Identified], field: str) -> dict[str, int]:
-    index: dict[str, int] = {}
-    for position, item in enumerate(items):
-        if (first := index.setdefault(item.id, position)) != position:
+    index = {item.id: position for position, item in enumerate(items)}
+    firsts: dict[str, int] = {}
+    for position, item in enumerate(items if len(index) < len(items) else ()):
+        if (first := firsts.setdefault(item.id, position)) != position:
             raise InvalidInput(f"duplicate id {item.id!r}, first used at $.{field}[{first}]", f"$.{field}[{position}]")
     return index
 

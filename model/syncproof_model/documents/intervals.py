@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from itertools import chain, pairwise
 from operator import attrgetter
 from typing import Generic, TypeVar
 
@@ -47,18 +48,23 @@ class Line(Generic[P]):
             pieces, starts = self._blocks[block], self._starts[block]
             first = bisect_right(starts, start) - 1
             last = bisect_left(starts, end, first)
-            if starts[first] == start and last > first and pieces[last - 1].end == end:  # most need no cut
-                found += pieces[first:last]
+            if end <= start or pieces[first].end <= start:
                 continue
-            block, first = self._cut(start)
-            last_block, last = self._cut(end)
-            for whole in range(block, last_block):
-                found += self._blocks[whole][first:]
-                first = 0
-            found += self._blocks[last_block][first:last]
-            for grown in (last_block, block):
-                if len(self._blocks[grown]) > _LONGEST_BLOCK:
-                    self._halve(grown)
+            if (tail := pieces[last - 1]).end > end:
+                pieces.insert(last, replace(tail, start=end))
+                starts.insert(last, end)
+                tail.end = end
+            elif tail.end < end and block + 1 < len(self._blocks):
+                found += self.cover(pairwise([start, *self._firsts[block + 1 : bisect_left(self._firsts, end)], end]))
+                continue
+            if (head := pieces[first]).start < start:
+                first, last = first + 1, last + 1
+                pieces.insert(first, replace(head, start=start))
+                starts.insert(first, start)
+                head.end = start
+            found += pieces[first:last]
+            if len(pieces) > _LONGEST_BLOCK:
+                self._halve(block)
         return found
 
     def overlapping(self, spans: Iterable[Span]) -> list[P]:
@@ -66,45 +72,40 @@ class Line(Generic[P]):
         found: list[P] = []
         for start, end in spans:
             block = bisect_right(self._firsts, start) - 1
-            first = bisect_right(self._starts[block], start) - 1
-            while block < len(self._blocks) and self._firsts[block] < end:
-                found += self._blocks[block][first : bisect_left(self._starts[block], end)]
-                block, first = block + 1, 0
+            starts = self._starts[block]
+            found += self._blocks[block][bisect_right(starts, start) - 1 : bisect_left(starts, end)]
+            while (block := block + 1) < len(self._firsts) and self._firsts[block] < end:
+                found += self._blocks[block][: bisect_left(self._starts[block], end)]
         return found
 
     def only(self) -> P | None:
         """The piece, if there is just one."""
         return self._blocks[0][0] if len(self._blocks) == len(self._blocks[0]) == 1 else None
 
-    def paint(self, piece: P) -> None:
-        """Put `piece` in place of all that it covers."""
-        self.fuse(piece.start, piece.end, piece)
-
-    def fuse(self, start: int, end: int, piece: P | None = None) -> None:
-        """Let `piece`, or else the first piece of a span, stand for all of it."""
-        (block, first), (last_block, last) = self._cut(start), self._cut(end)
+    def paint(self, piece: P, end: int | None = None) -> None:
+        """Put `piece` in place of all that it covers, or of all up to `end`."""
+        start, end = piece.start, end or piece.end
+        block = bisect_right(self._firsts, start) - 1
         pieces, starts = self._blocks[block], self._starts[block]
-        pieces[first] = piece = piece or pieces[first]
-        piece.end = end
-        if block == last_block:
-            del pieces[first + 1 : last], starts[first + 1 : last]
+        if pieces[-1].end < end:  # it reaches into later blocks, which join this one
+            joined = slice(block + 1, bisect_left(self._firsts, end))
+            pieces += chain(*self._blocks[joined])
+            starts += chain(*self._starts[joined])
+            del self._blocks[joined], self._starts[joined], self._firsts[joined]
+        first, last = bisect_left(starts, start), bisect_left(starts, end)
+        if (tail := pieces[last - 1]).end > end:
+            pieces[first:last], starts[first:last] = (piece, replace(tail, start=end)), (start, end)
         else:
-            pieces[first + 1 :], starts[first + 1 :] = self._blocks[last_block][last:], self._starts[last_block][last:]
-            emptied = slice(block + 1, last_block + 1)
-            del self._blocks[emptied], self._starts[emptied], self._firsts[emptied]
-        if len(self._blocks[block]) > _LONGEST_BLOCK:
+            pieces[first:last], starts[first:last] = (piece,), (start,)
+        piece.end = end
+        if first:
+            pieces[first - 1].end = start
+        if len(pieces) > _LONGEST_BLOCK:
             self._halve(block)
 
-    def _cut(self, point: int) -> tuple[int, int]:
-        """The block and position of the piece that starts at `point`."""
-        block = bisect_right(self._firsts, point) - 1
-        pieces, starts = self._blocks[block], self._starts[block]
-        position = bisect_left(starts, point)
-        if position and (before := pieces[position - 1]).end > point:
-            pieces.insert(position, replace(before, start=point))
-            starts.insert(position, point)
-            before.end = point
-        return block, position
+    def fuse(self, start: int, end: int) -> None:
+        """Let the first piece of a span stand for all of it."""
+        self.paint(self.cover([(start, end)])[0], end)
 
     def _halve(self, block: int) -> None:
         pieces, starts = self._blocks[block], self._starts[block]

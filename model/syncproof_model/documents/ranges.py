@@ -17,8 +17,6 @@ from .graph import Resource
 Span = tuple[int, int]
 Spans = tuple[Span, ...]
 
-_WHOLE = Region()
-
 
 def aspects_of(resource: Resource) -> Mask:
     """None, unless it is an image."""
@@ -30,7 +28,9 @@ def cell_count(resource: Resource) -> int:
 
 
 def whole_of(resource: Resource) -> Spans:
-    return spans_of(resource, _WHOLE) if resource.format else ((0, resource.size or 1),)
+    if resource.format:
+        return _image_spans(resource.format, resource.mips, resource.layers, None, None, ())
+    return ((0, resource.size or 1),)
 
 
 def aspect_at(resource: Resource, cell: int) -> str:
@@ -46,8 +46,9 @@ def spans_of(resource: Resource, region: Region) -> Spans:
         if resource.format:
             if region.bytes:
                 raise InvalidInput("an image has mips, layers and aspects, not bytes")
-            shape = resource.format, resource.mips, resource.layers
-            return _image_spans(*shape, region.mips, region.layers, region.aspects)
+            return _image_spans(
+                resource.format, resource.mips, resource.layers, region.mips, region.layers, region.aspects
+            )
         if region.mips or region.layers or region.aspects:
             raise InvalidInput("only an image has mips, layers and aspects")
         if region.bytes and not resource.size:

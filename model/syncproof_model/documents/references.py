@@ -4,7 +4,8 @@ What cannot be understood is invalid input. What can be understood but is not va
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from operator import attrgetter
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 _LARGEST_VALUE = 2**64 - 1
+_NAMES = attrgetter("src_stages", "src_access", "dst_stages", "dst_access", "old_layout", "new_layout", "aspects")
 
 
 def resolve_plan(graph: ResolvedGraph, plan: Plan) -> Plan:
@@ -75,7 +77,8 @@ class _PlanResolver:
     def __init__(self, graph: ResolvedGraph, plan: Plan) -> None:
         self.graph = graph
         self.queues = index_queues(plan.queues)
-        self._already_short: set[object] = set()
+        self._respelt: dict[object, dict[str, Any]] = {}
+        """For the names in a barrier entry, the fields that change."""
 
     def packet(self, packet: Packet) -> Packet:
         if packet.queue != HOST_QUEUE:
@@ -88,7 +91,7 @@ class _PlanResolver:
         return Packet(
             packet.queue,
             _each(packet.waits, self.wait, ".waits"),
-            _each(packet.commands, self.command, ".commands"),
+            self.commands(packet.commands),
             signal and replace(signal, stages=short_mask("stage", signal.stages)),
             packet.acquires and _each(packet.acquires, self.swapchain_operation, ".acquires"),
             packet.presents and _each(packet.presents, self.swapchain_operation, ".presents"),
@@ -107,32 +110,44 @@ class _PlanResolver:
             raise InvalidInput(f"{operation.resource!r} is not a swapchain image")
         return replace(operation, stages=short_mask("stage", operation.stages))
 
-    def command(self, command: Command) -> Command:
-        if (command.task is None) == (command.barriers is None):
-            raise InvalidInput("a command has either `task` or `barriers`")
-        if command.barriers:
-            return Command(None, _each(command.barriers, self.barrier, ".barriers"))
-        if command.task is not None:
-            look_up(self.graph.task_index, command.task, "task")
-        return command
+    def commands(self, commands: tuple[Command, ...]) -> tuple[Command, ...]:
+        tasks, resolved = self.graph.task_index, list(commands)
+        try:
+            for position, command in enumerate(commands):
+                if (command.task is None) == (command.barriers is None):
+                    raise InvalidInput("a command has either `task` or `barriers`")
+                if command.barriers:
+                    if (entries := self._entries(command.barriers)) is not command.barriers:
+                        resolved[position] = Command(None, entries)
+                elif command.task not in tasks and command.task is not None:
+                    look_up(tasks, command.task, "task")
+        except ValueError as error:
+            raise located(error, f".commands[{position}]") from None
+        return tuple(resolved)
 
-    def barrier(self, entry: Barrier) -> Barrier:
-        if entry.resource is not None and entry.resource not in self.graph.resource_index:
-            look_up(self.graph.resource_index, entry.resource, "resource")
-        masks = entry.src_stages, entry.src_access, entry.dst_stages, entry.dst_access
-        names = masks, entry.old_layout, entry.new_layout, entry.aspects
-        if names in self._already_short:
-            return entry
-        resolved = replace(
-            entry,
-            src_stages=short_mask("stage", entry.src_stages),
-            src_access=short_mask("access", entry.src_access),
-            dst_stages=short_mask("stage", entry.dst_stages),
-            dst_access=short_mask("access", entry.dst_access),
-            old_layout=None if entry.old_layout is None else short_name("layout", entry.old_layout),
-            new_layout=None if entry.new_layout is None else short_name("layout", entry.new_layout),
-            aspects=short_mask("aspect", entry.aspects),
-        )
-        if resolved == entry:
-            self._already_short.add(names)
-        return resolved
+    def _entries(self, entries: tuple[Barrier, ...]) -> tuple[Barrier, ...]:
+        """`entries` itself, if its names are short already."""
+        resources, respelt, is_short = self.graph.resource_index, self._respelt, True
+        try:
+            for entry in entries:
+                if entry.resource not in resources and entry.resource is not None:
+                    look_up(resources, entry.resource, "resource")
+                if (changes := respelt.get(names := _NAMES(entry))) is None:
+                    changes = respelt[names] = _respelling(entry)
+                is_short = is_short and not changes
+        except ValueError as error:
+            raise located(error, f".barriers[{entries.index(entry)}]") from None
+        return entries if is_short else tuple([replace(entry, **respelt[_NAMES(entry)]) for entry in entries])
+
+
+def _respelling(entry: Barrier) -> dict[str, Any]:
+    short = {
+        "src_stages": short_mask("stage", entry.src_stages),
+        "src_access": short_mask("access", entry.src_access),
+        "dst_stages": short_mask("stage", entry.dst_stages),
+        "dst_access": short_mask("access", entry.dst_access),
+        "old_layout": None if entry.old_layout is None else short_name("layout", entry.old_layout),
+        "new_layout": None if entry.new_layout is None else short_name("layout", entry.new_layout),
+        "aspects": short_mask("aspect", entry.aspects),
+    }
+    return {field: value for field, value in short.items() if value != getattr(entry, field)}

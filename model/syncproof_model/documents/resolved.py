@@ -8,8 +8,9 @@ from ..tables.stages import HOST
 from .errors import InvalidInput, located
 from .graph import Completion, Graph, Resource, Task, Use
 from .ids import index_ids, look_up
+from .ranges import spans_of, whole_of
 from .resources import resolve_resource
-from .uses import ResolvedUse, require_one_layout, resolve_use
+from .uses import Mode, ResolvedUse, require_one_layout, resolve_use
 from .versions import version_order
 
 
@@ -61,10 +62,11 @@ def resolve_graph(graph: Graph | ResolvedGraph) -> ResolvedGraph:
     for position, task in enumerate(graph.tasks):
         try:
             own = resolver.resolve(task.uses)
-            in_sets = [look_up(sets, name, "set") for name in task.sets]
+            in_sets = [look_up(sets, name, "set") for name in task.sets] if task.sets else ()
             if resolver.saw_layout_or_host:
                 _require_consistent(task, own + together.beside(own, task.sets) if in_sets else own, resources)
-            own = sum(in_sets, own)
+            for shared_uses in in_sets:
+                own += shared_uses
             if task.after or task.awaits or task.join or task.recovery:
                 _require_valid_edges(task, own, graph, task_index, completions)
         except ValueError as error:
@@ -73,7 +75,7 @@ def resolve_graph(graph: Graph | ResolvedGraph) -> ResolvedGraph:
         uses.append(own)
 
     tasks = graph.tasks
-    if graph.versions or any(task.produces or task.consumes for task in tasks):
+    if graph.versions or [task for task in tasks if task.produces or task.consumes]:
         order = version_order(msgspec.structs.replace(graph, resources=resources), uses, resource_index, task_index)
         tasks, uses = tuple(tasks[position] for position in order), [uses[position] for position in order]
         task_index = index_ids(tasks, "tasks")
@@ -92,26 +94,36 @@ def _resolve_resources(resources: Sequence[Resource], completions: Mapping[str, 
 
 
 class _UseResolver:
-    """Resolves each distinct use once."""
-
     def __init__(self, resources: tuple[Resource, ...], index: dict[str, int], across_stages: bool) -> None:
         self._resources, self._index, self._across_stages = resources, index, across_stages
-        self._known: dict[Use, ResolvedUse] = {}
+        self._wholes = list(map(whole_of, resources))
+        self._sorts = [resource.format or resource.kind for resource in resources]
+        self._modes: dict[object, Mode] = {}
+        """By all that decides one: what a use says, and the sort of its resource."""
         self.saw_layout_or_host = False
 
     def resolve(self, uses: Sequence[Use]) -> tuple[ResolvedUse, ...]:
         resolved: list[ResolvedUse] = []
+        index, modes, sorts = self._index, self._modes, self._sorts
         try:
             for use in uses:
-                resolved.append(self._known.get(use) or self._first_seen(use))
+                position = index[use.resource] if use.resource in index else look_up(index, use.resource, "resource")
+                key = use.stage, use.access, use.layout, use.concurrent, use.partial, use.clears, sorts[position]
+                if use.previous or use.aspects or (mode := modes.get(key)) is None:
+                    resolved.append(self._in_full(use, position, key))
+                elif use.bytes or use.mips or use.layers:
+                    resolved.append(ResolvedUse(position, spans_of(self._resources[position], use), mode))
+                else:
+                    resolved.append(ResolvedUse(position, self._wholes[position], mode))
         except ValueError as error:
             raise located(error, f".uses[{len(resolved)}]") from None
         return tuple(resolved)
 
-    def _first_seen(self, use: Use) -> ResolvedUse:
-        position = look_up(self._index, use.resource, "resource")
-        resolved = resolve_use(use, position, self._resources[position], across_stages=self._across_stages)
-        self._known[use] = resolved
+    def _in_full(self, use: Use, position: int, key: object) -> ResolvedUse:
+        resource = self._resources[position]
+        resolved = resolve_use(use, position, resource, across_stages=self._across_stages)
+        if not (use.aspects or resource.kind == "acceleration_structure"):  # with those, the region decides too
+            self._modes[key] = resolved.mode
         if use.layout or resolved.mode.stage == HOST:
             self.saw_layout_or_host = True
         return resolved

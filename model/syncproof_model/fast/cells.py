@@ -19,7 +19,7 @@ from .reads import Reads
 from .tracks import Track
 
 if TYPE_CHECKING:
-    from .list_order import Listed
+    from .list_order import Latest
     from .tables import Watch
 
 
@@ -65,50 +65,46 @@ class Cell(Piece, gc=False, eq=False):
     shown_on: Track | None = None
 
 
-class Tracked:
+class Tracked(Struct, eq=False):
     """One resource."""
 
-    __slots__ = (
-        "alone",
-        "cell",
-        "changes",
-        "checked",
-        "exclusive",
-        "exhaustive",
-        "facts",
-        "line",
-        "listed",
-        "log",
-        "place",
-        "reads",
-        "watches",
-        "whole",
-    )
+    facts: Create
+    whole: Spans
+    exclusive: bool
+    exhaustive: bool
+    """No access of it stands for another, so that waiving one finding hides no other."""
+    line: Line[Cell]
+    cell: list[Cell] | None
+    """Its only cell, while it has one."""
+    reads: dict[object, Reads] = {}
+    """By role."""
+    log: dict[tuple[Effect, Track], list[Dependency]] = {}
+    """Barriers on the whole of a resource that has too many cells to tell each one."""
+    checked: dict[tuple[Role, Spans], int] = {}
+    """Wide reads that were found to be right, each with how many `changes` there had been."""
+    changes: list[Spans] = []
+    watches: list[Watch] = []
+    place: Bind | None = None
+    alone: bool = True
+    """No other resource has a claim on its memory."""
 
-    def __init__(self, facts: Create, *, exhaustive: bool) -> None:
-        self.facts, self.whole, self.exclusive = facts, facts.whole, facts.exclusive
-        self.exhaustive = exhaustive
-        """No access of it stands for another, so that waiving one finding hides no other."""
-        parts = zip(facts.whole, facts.aspects or [""], strict=True)
-        cells = [Cell(start, end, aspect, UNDEFINED if aspect else None) for (start, end), aspect in parts]
-        self.line = Line(cells)
-        self.cell: list[Cell] | None = cells[:] if len(cells) == 1 else None
-        """Its only cell, while it has one."""
-        self.reads: dict[object, Reads] = {}
-        """By role."""
-        self.log: dict[tuple[Effect, Track], list[Dependency]] = {}
-        """Barriers on the whole of a resource that has too many cells to tell each one."""
-        self.checked: dict[tuple[Role, Spans], int] = {}
-        """Wide reads that were found to be right, each with how many `changes` there had been."""
-        self.changes: list[Spans] = []
-        self.watches: list[Watch] = []
-        self.listed: Listed | None = None
-        self.place: Bind | None = None
-        self.alone = True
-        """No other resource has a claim on its memory."""
+    # For `list_order`.
+    any_rank: int = -1
+    write_rank: int = -1
+    """The highest so far of its uses, and of its writes."""
+    listed: Line[Latest] | None = None
+    untold: list[tuple[Spans, Access]] = []
+    """The uses that `listed` does not have yet."""
+
+    @classmethod
+    def of(cls, facts: Create, exhaustive: bool) -> Tracked:
+        whole, aspects = facts.whole, facts.aspects or ("",)
+        cells = [Cell(*whole[n], aspect, UNDEFINED if aspect else None) for n, aspect in enumerate(aspects)]
+        tracked = cls(facts, whole, facts.exclusive, exhaustive, Line(cells), cells[:] if len(cells) == 1 else None)
         for start in facts.starts:
-            for cell in self.cover(start.spans):
+            for cell in tracked.cover(start.spans):
                 cell.layout, cell.owner, cell.defined = start.layout, start.family, start.has_contents
+        return tracked
 
     def cover(self, spans: Spans) -> list[Cell]:
         """The cells that make up exactly `spans`."""

@@ -92,7 +92,7 @@ class Hazards:
         for reads in tracked.reads.values():
             if ordering.takes_shortcuts and ordering.executes_before(reads.latest, access):
                 continue
-            for read, span in list(reads.within(spans)):
+            for read, span in reads.within(spans):
                 if not (in_pass_order(read, access) or ordering.executes_before(read, access)):
                     self._race(self._rule(tracked, None, read, access), tracked, [span], read, access, ordered=False)
                 if access.role.replaces and read not in self.racing:
@@ -139,17 +139,18 @@ class Hazards:
 
     def commit(self, tracked: Tracked, cell: Cell, access: Access) -> None:
         """Makes a write part of the history of `cell`. It replaces neither its equals nor those of its own task."""
-        role, time, old = access.role, access.time, cell.writes
-        if role.mode and role.mode.loose:
-            kept = old
-        else:
-            equals = [write for write in old if self._is_excused(write, access)] if not role.replaces else []
-            kept = tuple(write for write in old if write.time == time or write in equals or write in self.racing)
-            replaced = () if role.replaces else tuple(write for write in old if write not in kept)
-            follows_its_like = any(in_transition_order(write, access) for write in replaced)
-            if not role.replaces and (equals or follows_its_like or any(write.time == time for write in kept)):
-                replaced += cell.under
-            cell.under = _one_of_each_role(replaced, tracked) if len(replaced) > 1 else replaced
+        role, kept = access.role, cell.writes
+        if not (role.mode and role.mode.loose):  # which may not write the cell at all, and so replaces nothing
+            replaced: tuple[Access, ...] = ()
+            kept, keeps_under = (), False
+            for write in cell.writes:
+                is_equal = write.time == access.time or (not role.replaces and self._is_excused(write, access))
+                if is_equal or write in self.racing:
+                    kept, keeps_under = (*kept, write), keeps_under or is_equal
+                else:
+                    replaced, keeps_under = (*replaced, write), keeps_under or in_transition_order(write, access)
+            under = () if role.replaces else replaced + cell.under if keeps_under else replaced
+            cell.under = _one_of_each_role(under, tracked) if len(under) > 1 else under
         if not (kept or cell.under):
             cell.log = None
         cell.writes = _one_of_each_role((access, *kept[::-1]), tracked)[::-1] if kept else (access,)

@@ -64,7 +64,7 @@ class Memory:
                     shares = True
                     self.aliases.touch(tracked, spans, access)
                 if rank >= 0:
-                    self._list_order.note(tracked, spans, access, writes=bool(mode.writes))
+                    self._list_order.note(tracked, spans, access, mode.writes)
                 if role.writes:
                     writes.append((tracked, spans, access, self._check_write(tracked, spans, access)))
                     continue
@@ -221,9 +221,9 @@ class Memory:
 
     def _remember_from_table(self, tracked: Tracked, spans: Spans, read: Access) -> None:
         self._remember(tracked, spans, read)
-        if tracked.listed:
-            tracked.listed.any_rank = max(tracked.listed.any_rank, read.rank)
-            tracked.listed.untold.append((spans, read))
+        if read.rank >= 0:
+            tracked.any_rank = max(tracked.any_rank, read.rank)
+            tracked.untold.append((spans, read))
 
     # Barriers
 

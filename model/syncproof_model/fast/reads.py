@@ -4,7 +4,7 @@ A read costs the same however many cells it covers: it is only noted. Usually th
 write, and then so do the rest. Only a write that cannot say so has the reads laid out along the resource.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -25,18 +25,18 @@ class Reads(Struct, gc=False):
     line: Line[_Latest] | None = None
     """The latest read of each cell, apart from `recent`."""
 
-    def within(self, spans: Spans) -> Iterator[tuple[Access, Span]]:
+    def within(self, spans: Spans) -> list[tuple[Access, Span]]:
         """The latest read of each part of `spans` that has one."""
         if self.line is None and len(self.recent) == 1:
             ((read_spans, read),) = self.recent.items()
             if read_spans == spans or (len(read_spans) == 1 and _holds(read_spans[0], spans)):
-                yield from ((read, span) for span in spans)
-                return
-        line = self._laid_out()
-        for start, end in spans:
-            for piece in line.overlapping([(start, end)]):
+                return [(read, span) for span in spans]
+        line, found = self._laid_out(), []
+        for span in spans:
+            for piece in line.overlapping((span,)):
                 if piece.read:
-                    yield piece.read, (max(start, piece.start), min(end, piece.end))
+                    found.append((piece.read, (max(span[0], piece.start), min(span[1], piece.end))))
+        return found
 
     def erase(self, span: Span) -> None:
         self._laid_out().paint(_Latest(*span))
@@ -51,12 +51,11 @@ class Reads(Struct, gc=False):
 
     def _laid_out(self) -> Line[_Latest]:
         line = self.line = self.line or Line([_Latest(0, _END)])
-        if not self.recent:
-            return line
-        for spans, read in sorted(self.recent.items(), key=lambda item: item[1].time):
-            for start, end in spans:
-                line.paint(_Latest(start, end, read))
-        self.recent = {}
+        if recent := self.recent:
+            for spans in sorted(recent, key=lambda spans: recent[spans].time) if len(recent) > 1 else recent:
+                for start, end in spans:
+                    line.paint(_Latest(start, end, recent[spans]))
+            self.recent = {}
         return line
 
 

@@ -34,8 +34,7 @@ class Watch:
         """`tracked` needs no more checking after `time`."""
         del self.unchecked[tracked]
         self._since[tracked] = time
-        if tracked.listed:
-            self.write_rank = max(self.write_rank, tracked.listed.write_rank)
+        self.write_rank = max(self.write_rank, tracked.write_rank)
 
     def note_change(self, tracked: Tracked) -> None:
         if tracked not in self.unchecked:

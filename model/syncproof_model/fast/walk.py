@@ -59,7 +59,7 @@ class Walk:
                 self._tracks = [self._ordering.track_of(op.queue)]
                 self._scene = Scene(op.context, self._scene.group)
             case ops.Create():
-                memory.resources[op.resource] = Tracked(op, exhaustive=self._exhaustive(op))
+                memory.resources[op.resource] = Tracked.of(op, self._exhaustive(op))
             case ops.Group():
                 self._scene = Scene(self._scene.context, time)
             case ops.Fork():

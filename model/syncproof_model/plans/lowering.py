@@ -1,6 +1,7 @@
 """Some frames of a plan, or the run that a receipt records, as a trace."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -17,6 +18,7 @@ from .steps import Flaws, Step, Wanted
 from .timeline import Frame, Frames, is_in_plan, schedule
 
 _PRESENT = ops.Effect(NOTHING, NOTHING, "present")
+_RESOURCE = attrgetter("resource")
 _SMALLEST_TABLE = 16
 """A set with fewer reads of one sort than this costs less as plain uses."""
 
@@ -41,7 +43,8 @@ class Lowering:
         self._frame_ends: list[list[ops.Open]] = []
         self._host_seen_by: dict[ops.Queue, ops.Open] = {}
         self._tables = {name: _tables_of(uses, self._resources.copies) for name, uses in graph.sets.items()}
-        self._depths = {n for n, each in enumerate(graph.resources) if each.format and each.format[0] in "DSX"}
+        self._followed = {name for task in graph.tasks for name in task.after}
+        self._is_plain = _plain_tasks(self.graph, self._followed, self._resources.copies)
         self._marks: dict[str, ops.Mark] = {}
         self._steps: dict[str, Step] = {}
 
@@ -105,32 +108,25 @@ class Lowering:
         for acquire in packet.acquires:
             yield ops.Close(None, (self._resources.presentable[acquire.resource],), awaited(acquire.stages))
 
-        graph, first_rank = self.graph, number * len(self.graph.tasks)
+        task_index, uses, is_plain, entries = self.graph.task_index, self.graph.uses, self._is_plain, self._entries
+        first_rank, on, place = number * len(uses), queue.number, frame.place
         for index, command in enumerate(packet.commands):
             if command.barriers:
-                step = Step(number, queue.number, frame.place, position, index)
-                yield ops.Barrier(step, self._entries.of(command.barriers, step))
-            elif command.task is not None and (task := graph.task_index[command.task]) not in ran:
+                step = Step(number, on, place, position, index)
+                yield ops.Barrier(step, entries.of(command.barriers, step))
+            elif command.task is not None and (task := task_index[command.task]) not in ran:
                 ran.add(task)
-                step = Step(number, queue.number, frame.place, position, index, task)
-                declared = graph.tasks[task]
-                if (
-                    declared.after
-                    or declared.awaits
-                    or declared.sets
-                    or self._resources.copies
-                    or command.task in self._marks
-                    or (self._depths and not self._depths.isdisjoint([use.resource for use in graph.uses[task]]))
-                ):
-                    yield from self._task(step, task, first_rank + task)
+                step = Step(number, on, place, position, index, task)
+                if is_plain[task]:
+                    yield ops.Work(step, uses[task], 0, (), first_rank + task)
                 else:
-                    yield ops.Work(step, graph.uses[task], 0, (), first_rank + task)
+                    yield from self._task(step, task, first_rank + task)
 
         if packet.signal or queue.is_host:
             scope = signalled(packet.signal.stages) if packet.signal else EVERYTHING
             yield self._signals[number].setdefault(position, ops.Open(whole, scope, is_signal=True))
         for present in packet.presents:
-            index = graph.resource_index[present.resource]
+            index = self.graph.resource_index[present.resource]
             signal, entry = ops.Open(whole, signalled(present.stages), is_signal=True), self._resources.whole(index)
             yield from (ops.Submit(queue, whole), signal, ops.Submit(self._displays[queue], whole))
             yield ops.Barrier(whole, ((_PRESENT, index, entry),), opens=(signal,))
@@ -147,8 +143,7 @@ class Lowering:
 
     def _find_followed_tasks(self, frame: Frame, order: Sequence[int]) -> None:
         """An `after` does not hold against a task that the frame does not run."""
-        followed = {name for task in self.graph.tasks for name in task.after}
-        self._steps = {}
+        followed, self._steps = self._followed, {}
         for position in order if followed else ():
             packet = frame.packets[position]
             for index, command in enumerate(packet.commands):
@@ -174,14 +169,22 @@ class Lowering:
         tables: tuple[ops.Table, ...] = ()
         for name in task.sets:
             uses, tables = uses + self._tables[name][0], (*tables, *self._tables[name][1])
-        stores: Uses = ()
-        if self._depths and any(tests_depth(use.mode) for use in uses):
-            uses, stores = split_stores(uses)
+        uses, stores = split_stores(uses)
         if stores:
             yield ops.Group()
         yield ops.Work(step, self._resources.of_frame(uses, self.frame), 0, tables, rank)
         if stores:
             yield ops.Work(step, self._resources.of_frame(stores, self.frame), 0, (), rank)
+
+
+def _plain_tasks(graph: ResolvedGraph, followed: set[str], doubled: set[int]) -> list[bool]:
+    """For each task, whether it comes to no more than one `Work` with its uses as they are."""
+    special = doubled | {n for n, each in enumerate(graph.resources) if each.format and each.format[0] in "DSX"}
+    return [
+        not (task.after or task.awaits or task.sets or task.id in followed)
+        and (not special or special.isdisjoint(map(_RESOURCE, uses)))
+        for task, uses in zip(graph.tasks, graph.uses, strict=True)
+    ]
 
 
 def _tables_of(uses: Uses, doubled: set[int]) -> tuple[Uses, tuple[ops.Table, ...]]:

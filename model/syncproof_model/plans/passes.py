@@ -13,6 +13,7 @@ _TESTS = frozenset({_EARLY, _LATE})
 Uses = tuple[ResolvedUse, ...]
 
 
+@cache
 def tests_depth(mode: Mode) -> bool:
     return mode.stages <= _TESTS and not mode.concurrent
 
@@ -27,12 +28,15 @@ def split_stores(uses: Sequence[ResolvedUse]) -> tuple[Uses, Uses]:
     for use in uses:
         if tests_depth(use.mode):
             attachments.setdefault((use.resource, use.previous, use.spans), []).append(use)
+    if not attachments:
+        return tuple(uses), ()
     rest, stores = list(uses), []
     for tests in attachments.values():
         first = tests[0]
-        beside = [use for use in rest if use not in tests and _overlap(use, first)]
-        modes = _load_and_store(*(use.mode for use in tests))
-        if modes and all(use.mode.stages == {"FRAGMENT_SHADER"} and not use.mode.writes for use in beside):
+        if not (modes := _load_and_store(*[use.mode for use in tests])):
+            continue
+        beside = [use for use in rest if use.resource == first.resource and use not in tests and _overlap(use, first)]
+        if all(use.mode.stages == {"FRAGMENT_SHADER"} and not use.mode.writes for use in beside):
             rest = [replace(u, mode=_as_input(u.mode)) if u in beside else u for u in rest if u not in tests]
             rest.append(replace(first, mode=modes[0]))
             stores.append(replace(first, mode=modes[1]))
@@ -40,8 +44,7 @@ def split_stores(uses: Sequence[ResolvedUse]) -> tuple[Uses, Uses]:
 
 
 def _overlap(one: ResolvedUse, other: ResolvedUse) -> bool:
-    same = (one.resource, one.previous) == (other.resource, other.previous)
-    return same and bool(common_spans(one.spans, other.spans))
+    return one.previous == other.previous and bool(common_spans(one.spans, other.spans))
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter
 
 from ..documents import HOST_QUEUE, Packet, Place, Plan, Queue, ResolvedGraph, ResolvedUse, Task
 from ..documents.features import copies_depth
@@ -10,6 +11,8 @@ from ..documents.resources import starts_of
 from ..tables.stages import queue_can_run
 from ..trace.effects import stage_problems
 from .steps import Flaws
+
+_MODE = attrgetter("mode")
 
 
 def check_placement(graph: ResolvedGraph, plan: Plan, flaws: Flaws) -> None:
@@ -55,25 +58,26 @@ def _check_swapchains(graph: ResolvedGraph, packets: Sequence[Packet], where: st
 def _check_queues(graph: ResolvedGraph, plan: Plan, packets: Sequence[Packet], place: str, flaws: Flaws) -> None:
     queues = plan.queues
     by_id = {queue.id: queue for queue in queues}
-    sets, runnable = SetIndex(graph.sets), set[object]()
+    sets, task_index, tasks = SetIndex(graph.sets), graph.task_index, graph.tasks
+    runnable = set[object]()
     for position, packet in enumerate(packets):
         queue = by_id.get(packet.queue)
         for number, command in enumerate(packet.commands):
             if command.task is None:
                 continue
-            index = graph.task_index[command.task]
-            task = graph.tasks[index]
-            if queue is None:
+            index = task_index[command.task]
+            task, uses, problem = tasks[index], graph.uses[index], None
+            if task.sets:
+                uses = graph.own_uses(index)
+                uses += sets.beside(uses, task.sets)
+            if (sort := (packet.queue, task.needs, task.queue, *map(_MODE, uses))) in runnable:
+                pass
+            elif queue is None:
                 problem = None if graph.on_host(index) else ("queue.capability", "is not a task for the host")
             elif graph.on_host(index):
                 problem = "queue.capability", f"runs on the host, so it belongs in a packet of {HOST_QUEUE!r}"
-            else:
-                uses = graph.own_uses(index)
-                uses += sets.beside(uses, task.sets) if task.sets else ()
-                if (sort := (packet.queue, task.needs, task.queue, *[use.mode for use in uses])) in runnable:
-                    problem = None
-                elif not (problem := _why_not(graph, task, uses, queue, plan.features)):
-                    runnable.add(sort)
+            elif not (problem := _why_not(graph, task, uses, queue, plan.features)):
+                runnable.add(sort)
             if problem:
                 flaws.note(problem[0], f"{task.id!r} {problem[1]}", Place(position, number, packets=place), task.id)
             if (task.join or task.recovery) and not packet.join:

@@ -47,12 +47,12 @@ def _bind_sets(buffer: CommandBuffer, args: Args) -> None:
     info = args.get("pBindDescriptorSetsInfo", args)
     sets, offsets = buffer.program.part(Descriptors).sets, info.get("pDynamicOffsets") or ()
     for point in _points(buffer, info):
-        position = 0
-        for slot, handle in enumerate(info.get("pDescriptorSets") or (), info["firstSet"]):
+        slot, rest = info["firstSet"], tuple(offsets)
+        for handle in info.get("pDescriptorSets") or ():
             if handle:
-                bound = sets[handle]
-                point.sets[slot] = bound, tuple(offsets[position : position + bound.layout.offsets])
-                position += bound.layout.offsets
+                count = (bound := sets[handle]).layout.offsets
+                point.sets[slot], rest = (bound, rest[:count]), rest[count:]
+            slot += 1
 
 
 @records("PushDescriptorSet", "PushDescriptorSet2")

@@ -1,5 +1,6 @@
 """The `syncproof` command. Each subcommand is a module here, and only the one that runs is imported."""
 
+import gc
 import sys
 import traceback
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ from .output import say
 
 _OUR_BUG = 70
 """Python's own status for an exception is 1, which would read as a violation."""
+_COLLECT_AFTER = 50_000
+"""Objects. With Python's 700, collecting takes a fifth of the time of a short check."""
 
 COMMANDS = (
     "record",
@@ -32,6 +35,7 @@ COMMANDS = (
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    gc.set_threshold(_COLLECT_AFTER)
     arguments = sys.argv[1:] if arguments is None else arguments
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_overview)

@@ -1,6 +1,7 @@
 """`syncproof check`."""
 
 import math
+from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -74,10 +75,13 @@ def check_recording_file(
     timeout: float = _TIMEOUT,
 ) -> int:
     """Prints the verdict, and returns the exit status."""
-    from syncproof_model.declared import check_declared
     from syncproof_model.recordings import check_recording
 
-    check = partial(check_declared, graph) if graph else check_recording
+    check: Callable[..., Verdict] = check_recording
+    if graph:
+        from syncproof_model.declared import check_declared
+
+        check = partial(check_declared, graph)
     with showing_progress() as watch:
         verdict = check(path, engine.value, waivers=waivers, timeout=timeout, on_open=watch)
     return print_verdict(verdict, waivers, as_json=as_json)
