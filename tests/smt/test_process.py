@@ -18,7 +18,7 @@ from syncproof_tools.cli import main
 from syncproof_tools.cli import prove as prove_command
 
 
-def pigeons(timeout=30.0, holes=40):
+def pigeons(timeout=300.0, holes=40, meanwhile=None):
     """More pigeons than holes, which z3 cannot refute in years."""
     solver = Solver(timeout)
     sits = [[solver.declare("sits") for _ in range(holes)] for _ in range(holes + 1)]
@@ -27,11 +27,13 @@ def pigeons(timeout=30.0, holes=40):
     for column in zip(*sits, strict=True):
         for pair in combinations(column, 2):
             solver.require(no(both(*pair)))
+    if meanwhile:
+        threading.Timer(0.5, meanwhile).start()
     return solver.possible(True)
 
 
-def status_of_pigeons(monkeypatch):
-    monkeypatch.setattr(prove_command, "prove_all", pigeons)
+def status_of_pigeons(monkeypatch, meanwhile=None):
+    monkeypatch.setattr(prove_command, "prove_all", lambda *_: pigeons(meanwhile=meanwhile))
     with pytest.raises(SystemExit) as stopped:
         main(["prove"])
     return stopped.value.code
@@ -46,8 +48,7 @@ def works():
 def test_ctrl_c_in_z3_exits_130_and_ends_z3(monkeypatch):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # z3 as a library, in other tests, leaves reads restarting
     busy = process()
-    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
-    assert status_of_pigeons(monkeypatch) == 130
+    assert status_of_pigeons(monkeypatch, lambda: os.kill(os.getpid(), signal.SIGINT)) == 130
     assert not busy.is_usable and works()
 
 
@@ -60,8 +61,7 @@ def test_z3_out_of_memory_exits_3(monkeypatch, capsys):
 
 
 def test_z3_killed_by_the_system_exits_3(monkeypatch, capsys):
-    threading.Timer(0.5, process()._z3.kill).start()
-    assert status_of_pigeons(monkeypatch) == 3
+    assert status_of_pigeons(monkeypatch, process()._z3.kill) == 3
     assert "z3 ended (Killed)" in capsys.readouterr().err and works()
 
 

@@ -20,6 +20,7 @@ from .events import Access, Alias
 from .findings import Found, Report
 from .hazards import Hazards, unread
 from .reads import Reads
+from .tracks import DIVIDER
 
 _END = 1 << 66
 
@@ -191,7 +192,7 @@ def _unfinished(tracked: Tracked, spans: Spans) -> list[Access]:
             found.append(replace(latest, alias=Alias(tracked.facts)))
     for copy in found:
         if (made := copy.role.track.made) is not None:  # the queue takes it over with the original
-            made += (None, copy, None)
+            made += (DIVIDER, copy, DIVIDER)
     return found
 
 

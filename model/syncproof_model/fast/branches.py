@@ -5,6 +5,7 @@ and gives all accesses that have reached the same stages one of its own lanes.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,6 +13,17 @@ from .clocks import Lane, passed
 from .events import Access, Role
 from .ordering import Ordering
 from .tracks import ALL_STAGES, STAGELESS, Lanes, Track
+
+
+class Reach(NamedTuple):
+    """What an access of a branch is ordered before, once the branches have ended."""
+
+    held: int
+    """Stages whose next work waits for it."""
+    chained: int
+    """Further stages, which only a later first scope can chain to."""
+    shown: int
+    """Kinds that see its write."""
 
 
 class Branches:
@@ -32,7 +44,7 @@ class Branches:
                 if gate is not own:
                     root.ended[number] = join(root.ended[number], gate)
 
-        lanes: dict[Lane, tuple[int, int, int]] = {}
+        lanes: dict[Lane, Reach] = {}
         for branch in branches:
             made, branch.made = branch.made or [], None
             known: dict[Role, Role] = {}
@@ -53,7 +65,7 @@ class Branches:
             for kinds in [kinds for kinds in root.shown if kinds & shown == kinds]:
                 ordering.show(root, kinds, time << lane)
 
-    def _adopted(self, role: Role, time: int, root: Track, lanes: dict[Lane, tuple[int, int, int]]) -> Role:
+    def _adopted(self, role: Role, time: int, root: Track, lanes: dict[Lane, Reach]) -> Role:
         """`role`, in the queue's lanes: those that its own work of this sort has, and one for what it has reached."""
         if role.mode is None:
             done = (root.lanes.of_stage(STAGELESS), *self._reach(role.done, time, root, lanes))
@@ -67,9 +79,7 @@ class Branches:
         flushed = plain.flushed + self._reach(role.flushed, time, root, lanes) if role.writes else done
         return replace(role, done=done, flushed=flushed)
 
-    def _reach(
-        self, own: Iterable[Lane], time: int, root: Track, lanes: dict[Lane, tuple[int, int, int]]
-    ) -> tuple[Lane, ...]:
+    def _reach(self, own: Iterable[Lane], time: int, root: Track, lanes: dict[Lane, Reach]) -> tuple[Lane, ...]:
         held = self._ordering.stages_of(root.gates, own, time)
         chained = self._ordering.stages_of(root.ended, own, time) & (ALL_STAGES - held)
         if not (held or chained):
@@ -77,6 +87,6 @@ class Branches:
         shown = 0
         for kinds, behind in root.shown.items():
             shown |= kinds * passed(behind, own, time)
-        lane = root.lanes.of((held, chained, shown))
-        lanes[lane] = held, chained, shown
+        lane = root.lanes.of(reach := Reach(held, chained, shown))
+        lanes[lane] = reach
         return (lane,)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -59,7 +60,7 @@ class Cell(Piece, gc=False, eq=False):
     """Those that nothing supersedes."""
     under: tuple[Access, ...] = ()
     """What `writes` replaced, for a twin or a transition that they do not order."""
-    log: Log = None
+    log: Log | None = None
     shown: int = 0
     """Kinds that are known to see `writes`, on the queue `shown_on`."""
     shown_on: Track | None = None
@@ -123,10 +124,10 @@ class Tracked(Struct, eq=False):
     def naming(self, cell: Cell, time: int, *, whole: bool = False) -> Iterator[Dependency]:
         """Barriers from `time` on that name `cell`, or with `whole` all cells. Of a row, the first and the last."""
         log = cell.log
-        while log and log[0].time >= time:
-            if log[2] or not whole:
-                yield log[0]
-            log = log[1]
+        while log and log.barrier.time >= time:
+            if log.is_whole or not whole:
+                yield log.barrier
+            log = log.older
         for row in self.log.values():
             if row[-1].time > time:
                 yield row[-1]
@@ -161,22 +162,15 @@ class Tracked(Struct, eq=False):
     def fuse_alike(self, spans: Spans) -> None:
         """Neighbours in the same state become one cell."""
         for span in spans:
-            first, *others = self.line.overlapping([span])
-            runs, state = [[first.start, first.end, 1]], _state(first)
-            for cell in others:
-                before, state = state, _state(cell)
-                if before == state:
-                    runs[-1][1:] = cell.end, runs[-1][2] + 1
-                else:
-                    runs.append([cell.start, cell.end, 1])
-            for start, end, count in runs:
-                if count > 1:
-                    self.line.fuse(start, end)
-                    self.line.overlapping([(start, end)])[0].shown = 0
+            for _, alike in groupby(self.line.overlapping([span]), _state):
+                first, *others = alike
+                if others:
+                    self.line.paint(first, others[-1].end)
+                    first.shown = 0
         if len(self.whole) == 1 and (only := self.line.only()):
             self.cell = [only]
 
 
 def _state(cell: Cell) -> object:
-    history = cell.writes, cell.under, cell.log and (cell.log if cell.log[1] is None else id(cell.log))
+    history = cell.writes, cell.under, cell.log and (cell.log if cell.log.older is None else id(cell.log))
     return history, cell.layout, cell.owner, cell.defined, id(cell.pending), id(cell.loss), cell.evicted_by

@@ -63,8 +63,13 @@ class Dependency(Struct, gc=False, eq=False):
     """It flushes writes of this track from before the time `since`: its own, unless it waits for an event."""
 
 
-Log = tuple[Dependency, "Log", bool] | None
-"""Barriers that named some cells, the newest first; each with whether it named all of the resource."""
+class Log(Struct, gc=False):
+    """The barriers that have named a cell, the newest first. Cells that were cut from one share the older part."""
+
+    barrier: Dependency
+    older: Log | None
+    is_whole: bool
+    """It named all of the resource."""
 
 
 class Access(Struct, gc=False, eq=False):

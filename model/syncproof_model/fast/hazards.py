@@ -74,9 +74,8 @@ class Hazards:
 
         if role.mode.attachment:  # the load operation has seen it for the whole pass
             parts = unread(tracked, write, parts, lambda read: _is_load_of(read, access))
-        if (
-            parts and role.writes and role.track is not ordering.host
-        ):  # after a read, a write needs only that the earlier one is available
+        if parts and role.writes and role.track is not ordering.host:
+            # After a read, a write needs only that the earlier one is available.
             alias = write.alias  # of the reads through that, only `was_read` knows which were of this write's cell
             others = (lambda read: not read.alias or read.alias.resource is not alias.resource) if alias else bool
             left = () if alias and alias.was_read else unread(tracked, write, parts, others)

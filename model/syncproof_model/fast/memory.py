@@ -7,7 +7,7 @@ from ..trace.ops import GLOBAL, Barrier, Effect, Table, Use, Work
 from .aliasing import Aliases
 from .cells import Cell, Tracked
 from .custody import Custody, spoil
-from .events import Access, Scene
+from .events import Access, Log, Scene
 from .findings import Found, Report
 from .hazards import Hazards
 from .list_order import ListOrder
@@ -167,7 +167,7 @@ class Memory:
                 elif leaves == "nothing":
                     spoil(tracked, cell, "layout.not-stored", access)
                 if barrier := access.barrier:
-                    cell.log = barrier, cell.log, spans == tracked.whole
+                    cell.log = Log(barrier, cell.log, spans == tracked.whole)
                     if len(cell.writes) == 1 and role.track.made is None and self._ordering.takes_shortcuts:
                         cell.shown, cell.shown_on = barrier.shows, role.track
             if replaces and spans == tracked.whole:
@@ -242,7 +242,7 @@ class Memory:
                     continue
                 for cell in cells:
                     if cell.writes or not tracked.alone:
-                        cell.log = part, cell.log, whole
+                        cell.log = Log(part, cell.log, whole)
                     if may_note_shown and len(cell.writes) == 1:  # the common case: it flushes the write and shows it
                         write = cell.writes[0]
                         role = write.role

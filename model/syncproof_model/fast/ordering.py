@@ -22,6 +22,7 @@ from .clocks import Clock, ClockFace, advance, passed
 from .events import Access, Dependency, Role
 from .tracks import (
     ALL_STAGES,
+    DIVIDER,
     HOST_KINDS,
     KIND_BIT,
     STAGE_BIT,
@@ -141,7 +142,7 @@ class Ordering:
         followed = advance(root.followed, 1 << root.lanes.of_stage(STAGELESS), time)
         self._opened[op] = Opened(time, track, behind, followed)
         if track.made is not None:
-            track.made.append(None)
+            track.made.append(DIVIDER)
 
     def close(self, op: Close, track: Track, time: int) -> None:
         opened = [self._opened[each] for each in op.opens]
@@ -159,10 +160,13 @@ class Ordering:
         dependencies = []
         for effect, _, _ in op.entries:
             if (dependency := known.get(effect)) is None:
-                first, flushes, _, shows, done = track.effects.get(effect) or _prepare(effect, track)
-                if (behind := firsts.get(first)) is None:
+                bits = track.effects.get(effect) or _prepare(effect, track)
+                if (behind := firsts.get(first := bits.first)) is None:
                     behind = firsts[first] = self._awaited(op) if op.opens else self.first(track, first, 0, time)
-                dependency = known[effect] = Dependency(time, track, flushes, shows, behind, (*done,), time, track)
+                done = (*bits.done,)  # a tuple of its own, by whose identity its barrier writes know it
+                dependency = known[effect] = Dependency(
+                    time, track, bits.flushes, bits.shows, behind, done, time, track
+                )
                 if track.made is not None:
                     track.made.append(dependency)
             dependencies.append(dependency)
@@ -190,7 +194,7 @@ class Ordering:
                 continue
             else:
                 behind, previous = dependency.behind, dependency
-            if (second := track.effects[effect][2]) and (known := seconds.get(second)) is not behind:
+            if (second := track.effects[effect].second) and (known := seconds.get(second)) is not behind:
                 seconds[second] = behind if known is None else self._join(known, behind)
         for second, behind in seconds.items():
             self.hold(track.gates, second, advance(behind, 1 << track.lanes.of(second), dependencies[0].time + 1))
@@ -284,7 +288,7 @@ def _prepare(effect: Effect, track: Track) -> Prepared:
         done.append(track.lanes.of_stage(STAGELESS))
     if shows & HOST_KINDS:
         track.root.lanes.of_stage(STAGELESS)  # from now on, all commands moves this lane, as `_is_waited_for` needs
-    track.effects[effect] = first, flushes, second, shows, done
+    track.effects[effect] = Prepared(first, flushes, second, shows, done)
     return track.effects[effect]
 
 

@@ -6,6 +6,8 @@ from collections.abc import Hashable, Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from ..documents import Mode
 from ..tables.accesses import KINDS, Kind
 from ..tables.stages import DEVICE_STAGES, HOST, NO_STAGE
@@ -74,8 +76,18 @@ class Lanes:
         return lanes[bit]
 
 
-Prepared = tuple[int, int, int, int, list[Lane]]
-"""Of a barrier entry: the stages and kinds of its first scope and of its second, and the lanes that stand for it."""
+class Prepared(Struct, gc=False):
+    """A barrier entry's scopes as bits, and the lanes that stand for it."""
+
+    first: int
+    flushes: int
+    second: int
+    shows: int
+    done: list[Lane]
+
+
+DIVIDER = None
+"""In what a branch has made, a point where a dependency starts. What comes after it may reach other stages."""
 
 
 class Track:
@@ -107,4 +119,4 @@ class Track:
         self.roles: dict[Mode | Effect, tuple[Role, ...]] = {}
         self.effects: dict[Effect, Prepared] = {}
         self.made: list[Access | Dependency | None] | None = [] if root else None
-        """What a branch has done, which the queue takes over when it ends. None stands for an open."""
+        """What a branch has done, which the queue takes over when it ends."""

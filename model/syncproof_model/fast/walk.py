@@ -13,7 +13,7 @@ from .events import Access, Role, Scene
 from .findings import Found, Report
 from .memory import Memory
 from .ordering import Ordering
-from .tracks import Track
+from .tracks import DIVIDER, Track
 
 _SHORTEST_SWEEP = 2048
 """Operations between two sweeps. There are more when there is more to sweep, so that the cost stays linear."""
@@ -100,7 +100,7 @@ class Walk:
             if not (earlier and (ordering.executes_before if op.first else ordering.follows)(earlier, access)):
                 self._report(Found(op.rule, None, [], access, earlier, about=op.about))
         if track.made is not None:
-            track.made += (None, access, None)
+            track.made += (DIVIDER, access, DIVIDER)
 
     def _sweep(self, waited_for: Clock) -> int:
         """Forgets what the host has waited for. Returns how much is left."""
