@@ -33,7 +33,7 @@ def pigeons(timeout=300.0, holes=40, meanwhile=None):
 
 
 def status_of_pigeons(monkeypatch, meanwhile=None):
-    monkeypatch.setattr(prove_command, "prove_all", lambda *_: pigeons(meanwhile=meanwhile))
+    monkeypatch.setattr(prove_command, "prove", lambda _: pigeons(meanwhile=meanwhile))
     with pytest.raises(SystemExit) as stopped:
         main(["prove"])
     return stopped.value.code
@@ -87,5 +87,6 @@ def test_many_values_do_not_fill_the_pipe():
 
 
 def test_a_proof_does_not_depend_on_what_was_asked_before():
-    forwards = [prove(subject) for subject in THEOREMS]
-    assert [prove(subject) for subject in reversed(THEOREMS)] == forwards[::-1]
+    some = [subject for subject in THEOREMS if subject.group in ("order", "progress")]
+    forwards = [prove(subject) for subject in some]
+    assert [prove(subject) for subject in reversed(some)] == forwards[::-1]

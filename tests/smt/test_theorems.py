@@ -1,103 +1,32 @@
-"""The theorems hold, can fail, and rest on the definitions that the engine uses."""
+"""The theorems hold, can fail, and are about the code that runs."""
 
 import inspect
 import json
+import textwrap
 
 import pytest
 
-from syncproof_conformance.cases import load_cases
-from syncproof_fuzz.streams import Attachment, Commands, Stream, Subpass, Use
-from syncproof_model import smt, theorems
-from syncproof_model.documents import Region, Repeat, Resource
-from syncproof_model.documents.ranges import spans_of
-from syncproof_model.recordings import check_calls
-from syncproof_model.smt import cell_state, definitions
-from syncproof_model.smt.cell_state import DEFINED
-from syncproof_model.smt.definitions import Frontier
-from syncproof_model.smt.logic import both, either, no, surely
-from syncproof_model.theorems import THEOREMS, prove
-from syncproof_model.theorems.proving import Claim, theorem
-from syncproof_model.theorems.symbols import less
+from syncproof.compiler import elision as compiler
+from syncproof.runtime import elision as runtime
+from syncproof_conformance.theorems import THEOREMS
+from syncproof_model.documents import Unavailable
+from syncproof_model.recordings import passes, queues, submissions
+from syncproof_model.smt import caches, cell_state, definitions, moments, pairs
+from syncproof_model.smt.logic import equal, no, total
+from syncproof_model.theorems import paths, prove
+from syncproof_model.theorems.paths import claim_of_code, value_of
+from syncproof_model.theorems.proving import Claim, induction, invariant, theorem
+from syncproof_model.theorems.symbols import at_most, less
 from syncproof_tools.cli import main
-from tests.model.plans import COPY_IN, LOAD, STORE, barrier, buffer, graph, on_one_queue, use
+from syncproof_tools.cli import prove as prove_command
 
-READS_NOTHING = graph([buffer("b")], read=use("b", LOAD)), on_one_queue("read", repeat=Repeat(1))
-UNSEEN_BEHIND_A_READ = (
-    graph([buffer("b")], write=use("b", COPY_IN), read=use("b", LOAD), update=use("b", f"{STORE}|UNIFORM_READ")),
-    on_one_queue("write", barrier("b", COPY_IN, LOAD), "read", barrier("b", LOAD, LOAD), "update"),
-)
-PLANS = [(case.graph, case.plan, case.receipt) for case in load_cases()] + [READS_NOTHING, UNSEEN_BEHIND_A_READ]
-RIGHT = {name: function for module in (definitions, cell_state) for name, function in vars(module).items()}
-
-
-def without_chains(operation, frontiers):
-    if operation.first_scope:
-        frontiers = {stage: Frontier(True, frontier.done) for stage, frontier in frontiers.items()}
-    return RIGHT["may_happen"](operation, frontiers)
-
-
-def unchanged(state, *_):
-    return state
-
-
-BROKEN = {
-    definitions: {
-        "may_happen": without_chains,
-        "advance": lambda stage, frontier, command: RIGHT["advance"](stage, Frontier(), command),
-        "fork": lambda queue: Frontier(),
-        "join": lambda queue, subpasses: Frontier(queue.open),
-        "leaves_unflushed": lambda dependency, happened, kind: no(happened),
-        "has_shown": lambda dependency, happened, kind: happened,
-        "overtakes": lambda first, second: False,
-        "is_stale": either,
-        "conflict": lambda a, b: both(a.writes, RIGHT["conflict"](a, b)),
-        "supersedes": lambda between, later: True,
-    },
-    cell_state: {
-        "when": lambda condition, then, otherwise: then if condition is True else otherwise,
-        "is_released": lambda state: True,
-        "is_owned_by_another": lambda state, family: False,
-        "spoil": unchanged,
-        "take": unchanged,
-        "write": unchanged,
-        "transition": unchanged,
-        "release": unchanged,
-        "may_acquire": lambda state, transfer: False,
-        "acquire": unchanged,
-        "write_through_alias": unchanged,
-        "forget": lambda state: state._replace(contents=surely(DEFINED + 1)),
-    },
-}
-
-
-@pytest.fixture(scope="module")
-def verdicts():
-    return list(judge_all())
-
-
-def judge_all():
-    yield check_calls(pass_between_barriers(), "z3").ok
-    yield from (smt.is_right(*documents) for documents in PLANS)
-
-
-def pass_between_barriers():
-    stream = Stream()
-    commands, target, data = Commands(stream), stream.image().at(layout="GENERAL"), stream.buffer(4096)
-    commands.barrier("", "ALL_COMMANDS:MEMORY_READ|MEMORY_WRITE", target, ("UNDEFINED", "GENERAL"))
-    commands.copy(data, source := stream.buffer(4096))
-    commands.barrier("COPY:TRANSFER_WRITE", "FRAGMENT_SHADER:SHADER_READ")
-    with commands.render_pass([Attachment(target)], [Subpass([0])]):
-        commands.draw(Use("STORAGE_BUFFER", "write", data), Use("STORAGE_BUFFER", "read", source))
-    commands.barrier("FRAGMENT_SHADER", "COPY")
-    commands.copy(stream.buffer(4096), source)
-    commands.submit()
-    return stream.lines
+BY_NAME = {subject.name: subject for subject in THEOREMS}
 
 
 def run_prove(capsys, *options):
     with pytest.raises(SystemExit) as stopped:
         main(["prove", *options])
-    return stopped.value.code, capsys.readouterr().out
+    return stopped.value.code, "".join(capsys.readouterr())
 
 
 def test_every_theorem_is_proved_and_fails_when_weakened(capsys):
@@ -110,19 +39,47 @@ def test_every_theorem_is_proved_and_fails_when_weakened(capsys):
         assert all(example["breaks"] in proof["claims"] and example["values"] for example in proof["counterexamples"])
 
 
-@pytest.mark.parametrize(
-    ("module", "name"), [(m, name) for m in BROKEN for name in BROKEN[m]], ids=lambda x: str(x)[:24]
-)
-def test_breaking_a_definition_breaks_a_proof_and_the_engine(monkeypatch, verdicts, module, name):
-    monkeypatch.setattr(module, name, BROKEN[module][name])
-    assert not all(prove(subject).ok for subject in THEOREMS)
-    assert any(now != before for now, before in zip(judge_all(), verdicts, strict=True))
+def test_theorems_are_chosen_by_name_or_group(capsys):
+    status, output = run_prove(capsys, "progress", "at_most_one_owner")
+    assert (status, output.splitlines()[-1]) == (0, "3 of 3 theorems proved, 0 of them with a bound.")
+    status, output = run_prove(capsys, "progres")
+    assert status == 2 and "progress" in output
 
 
-@pytest.mark.parametrize("module", BROKEN, ids=["definitions", "cell_state"])
-def test_no_definition_escapes_that_test(module):
-    functions = inspect.getmembers(module, inspect.isfunction)
-    assert {name for name, function in functions if function.__module__ == module.__name__} == set(BROKEN[module])
+CONTENTS = "contents_are_lost_exactly_when_a_device_may_lose_them"
+FENCES = "fences_and_semaphores_order_what_vulkan_says"
+EDITS = [
+    (cell_state, "may_acquire", "has_value(state.pending, transfer)", "True", "an_unordered_acquire_is_refused"),
+    (cell_state, "take", "surely(NO_RELEASE)", "state.pending", CONTENTS),
+    (cell_state, "write_through_alias", "surely(ALIASED_LAYOUT)", "state.layout", CONTENTS),
+    (definitions, "supersedes", "conflict(between, later)", "True", "hazard_free_plans_give_list_order"),
+    (definitions, "supersedes", "conflict(between, later)", "False", "every_hazard_has_a_bad_execution"),
+    (definitions, "is_stale", "both(", "either(", "every_hazard_has_a_bad_execution"),
+    (pairs, "to_examine", "yield nearest", "yield []", "the_nearest_conflicts_are_examined"),
+    (moments, "Moment._run", "followed, met)", "followed)", FENCES),
+    (submissions, "submit_signal", "Open(step, EVERYTHING)", "Open(step, signalled(('COPY',)))", FENCES),
+    (queues, "Queues.learn", "if not self._holding", "if True", "the_lowering_forgets_only_behind_the_host"),
+    (caches, "Caches._first_sides", "time=each.time", "time=event.time", "events_order_what_vulkan_says"),
+    (passes, "_open", "_track(src)", "0", "render_passes_order_what_vulkan_says"),
+    (runtime, "own_queue_elides", "barriers_suffice and ", "", "same_queue_elision_is_safe"),
+    (runtime, "subsumes", "kept.whole and ", "", "merged_elision_is_safe"),
+    (runtime, "inherits", "reached is not None and reached >= need.moment", "True", "inherited_elision_is_safe"),
+    (runtime, "raised", " if need.whole", "", "inherited_elision_is_safe"),
+    (runtime, "for_signal", " and not early", "", "inherited_elision_is_safe"),
+    (runtime, "remembered", "need.whole and ", "", "coverage_is_the_furthest_whole_wait"),
+    (compiler, "carried", "min(", "max(", "clocks_are_true_across_queues_and_frames"),
+    (compiler, "_bring", ">= position", ">= position - 1", "the_fewest_waits_meet_every_need"),
+]
+
+
+@pytest.mark.parametrize(("module", "name", "old", "new", "subject"), EDITS, ids=[edit[1] for edit in EDITS])
+def test_an_edit_to_the_code_that_runs_refutes_a_theorem(monkeypatch, module, name, old, new, subject):
+    function = eval(name, vars(module))
+    source, edited = textwrap.dedent(inspect.getsource(function)), {}
+    assert old in source
+    exec(source.replace(old, new), vars(module), edited)
+    monkeypatch.setattr(function, "__code__", edited[function.__name__].__code__)
+    assert prove(BY_NAME[subject]).refuted
 
 
 @theorem("any number", bound="none at all")
@@ -145,6 +102,31 @@ def has_an_idle_premise(m):
     yield Claim("irreflexive", [m.unless("idle", less(0, number))], no(less(number, number)))
 
 
+@theorem("any count")
+def starts_wrong(m):
+    """A count from 0 is always positive."""
+    count = m.integer("count")
+    yield from invariant("positive", lambda n: less(0, n), 0, count, total(count, 1))
+
+
+@theorem("any pair")
+def has_no_base_case(m):
+    """What passes from pair to pair holds of all."""
+    yield from induction(m, "falsehood", lambda *_: True, lambda *_: False, m.integer("a"), m.integer("b"))
+
+
+@theorem("any number")
+def fails_on_one_path(m):
+    """Every number is in a table."""
+    number = m.integer("number")
+    yield claim_of_code(
+        m,
+        "found",
+        [at_most(3, number, 5)],
+        lambda path: {path.number(3): True, path.number(5): True}[path.number(number)],
+    )
+
+
 @pytest.mark.parametrize(
     ("subject", "words"),
     [
@@ -152,17 +134,35 @@ def has_an_idle_premise(m):
         (is_false, "bound: none at all"),
         (is_vacuous, "premises cannot hold: anything"),
         (has_an_idle_premise, "z3 finds no counterexample"),
+        (starts_wrong, "positive: at the start"),
+        (has_no_base_case, "falsehood: for neighbours"),
+        (fails_on_one_path, "(number = 4)"),
     ],
 )
 def test_a_bad_theorem_fails_the_command(monkeypatch, capsys, subject, words):
-    monkeypatch.setattr(theorems, "THEOREMS", (subject,))
-    status, output = run_prove(capsys)
+    monkeypatch.setattr(prove_command, "THEOREMS", (subject, BY_NAME["at_most_one_owner"]))
+    status, output = run_prove(capsys, "--fail-fast")
     assert status == 1
     assert words in output
-    assert "0 of 1 theorems proved" in output
+    assert "0 of 2 theorems proved" in output
 
 
-def test_subresources_are_numbered_as_the_theorem_on_ranges_assumes():
-    image = Resource("i", "image", format="D24_UNORM_S8_UINT", extent=(8, 8, 1), mips=3, layers=5)
-    number = (1 * 3 + 2) * 5 + 4
-    assert spans_of(image, Region(aspects=("STENCIL",), mips=(2, 1), layers=(4, 1))) == ((number, number + 1),)
+def test_code_computes_with_unknowns_as_with_integers():
+    @theorem("any two numbers")
+    def distance(m):
+        a, b = m.integer(), m.integer()
+
+        def holds(path):
+            x, y = path.numbers([a, b])
+            low, high = sorted([x, y])
+            return equal(value_of(high - low), value_of(x - y if y <= x else 1 - (1 + 2 * x - x) + y))
+
+        yield claim_of_code(m, "either way", [], holds)
+
+    assert prove(distance).ok
+
+
+def test_code_with_too_many_paths_gets_no_verdict(monkeypatch):
+    monkeypatch.setattr(paths, "_MOST_PATHS", 3)
+    with pytest.raises(Unavailable, match="more than 3 paths"):
+        prove(BY_NAME["merged_elision_is_safe"])

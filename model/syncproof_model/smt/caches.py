@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from ..tables.stages import HOST
 from . import definitions
 from .cells import Cell
 from .events import Access, Event, Events, Track
-from .logic import Term, all_of, any_of, both, implies, no
+from .logic import Term, all_of, any_of, both, implies, member, no, those
 from .moments import Moment
 from .solver import Solver
 
@@ -35,6 +35,10 @@ def reaches(cells: Cells, *, flushing: bool = False) -> list[Reach]:
     if first is second:
         return [Reach(), Reach(first)]
     return [Reach(), Reach(first, bool(first.aspect) and not flushing), Reach(second, bool(second.aspect))]
+
+
+def _is_in(stages: frozenset[str], kind: Kind) -> Term:
+    return member(kind[0], stages)
 
 
 class Caches:
@@ -87,7 +91,7 @@ class Caches:
         """The first scope of a wait for an event lies where the event was set."""
         sides = []
         for each in event.opens:
-            flushes = frozenset(kind for kind in event.flushes if kind[0] in each.first_scope)
+            flushes = those(event.flushes, partial(_is_in, each.first_scope))
             sides.append(replace(event, track=each.track, time=each.time, flushes=flushes))
             self._origins[sides[-1]] = event
         return sides or [event]

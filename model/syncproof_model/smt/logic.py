@@ -1,6 +1,9 @@
 """Formulas as SMT-LIB text. What is known is folded away, so one definition serves real and symbolic plans."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Self, TypeVar
+
+Item = TypeVar("Item", bound=Hashable)
 
 Term = bool | str
 """A formula: its truth value when that is known, or else its text."""
@@ -13,6 +16,20 @@ Members = frozenset[Hashable] | Callable[[Hashable], Term]
 
 Choice = dict[Value, Term]
 """A value that depends on the execution: each candidate with its condition. Exactly one condition holds."""
+
+
+class Candidates(frozenset[Item]):
+    """All that may be in a set which is not known. `member` gives the condition for each."""
+
+    conditions: Mapping[Item, Term]
+
+    def __new__(cls, conditions: Mapping[Item, Term]) -> Self:
+        candidates = super().__new__(cls, (item for item, condition in conditions.items() if condition is not False))
+        candidates.conditions = conditions
+        return candidates
+
+    def __call__(self, item: Item) -> Term:
+        return self.conditions.get(item, False)
 
 
 def text(term: Term | Value) -> str:
@@ -83,7 +100,11 @@ def total(*values: Value) -> Value:
 
 
 def member(item: Hashable, members: Members) -> Term:
-    return item in members if isinstance(members, frozenset) else members(item)
+    return members(item) if callable(members) else item in members
+
+
+def those(members: frozenset[Item], test: Callable[[Item], Term]) -> frozenset[Item]:
+    return Candidates({item: both(member(item, members), test(item)) for item in members})
 
 
 def surely(value: Value) -> Choice:

@@ -1,7 +1,7 @@
 """Which pairs of accesses the solver must examine. If those are safe, all are: `prove` shows why."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from . import definitions
@@ -28,12 +28,26 @@ class Numbering(dict[object, int]):
 def nearest_conflicts(
     touches: Sequence[Touch], racing: Container[tuple[int, int]]
 ) -> Iterator[tuple[Touch, tuple[Touch, ...]]]:
-    """Each touch of one piece of memory, with the earlier ones that conflict with it and are not superseded.
-
-    Sets of touches are bit masks. A touch's `ancestors` are those that will be ordered before it if its pairs are.
-    """
+    """Each touch of one piece of memory, with the earlier ones that conflict with it and are not superseded."""
     numbering = Numbering()
     roles = [_role(touch, numbering) for touch in touches]
+    loose = {position for position, touch in enumerate(touches) if touch.access.is_loose}
+
+    def is_racing(earlier: int, later: int) -> bool:
+        return (touches[earlier].access.event.time, touches[later].access.event.time) in racing
+
+    for touch, nearest in zip(touches, to_examine(roles, loose, is_racing), strict=True):
+        if nearest:
+            yield touch, tuple(touches[earlier] for earlier in nearest)
+
+
+def to_examine(
+    roles: Sequence[Role], loose: Container[int], is_racing: Callable[[int, int], bool]
+) -> Iterator[list[int]]:
+    """For each access, the positions of those to check it against. A `loose` one may not happen, so supersedes nothing.
+
+    Sets of accesses are bit masks. An access's `ancestors` are those that will be ordered before it if its pairs are.
+    """
     ancestors: list[int] = []
     writers = 0
     of_resource: dict[Value, int] = defaultdict(int)
@@ -46,18 +60,16 @@ def nearest_conflicts(
             earlier = remaining.bit_length() - 1
             remaining ^= 1 << earlier
             if definitions.conflict(roles[earlier], role):
-                nearest.append(touches[earlier])
-                first, second = touches[earlier].access, touches[position].access
-                if (first.event.time, second.event.time) not in racing:
+                nearest.append(earlier)
+                if not is_racing(earlier, position):
                     reached |= ancestors[earlier] | 1 << earlier
-                if definitions.supersedes(roles[earlier], role) and not first.is_loose:
+                if definitions.supersedes(roles[earlier], role) and earlier not in loose:
                     remaining &= ~ancestors[earlier]
         ancestors.append(reached)
         writers |= bool(role.writes) << position
         of_resource[role.resource] |= 1 << position
         of_cell[role.cell] |= 1 << position
-        if nearest:
-            yield touches[position], tuple(nearest)
+        yield nearest
 
 
 def _role(touch: Touch, numbering: Numbering) -> Role:

@@ -54,17 +54,27 @@ class Solver:
             return term
         if (name := self._names.get((relation, term))) is None:
             name = self._names[relation, term] = self.declare(stem)
-            self.lines.append(f"(assert ({relation} {name} {term}))")
+            self.require(f"({relation} {name} {term})")
         return name
 
     def possible(self, term: Term) -> bool:
         """Whether the constraints allow `term`. Raises `Unavailable` when z3 cannot tell in time."""
         return term is not False and next(self.each_possible([term]))
 
+    def possible_alone(self, term: Term) -> bool:
+        """`possible`, after which z3 forgets `term`. One with quantifiers would slow every later question."""
+        self.lines += ["(push)", f"(assert {text(term)})"]
+        answer = next(self.each_possible_with([""]))
+        self.lines.append("(pop)")
+        return answer
+
     def each_possible(self, terms: Sequence[Term]) -> Iterator[bool]:
         """`possible` for each in turn. z3 refutes thousands singly far sooner than it refutes their disjunction."""
-        assumptions = [text(self.sufficient("question", term)) for term in terms]
-        for first in range(0, len(terms), _QUESTIONS_AT_ONCE):
+        return self.each_possible_with([text(self.sufficient("question", term)) for term in terms])
+
+    def each_possible_with(self, assumptions: Sequence[str]) -> Iterator[bool]:
+        """The same for lists of variables and negated variables, which leave nothing behind in the solver."""
+        for first in range(0, len(assumptions), _QUESTIONS_AT_ONCE):
             self.keep_to_deadline()
             left = min((self._deadline - time.monotonic()) * 1000, _LONGEST_TIMEOUT_MS)
             questions = [f"(check-sat-assuming ({each}))" for each in assumptions[first : first + _QUESTIONS_AT_ONCE]]

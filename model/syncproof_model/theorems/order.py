@@ -1,12 +1,36 @@
 """Theorems about execution order."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ..smt import definitions
-from ..smt.definitions import Frontier
-from ..smt.logic import Term, all_of, any_of, both, either, equal, implies, member, no, text
-from .proving import Claim, theorem
-from .symbols import STAGES, Model, Operation, Queue, less, tightens, work
+from ..smt.logic import Members, Term, Value, all_of, any_of, both, either, implies, member, no
+from .proving import Claim, induction, invariant, theorem
+from .symbols import (
+    NEW_QUEUE,
+    NO_STAGES,
+    STAGES,
+    Frontiers,
+    Model,
+    Operation,
+    Queue,
+    every_stage,
+    less,
+    same,
+    tightens,
+    wait,
+    work,
+)
+
+
+class _Chains(NamedTuple):
+    """How far the chains from one event, A, have got along a queue; and what a moment says of the same point."""
+
+    held: Members
+    """The stages in a second scope in which a chain from A ends."""
+    busy: Members
+    """The stages with work that is A, or that such a chain holds back."""
+    frontiers: Frontiers
 
 
 @theorem(
@@ -17,51 +41,59 @@ from .symbols import STAGES, Model, Operation, Queue, less, tightens, work
 def moments_separate_exactly_the_unchained(m: Model) -> Iterator[Claim]:
     """One event can happen without another exactly when no chain of dependencies leads to it from the other.
 
-    This ties the engine's frontiers to the specification's chains. For an event A, a stage is `held` when a chain
-    from A ends in a scope that has it, and `busy` when it has work that is A or that such a chain holds back.
+    This ties the engine's frontiers to the specification's chains (`synchronization-dependencies-chains`). A chain
+    enters a queue at A itself, or at a wait whose signal it has reached.
     """
-    held, busy, operation = m.stages(), m.stages(), m.operation()
+    queue, operation, held, busy = Queue(m), m.operation(), m.stages(), m.stages()
+    is_a, from_signal, signalled = m.flag("the next command is A"), m.flag("it waits for a chained signal"), m.flag()
 
-    def meets(scope: str, stage: str) -> Term:
-        return member(stage, getattr(operation, scope))
-
-    chained = any_of(
-        either(
-            both(meets("first_scope", stage), either(member(stage, held), member(stage, busy))),
-            both(meets("runs_in", stage), member(stage, held)),
-            m.weakened("any_two_chain") and member(stage, held),
-            m.weakened("work_holds_back") and both(meets("runs_in", stage), member(stage, busy)),
+    def continues(stage: str) -> Term:
+        is_held, is_busy, runs = member(stage, held), member(stage, busy), member(stage, operation.runs_in)
+        return either(
+            both(member(stage, operation.first_scope), either(is_held, is_busy)),
+            both(runs, is_held),
+            m.weakened("any_two_chain") and is_held,
+            m.weakened("work_holds_back") and both(runs, is_busy),
         )
-        for stage in STAGES
-    )
-    held_after = {s: either(member(s, held), both(chained, meets("second_scope", s))) for s in STAGES}
-    busy_after = {s: either(member(s, busy), both(chained, meets("runs_in", s))) for s in STAGES}
 
-    queue = Queue(m)
-    before = queue.frontiers
-    happened = queue.run(operation, "the next command has happened")
+    chained = m.solver.name("chained", either(is_a, from_signal, any_of(map(continues, STAGES))))
     m.watch("a chain leads to it", chained)
-    yield Claim("a command only tightens the frontiers", [], tightens(before, queue.frontiers))
 
-    def blocks(frontier: Frontier, is_held: Term, is_busy: Term) -> Term:
-        return both(implies(is_held, no(frontier.open)), implies(is_busy, no(frontier.done)))
+    def extended(frontiers: Frontiers) -> _Chains:
+        return _Chains(
+            lambda stage: either(member(stage, held), both(chained, member(stage, operation.second_scope))),
+            lambda stage: either(member(stage, busy), both(chained, member(stage, operation.runs_in))),
+            frontiers,
+        )
 
-    yield Claim(
-        "while A has not happened, nothing chained to it has",
-        [chained, *(blocks(before[s], member(s, held), member(s, busy)) for s in STAGES)],
-        both(no(happened), *(blocks(queue.frontiers[s], held_after[s], busy_after[s]) for s in STAGES)),
+    def block(chains: _Chains) -> Term:
+        return all_of(
+            both(implies(member(s, chains.held), no(opened)), implies(member(s, chains.busy), no(done)))
+            for s, (opened, done) in chains.frontiers.items()
+        )
+
+    def alone_block(chains: _Chains) -> Term:
+        return all_of(
+            both(same(member(s, chains.held), no(opened)), same(member(s, chains.busy), no(done)))
+            for s, (opened, done) in chains.frontiers.items()
+        )
+
+    first, now = _Chains(NO_STAGES, NO_STAGES, NEW_QUEUE), _Chains(held, busy, queue.frontiers)
+    happened = queue.run(operation, "it has happened", follows=signalled)
+    yield Claim("a command only tightens the frontiers", [], tightens(now.frontiers, queue.frontiers))
+
+    without_a = implies(is_a, no(happened)), implies(from_signal, no(signalled))
+    fact = yield from invariant(
+        "chains from A block their stages", block, first, now, extended(queue.frontiers), *without_a
     )
+    yield Claim("while A has not happened, nothing chained to it has", [fact, *without_a, chained], no(happened))
 
-    exact = {s: Frontier(no(member(s, held)), no(member(s, busy))) for s in STAGES}
-    advanced = {s: definitions.advance(s, exact[s], [(operation, no(chained))]) for s in STAGES}
+    all_else = {s: definitions.advance(s, now.frontiers[s], [(operation, no(chained))]) for s in STAGES}
+    fact = yield from invariant(
+        "if all else happens, nothing else is blocked", alone_block, first, now, extended(all_else)
+    )
     yield Claim(
-        "everything else may happen first",
-        [],
-        both(
-            implies(no(chained), definitions.may_happen(operation, exact)),
-            *(equal(text(advanced[s].open), text(no(held_after[s]))) for s in STAGES),
-            *(equal(text(advanced[s].done), text(no(busy_after[s]))) for s in STAGES),
-        ),
+        "so all else may happen without A", [fact, no(chained)], definitions.may_happen(operation, now.frontiers)
     )
 
 
@@ -88,7 +120,7 @@ def subpasses_stand_in_their_queue(m: Model) -> Iterator[Claim]:
 
 
 @theorem(
-    "any number of tasks, by induction on the distance in the list",
+    "any number of tasks, by induction on their distance in the list",
     other_stage="the path enters a task in one stage and leaves it in another",
     no_path="an edge is dropped when its first task has any nearer successor",
 )
@@ -109,26 +141,59 @@ def transitive_reduction_keeps_every_order(m: Model) -> Iterator[Claim]:
     )
 
     needed, path, happened = m.predicate(2), m.predicate(2), m.predicate()
-    first, last = m.integer("first task"), m.integer("last task")
 
-    def in_order(a: str, b: str) -> Term:
+    def in_order(a: Value, b: Value) -> Term:
         return no(definitions.overtakes(happened(a), happened(b)))
 
-    def has_detour(a: str, b: str) -> Term:
-        return m.some(lambda c: both(less(a, c, b), needed(a, c), m.unless("no_path", path(c, b))))
+    def has_detour(a: Value, b: Value, *, arrives: bool = True) -> Term:
+        return m.some(lambda c: both(less(a, c, b), needed(a, c), not arrives or path(c, b)))
 
-    def is_nearer(a: str, b: str) -> Term:
-        return all_of([no(less(a, first)), no(less(last, b)), no(both(equal(a, first), equal(b, last)))])
+    def is_kept(a: Value, b: Value) -> Term:
+        return both(needed(a, b), no(has_detour(a, b, arrives=not m.weakened("no_path"))))
 
-    is_a_path = either(
-        needed(first, last), m.some(lambda c: both(less(first, c, last), needed(first, c), path(c, last)))
-    )
-    kept_edge_holds = implies(both(needed(first, last), no(has_detour(first, last))), in_order(first, last))
-    nearer_pairs_hold = m.every(
-        lambda a, b: implies(both(is_nearer(a, b), either(path(a, b), needed(a, b))), in_order(a, b))
-    )
-    yield Claim(
-        "every path keeps its order",
-        [less(first, last), is_a_path, kept_edge_holds, nearer_pairs_hold, happened(last)],
-        in_order(first, last),
-    )
+    def is_reduced(a: Value, b: Value) -> Term:
+        return both(implies(path(a, b), either(needed(a, b), has_detour(a, b))), implies(is_kept(a, b), in_order(a, b)))
+
+    def keeps_order(a: Value, b: Value) -> Term:
+        return implies(either(needed(a, b), path(a, b)), in_order(a, b))
+
+    a, b = m.integer("first task"), m.integer("last task")
+    fact = yield from induction(m, "every path keeps its order", is_reduced, keeps_order, a, b)
+    yield Claim("so does every needed pair", [m.every(is_reduced), fact, less(a, b), needed(a, b)], in_order(a, b))
+
+
+@theorem(
+    "any number of queues, commands and accesses, by induction along each queue",
+    unflushed="a write is forgotten once it has run, though no dependency has made it available",
+    submitted_before="the later access was submitted before the host's wait",
+)
+def forgetting_finished_work_hides_no_hazard(m: Model) -> Iterator[Claim]:
+    """A write that a signal has flushed before the host's wait has no hazard with any access submitted after that wait.
+
+    The host's own reads are not submitted, and need a barrier too. So an engine must not forget a write for them.
+    """
+    writer, stage, scope = Queue(m), m.stage("the write's stage"), m.stages()
+    written = writer.run(work(stage))
+    writer.run_anything()
+    ending = Operation(first_scope=scope, flushes=NO_STAGES if m.weakened("unflushed") else scope)
+    signalled = writer.run(ending, "the signal has happened")
+    unflushed = definitions.leaves_unflushed(ending, signalled, stage)
+
+    def is_behind(state: tuple[Frontiers, Term]) -> Term:
+        frontiers, shown = state
+        return implies(any_of([shown, *(frontier.open for frontier in frontiers.values())]), signalled)
+
+    queue, later, submission = Queue(m), m.stage("the later access's stage"), wait(every_stage)
+    is_later = not m.weakened("submitted_before")
+    submitted = queue.run(submission, follows=signalled, submitted=is_later)
+    first = queue.frontiers, implies(is_later, definitions.has_shown(submission, submitted, later))
+
+    queue, shown, operation = Queue(m), m.flag(), m.operation()
+    before = queue.frontiers, shown
+    happened = queue.run(operation)
+    after = queue.frontiers, both(shown, definitions.has_shown(operation, happened, later))
+    behind = yield from invariant("the queue is behind the signal", is_behind, first, before, after)
+
+    accessed = queue.run(work(later), "the later access has happened")
+    hazard = either(definitions.overtakes(written, accessed), definitions.is_stale(unflushed, after[1]))
+    yield Claim("no later access has a hazard with the write", [behind, member(stage, scope)], no(hazard))

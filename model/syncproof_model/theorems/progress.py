@@ -1,11 +1,28 @@
 """Theorems about a runtime that submits packets one by one, to a driver that may reject them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..smt import definitions
-from ..smt.logic import Term, Value, all_of, any_of, both, either, equal, implies, member, no
-from .proving import Claim, theorem
-from .symbols import STAGES, Model, Queue, at_most, every_stage, includes, less, pick, signal, wait, work
+from ..smt.logic import Term, Value, all_of, any_of, both, either, equal, if_else, implies, member, no, total
+from .proving import Claim, invariant, theorem
+from .symbols import (
+    NEW_QUEUE,
+    STAGES,
+    Frontiers,
+    Model,
+    Queue,
+    at_most,
+    every_stage,
+    includes,
+    less,
+    pick,
+    signal,
+    wait,
+    work,
+)
+
+_Tokens = tuple[Value, Callable[[Value], Value]]
+"""How many packets have been submitted, and each queue's frontier."""
 
 
 @theorem(
@@ -26,22 +43,23 @@ def accepted_tokens_cannot_deadlock(m: Model) -> Iterator[Claim]:
     def reaches(other: Value, queue: Value, value: Value) -> Term:
         return both(accepted(other), equal(queue_of(other), queue), at_most(value, value_of(other)))
 
-    def is_backed(queue: Value, value: Value, *, up_to: Term) -> Term:
-        """The value is 0, or an accepted packet reaches it: one before `packet`, or with `up_to`, that one too."""
-        return either(
-            at_most(value, 0),
-            m.some(lambda other: both(less(other, packet), reaches(other, queue, value))),
-            both(up_to, reaches(packet, queue, value)),
+    def is_backed(state: _Tokens) -> Term:
+        """Each queue's frontier is 0, or one of the packets so far is accepted and reaches it."""
+        count, highest = state
+        return m.every(
+            lambda queue: either(
+                at_most(highest(queue), 0),
+                m.some(lambda other: both(less(other, count), reaches(other, queue, highest(queue)))),
+            )
         )
 
+    def raised(queue: Value) -> Value:
+        hands_out = both(equal(queue, queue_of(packet)), m.unless("rejected", accepted(packet)))
+        return pick(hands_out, value_of(packet), frontier(queue))
+
     any_queue = m.integer()
-    hands_out = both(equal(any_queue, queue_of(packet)), m.unless("rejected", accepted(packet)))
-    invariant = m.every(lambda queue: is_backed(queue, frontier(queue), up_to=False))
-    yield Claim(
-        "every token handed out has an accepted signal",
-        [is_backed(any_queue, frontier(any_queue), up_to=False), less(0, frontier(any_queue), value_of(packet))],
-        is_backed(any_queue, pick(hands_out, value_of(packet), frontier(any_queue)), up_to=True),
-    )
+    states: tuple[_Tokens, _Tokens, _Tokens] = (0, lambda _: 0), (packet, frontier), (total(packet, 1), raised)
+    backed = yield from invariant("every token handed out has an accepted signal", is_backed, *states)
 
     def is_never_met(queue: str) -> Term:
         unsignalled = m.every(lambda other: implies(reaches(other, queue, waits_for(queue)), stuck(other)))
@@ -49,7 +67,7 @@ def accepted_tokens_cannot_deadlock(m: Model) -> Iterator[Claim]:
 
     behind = m.some(lambda other: both(less(other, packet), equal(queue_of(other), queue_of(packet)), stuck(other)))
     given = [
-        invariant,
+        backed,
         m.unless("reserved", m.every(lambda queue: at_most(waits_for(queue), frontier(queue)))),
         less(0, waits_for(any_queue)),
         m.every(lambda other: implies(less(other, packet), no(stuck(other)))),
@@ -67,30 +85,27 @@ def accepted_tokens_cannot_deadlock(m: Model) -> Iterator[Claim]:
 )
 def recovery_follows_all_accepted_work(m: Model) -> Iterator[Claim]:
     """A packet that waits in all stages for each queue's highest accepted signal follows all work accepted there."""
-    queue, scope = Queue(m), m.stages()
-    worked, highest = m.flag("some accepted work has happened"), m.flag()
-    is_behind_frontier = implies(all_of(queue.frontiers[stage].done for stage in STAGES), worked)
-    old_work_is_covered = implies(highest, worked)
 
+    def follows_all_work(state: tuple[Frontiers, Term, Term]) -> Term:
+        frontiers, worked, highest = state
+        return implies(either(highest, all_of(frontiers[stage].done for stage in STAGES)), worked)
+
+    queue, scope = Queue(m), m.stages()
+    worked, highest = m.flag("all accepted work has happened"), m.flag()
+    before = queue.frontiers, worked, highest
     new_work = queue.run(work(m.stage("the stage of the next packet's work")), "that work has happened")
     queue.run_anything()
     signals = m.flag("that packet signals")
     signalled = queue.run(signal(scope), submitted=signals)
-    new_highest = either(both(signals, signalled), both(no(signals), highest))
-    given = [
-        is_behind_frontier,
-        old_work_is_covered,
-        m.unless("silent_packet", signals),
-        m.unless("narrow_signal", includes(scope, every_stage)),
-    ]
-    everything = both(worked, new_work)
-    still_behind = implies(all_of(queue.frontiers[stage].done for stage in STAGES), everything)
-    yield Claim("the highest signal follows all work", given, both(still_behind, implies(new_highest, everything)))
+    after = queue.frontiers, both(worked, new_work), if_else(signals, signalled, highest)
+    step = m.unless("silent_packet", signals), m.unless("narrow_signal", includes(scope, every_stage))
+    first = NEW_QUEUE, True, True
+    covered = yield from invariant("the highest signal follows all work", follows_all_work, first, before, after, *step)
 
     recovery, scope, stage = Queue(m), m.stages(), m.stage("the recovery task's stage")
     recovery.run(wait(scope), follows=highest)
     recovery.run_anything()
     recovered = recovery.run(work(stage))
     m.watch("the wait holds that stage back", member(stage, scope))
-    given = [old_work_is_covered, m.unless("narrow_wait", includes(scope, every_stage)), recovered]
+    given = [covered, m.unless("narrow_wait", includes(scope, every_stage)), recovered]
     yield Claim("recovery follows that signal", given, no(definitions.overtakes(worked, recovered)))

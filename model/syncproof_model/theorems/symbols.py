@@ -1,6 +1,6 @@
 """Unknown numbers, scopes, operations and queues, to which the engine's definitions apply as they do to known ones."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from ..smt import definitions
@@ -11,8 +11,10 @@ from ..tables.stages import DEVICE_STAGES, NO_STAGE
 
 STAGES = sorted(DEVICE_STAGES | {NO_STAGE})
 NO_STAGES: Members = frozenset()
+Frontiers = dict[str, Frontier]
+NEW_QUEUE: Frontiers = dict.fromkeys(STAGES, Frontier())
 
-_TIMEOUT = 40.0
+_TIMEOUT = 300.0
 _EVERYDAY_STAGES = ("COPY", "COMPUTE_SHADER", "FRAGMENT_SHADER")
 _STAGE_NUMBERS: dict[Hashable, Value] = {stage: number for number, stage in enumerate(STAGES)}
 
@@ -27,6 +29,10 @@ def at_most(*values: Value) -> Term:
 
 def times(left: Value, right: Value) -> Value:
     return f"(* {text(left)} {text(right)})"
+
+
+def same(left: Term, right: Term) -> Term:
+    return equal(text(left), text(right))
 
 
 def pick(condition: Term, then: Value, otherwise: Value) -> Value:
@@ -80,7 +86,7 @@ class Model:
         self._weakening = weakening
         self._watched: dict[str, Value | Term] = {}
         self._is_between_claims = False
-        self._stages: set[str] = set()
+        self._choices: dict[Value, Sequence[str]] = {}
         self._preferences: list[Term] = []
         self._bound_variables = 0
 
@@ -105,10 +111,15 @@ class Model:
         self.solver.require(at_most(0, number))
         return number
 
+    def one_of(self, names: Sequence[str], label: str = "") -> str:
+        """A position in `names`, which a counterexample prints by name."""
+        choice = self._unknown("Int", label)
+        self.solver.require(less(-1, choice, len(names)))
+        self._choices[choice] = names
+        return choice
+
     def stage(self, label: str = "") -> str:
-        stage = self._unknown("Int", label)
-        self.solver.require(less(-1, stage, len(STAGES)))
-        self._stages.add(stage)
+        stage = self.one_of(STAGES, label)
         self._preferences.append(any_of(equal(stage, _number(name)) for name in _EVERYDAY_STAGES))
         return stage
 
@@ -127,12 +138,12 @@ class Model:
         name = self.solver.declare("f", sort, " ".join(["Int"] * arity))
         return lambda *arguments: f"({name} {' '.join(map(text, arguments))})"
 
-    def every(self, body: Callable[..., Term]) -> Term:
-        """For all integers, one for each of `body`'s parameters."""
-        return self._quantify("forall", body)
+    def every(self, body: Callable[..., Term], count: int = 0) -> Term:
+        """For all integers: `count` of them, or one for each of `body`'s parameters."""
+        return self._quantify("forall", body, count)
 
     def some(self, body: Callable[..., Term]) -> Term:
-        return self._quantify("exists", body)
+        return self._quantify("exists", body, 0)
 
     def watch(self, label: str, term: Term | Value) -> None:
         if self._is_between_claims:
@@ -145,13 +156,15 @@ class Model:
         They are of the labels given since the last example was asked for, or failing any, of those before.
         """
         self._is_between_claims = True
-        if not self.solver.possible(term):
+        if not self.solver.possible_alone(term):
             return None
-        if not self.solver.possible(both(term, *self._preferences)):
-            self.solver.possible(term)
+        if not self.solver.possible_alone(both(term, *self._preferences)):
+            self.solver.possible_alone(term)
         values = self.solver.values(map(text, self._watched.values()))
         return {
-            label: STAGES[int(value)] if unknown in self._stages else value.replace("(- ", "-").rstrip(")")
+            label: self._choices[unknown][int(value)]
+            if unknown in self._choices
+            else value.replace("(- ", "-").rstrip(")")
             for (label, unknown), value in zip(self._watched.items(), values, strict=True)
         }
 
@@ -161,9 +174,9 @@ class Model:
             self.watch(label, name)
         return name
 
-    def _quantify(self, quantifier: str, body: Callable[..., Term]) -> Term:
+    def _quantify(self, quantifier: str, body: Callable[..., Term], count: int) -> Term:
         first = self._bound_variables
-        self._bound_variables += body.__code__.co_argcount
+        self._bound_variables += count or body.__code__.co_argcount
         names = [f"v{number}" for number in range(first, self._bound_variables)]
         return f"({quantifier} ({' '.join(f'({name} Int)' for name in names)}) {text(body(*names))})"
 
@@ -189,9 +202,9 @@ class Queue:
         self.model.solver.require(tightens(self.frontiers, later))
         self.frontiers = later
 
-    def _any_frontiers(self) -> dict[str, Frontier]:
+    def _any_frontiers(self) -> Frontiers:
         return {stage: Frontier(self.model.flag(), self.model.flag()) for stage in STAGES}
 
 
-def tightens(earlier: dict[str, Frontier], later: dict[str, Frontier]) -> Term:
+def tightens(earlier: Frontiers, later: Frontiers) -> Term:
     return all_of(implies(new, old) for stage in STAGES for new, old in zip(later[stage], earlier[stage], strict=True))

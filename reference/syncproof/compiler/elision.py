@@ -33,7 +33,7 @@ def meet(
     in_frame = {lane: position for lane, position in unmet.items() if lane < queue_count and position >= 0}
     waits = _fewest([offer(*need) for need in in_frame.items()], in_frame)
     clock = joined(clock, *(wait.brings for wait in waits))
-    for lane, position in sorted(unmet.items(), key=lambda need: (need[0] >= queue_count, -need[1])):
+    for lane, position in sorted(unmet.items(), key=lambda need: -need[1]):
         if position > clock[lane]:
             waits.append(offer(lane, position))
             clock = joined(clock, waits[-1].brings)

@@ -5,9 +5,11 @@
 3. Inherited: a wait that the queue has already accepted does its work, since that holds back all later commands too.
 4. Emitted: the rest.
 
-These are functions from data to data. Nothing here passes through a third queue, or knows of binary semaphores.
+Nothing here passes through a third queue, or knows of binary semaphores. These are functions from data to data, and
+`syncproof prove` runs them on unknown waits.
 """
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
@@ -44,6 +46,19 @@ class Need(msgspec.Struct, frozen=True, gc=False):
     """Without `producer`, the value on the scheduler's timeline."""
 
 
+def for_signal(wait: Wait, frame: int, producer: int | None, early: bool) -> Need:
+    """A wait, made in `frame`, for the signal of a packet."""
+    whole = "ALL_COMMANDS" in wait.stages and not early
+    return Need(wait, (wait.queue, False), (frame - wait.frames_ago, wait.value), whole, early, producer)
+
+
+def for_earlier_work(wait: Wait, completions: Sequence[int]) -> Need:
+    """A wait for outside work, or for 0. It asks for the last of its queue's `completions` that its value reaches."""
+    met = bisect_right(completions, wait.value) if wait.outside else 0
+    value = completions[met - 1] if met else 0
+    return Need(wait, (wait.queue, wait.outside), (BEFORE, value), "ALL_COMMANDS" in wait.stages, value=value)
+
+
 def elide(
     queue: str, needs: Sequence[Need], coverage: Coverage, barriers_suffice: bool
 ) -> tuple[Sequence[Need], Counts]:
@@ -75,8 +90,17 @@ def raised(coverage: Coverage, emitted: Sequence[Need]) -> Coverage:
     return {**coverage, **{need.line: need.moment for need in emitted if need.whole}}
 
 
+def remembered(reached: Mapping[str, int], emitted: Sequence[Need], values: Sequence[int]) -> dict[str, int]:
+    """The same for later programs, which know only the scheduler's timelines. `values` are the waits' on those."""
+    after = dict(reached)
+    for position, need in enumerate(emitted):
+        if need.whole and values[position] > after.get(need.wait.queue, 0):
+            after[need.wait.queue] = values[position]
+    return after
+
+
 def _merge(needs: Sequence[Need]) -> list[Need]:
-    """Each wait is compared with the latest whole one on its line, or failing that with its first twin."""
+    """Each wait is compared with the latest whole one on its line, and with any earlier one that is spelt the same."""
     latest: dict[Line, Need] = {}
     for need in needs:
         best = latest.get(need.line)

@@ -2,9 +2,13 @@
 
 A plan's signal values start again in each frame, and several programs share the scheduler's timelines. So each accepted
 packet simply takes its queue's next value, and a planned wait is traced to the packet that meets it.
+
+Which waits reach the driver is decided anew in a program's opening frames, and is then the same in every frame. Say a
+packet waits for the frame before. Frame 0 has no such wait. Frame 1 waits for frame 0, whose packets may differ from
+those of later frames. Frame 2 is the first with the usual waits, and from frame 3 on, each also follows a frame that
+made the usual waits, and so inherits the same ones.
 """
 
-from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
@@ -68,7 +72,7 @@ class Waits:
         self.history: deque[Frame] = deque(maxlen=reach)
         """The latest whole frames, as far back as anything looks."""
         self.opening = reach + 2
-        """After this many frames no wait sees the first, and each finds the coverage of the last, one frame on."""
+        """The last frame that decides its waits itself. Later frames repeat its decisions."""
         self._joins = any(step.packet.join for step in steady.steps)
         self._settled: dict[Step, Decision] = {}
         self._signalled: dict[str, tuple[Frame, Step]] = {}
@@ -117,10 +121,8 @@ class Waits:
         if emitted:
             if not self.settled(frame):
                 self._coverage[step.queue] = elision.raised(self._coverage[step.queue], emitted)
-            lasting = self._timelines.coverage[step.queue]
-            for position, need in enumerate(emitted, 1):
-                if need.whole and values[position] > lasting.get(need.wait.queue, 0):
-                    lasting[need.wait.queue] = values[position]
+            lasting = self._timelines.coverage
+            lasting[step.queue] = elision.remembered(lasting[step.queue], emitted, values[1:])
 
     def beyond_signals(self) -> dict[str, int]:
         """The accepted work that a join on the plan's signals would miss."""
@@ -128,20 +130,17 @@ class Waits:
         return {queue: value for queue, value in self._timelines.accepted.items() if value != whole.get(queue, 0)}
 
     def _need(self, frame: Frame, wait: Wait) -> Need:
-        whole = "ALL_COMMANDS" in wait.stages
         if wait.outside or not wait.value:
-            completions = self._outside[wait.queue] if wait.outside else []
-            value = completions[met - 1] if (met := bisect_right(completions, wait.value)) else 0
-            return Need(wait, (wait.queue, wait.outside), (BEFORE, value), whole, value=value)
+            return elision.for_earlier_work(wait, self._outside.get(wait.queue, ()))
         producer = (self.history[-wait.frames_ago] if wait.frames_ago else frame).steps.meeting(wait)
-        moment = frame.number - wait.frames_ago, wait.value
-        return Need(wait, (wait.queue, False), moment, whole and not producer.early, producer.early, producer.index)
+        return elision.for_signal(wait, frame.number, producer.index, producer.early)
 
     def _frontier(self, frame: Frame, own: str) -> list[Need]:
+        """A join waits for the latest signal that each other queue has accepted."""
         needs = []
         for queue, (source, step) in self._signalled.items():
             if queue != own and (signal := step.packet.signal):
                 wait = Wait(queue, signal.value, frames_ago=frame.number - source.number)
-                moment, value = (source.number, signal.value), source.token_at(step.index).value
-                needs.append(Need(wait, (queue, False), moment, not step.early, value=value))
+                need = elision.for_signal(wait, frame.number, None, step.early)
+                needs.append(replace(need, early=False, value=source.token_at(step.index).value))
         return needs
