@@ -1,4 +1,4 @@
-"""Our own format: a line that names it, then blocks. docs/recording.md describes it."""
+"""Our own format: a line that names it, then blocks. docs/spec/recording-format.md describes it."""
 
 import struct
 from collections.abc import Iterator

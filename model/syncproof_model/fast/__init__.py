@@ -1,4 +1,15 @@
-"""The fast engine: one pass over a trace, with vector clocks for order and interval maps for ranges."""
+"""The fast engine: one pass over a trace, with vector clocks for order and interval maps for ranges.
+
+Read it in this order:
+
+1. `walk` takes each operation in turn, and forgets what the host has waited for.
+2. `clocks`, `tracks`, `events` and `ordering` answer whether one access executes before another, and whether a write is
+   visible to it. `branches` does that for subpasses.
+3. `cells` and `memory` keep each resource's history, cut only where writes and barriers begin and end.
+4. `hazards`, `custody`, `list_order` and `aliasing` are the rules.
+5. `reads` and `tables` make a wide read, or a set of reads, cost about as much as one.
+6. For a plan, `search` applies waivers and `advice` groups findings by cause, proposes edits and tries them.
+"""
 
 from ..documents import Graph, Plan, Receipt, ResolvedGraph, Verdict
 from ..documents.collector import collector_paused

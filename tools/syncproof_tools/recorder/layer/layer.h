@@ -29,7 +29,7 @@ bool create_spool(void);
 uint8_t *map_spool(uint64_t offset, size_t size);
 void unmap_spool(uint8_t *window, size_t size);
 
-/* spool.c: the blocks of docs/recording.md */
+/* spool.c: the blocks of docs/spec/recording-format.md */
 
 enum Block { PROCESS = 1, CALLS, SHADER, GAP };
 
