@@ -6,7 +6,8 @@ from itertools import combinations
 import pytest
 
 from syncproof.compiler import DeviceMemory, Requirement, measure
-from syncproof.compiler.heaps import Heap
+from syncproof.compiler.schedule import Lifetime
+from syncproof.compiler.scheduling.heaps import Heap
 from syncproof_model.documents import InvalidInput
 from tests.compiler.graphs import buffer, entries, graph, image, planned, task, use
 
@@ -69,7 +70,7 @@ def test_a_heap_never_gives_the_same_bytes_twice_at_one_time():
     rng, heap, taken = random.Random(0), Heap(0, 1, False, 200), []
     for _ in range(400):
         need, (first, last) = Requirement(rng.randint(1, 90), 64), sorted(rng.choices(range(201), k=2))
-        offset = heap.take(need, (first, last))
+        offset = heap.take(need, Lifetime(first, last))
         assert offset % 64 == 0
         taken.append((first, last, offset, offset + need.size))
     for a, b in combinations(taken, 2):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from benchmarks import plans
 from benchmarks.workloads import make
 from syncproof.compiler import Options, analyse, compile_graph, compile_in_detail
-from syncproof.compiler.pools import find_pools
+from syncproof.compiler.optimizations.pools import find_pools
 from syncproof_fuzz.features import CONTRACT, EVERYTHING
 from syncproof_fuzz.generate import seeded_problem
 from syncproof_model.documents import TOPOLOGIES, Barrier, Graph, Queue, Topology, encode, from_builtins, resolve_graph
@@ -102,7 +102,7 @@ def test_a_redundant_edge_changes_nothing():
 
 
 def wide_and_narrow(seed, **hints):
-    """Uses of one buffer that is cut into hundreds of atoms: small writes among wide reads and wide twins."""
+    """Uses of one buffer that is cut into hundreds of segments: small writes among wide reads and wide twins."""
     rng = random.Random(seed)
     tasks = []
     for number in range(260):
@@ -117,7 +117,7 @@ def wide_and_narrow(seed, **hints):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_junctions_give_exactly_the_order_of_the_hazards(seed):
+def test_empty_nodes_give_exactly_the_order_of_the_hazards(seed):
     document = resolve_graph(wide_and_narrow(seed))
     paths, ancestors, reduced = analyse(document).paths, [], []
     for (later,) in document.uses:

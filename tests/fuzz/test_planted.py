@@ -28,7 +28,7 @@ def test_a_planted_fault_is_found_and_shrunk(fault):
 def test_a_fault_whose_code_has_changed_fails_loudly():
     with (
         pytest.raises(StaleFault, match="occurs 0 times"),
-        planted(Fault("gone", "compiler.steps", "no such line", "")),
+        planted(Fault("gone", "compiler.usage", "no such line", "")),
     ):
         pass
 

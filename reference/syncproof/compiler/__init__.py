@@ -1,27 +1,25 @@
-"""The reference compiler: from a graph and a topology to a plan. `docs/compiler.md` walks through the passes."""
+"""The reference compiler: from a graph and a topology to a plan, in three steps.
 
-from syncproof_model.documents import Graph, Plan, Repeat, ResolvedGraph, Topology, resolve_graph
+1. `dependencies/` finds what must precede what.
+2. `scheduling/` chooses where and when each task runs.
+3. `synchronization/` derives the waits, signals and barriers that this choice needs.
+
+The first and the last make a plan right, and can be read without the second. `optimizations/` holds what they could do
+without, and `reports/` explains a finished plan. `docs/compiler.md` follows one graph through the steps.
+"""
+
+from syncproof_model.documents import Graph, Plan, ResolvedGraph, Topology, resolve_graph
 from syncproof_model.documents.collector import collector_paused
 from syncproof_model.documents.features import on_device
 
-from .aliasing import allocate, find_footprints
-from .analysis import Analysis, Dependency, Reason, analyse
-from .assembly import recovery_packets, write_packets
-from .blocks import form_blocks
-from .claims import find_claims
-from .compilation import Compilation, EndState, Score
-from .dependencies import find_dependencies
-from .frames import Frames
-from .metrics import Metrics, measure
+from .dependencies import find_dependencies, find_uses
+from .optimizations.pools import find_pools, with_first_members_only, with_whole_pools
 from .options import DeviceMemory, Options, Requirement, require_valid
-from .ordering import rank_units
-from .packets import form_packets
-from .pools import find_pools, with_others, without_others
-from .queues import legal_queues, preferred_queues
-from .reduction import Edges, Paths
-from .schedule import schedule_units
-from .units import form_units
-from .waits import place_waits
+from .reports.analysis import Analysis, Dependency, Reason, analyse
+from .reports.compilation import Compilation, EndState, Score
+from .reports.metrics import Metrics, measure
+from .scheduling import legal_queues, schedule_tasks
+from .synchronization import synchronize
 
 __all__ = [
     "Analysis",
@@ -55,37 +53,20 @@ def compile_graph(graph: Graph | ResolvedGraph, topology: Topology, options: Opt
 @collector_paused()
 def compile_in_detail(graph: Graph | ResolvedGraph, topology: Topology, options: Options = _DEFAULTS) -> Compilation:
     """As `compile_graph`, with the reasons behind the plan."""
-    whole = resolve_graph(graph)
-    pools = find_pools(whole)
-    graph, queues = on_device(without_others(whole, pools), topology.features), topology.queues
-    require_valid(options, queues)
+    declared = resolve_graph(graph)
+    require_valid(options, topology.queues)
+    pools = find_pools(declared)
+    graph = on_device(with_first_members_only(declared, pools), topology.features)
 
-    # What must precede what.
-    claims = find_claims(graph, options.layouts)
-    dependencies = find_dependencies(graph, claims)
+    # 1. What must precede what.
+    uses = find_uses(graph, options.layouts)
+    dependencies = find_dependencies(graph, uses)
 
-    # Where, when and in which memory. Any outcome of these passes leads to a right plan.
-    legal = legal_queues(graph, queues, topology.features)
-    units = form_units(graph, dependencies, preferred_queues(graph, queues, legal, options))
-    footprints = find_footprints(graph, options.memory) if options.alias else {}
-    ranked = rank_units(graph, units, footprints, options)
-    slots = schedule_units(graph, queues, claims, units, ranked, options)
-    allocations = allocate(graph, slots, footprints, options) if options.alias else []
+    # 2. Where and when tasks run.
+    legal = legal_queues(graph, topology)
+    schedule = schedule_tasks(graph, topology.queues, legal, uses, dependencies, options)
 
-    # The synchronization that this schedule needs.
-    frames = Frames(graph, queues, claims, slots, allocations, options)
-    tracked = frames.track()
-    edges = Edges(Paths(dependencies), slots)
-    blocks = [form_blocks(graph, slots, frame.steps, units, frames.lanes, edges, options) for frame in tracked]
-    place_waits(blocks, frames.lanes, options)
-    drafts = [form_packets(graph, frame, frames.lanes, edges, options.packets) for frame in blocks]
-    packets, *later = write_packets(graph, queues, frames.lanes, drafts, options.image_barriers)
-    plan = Plan(
-        queues,
-        packets,
-        memory=tuple(allocation.placement for allocation in allocations) if options.alias else None,
-        repeat=Repeat(options.in_flight, None if later[0] == packets else later[0]) if options.in_flight else None,
-        recovery=recovery_packets(graph, queues, units.choices),
-        features=topology.features,
-    )
-    return Compilation(whole, with_others(plan, pools), options, legal, edges.paths, claims, tracked[0].states, pools)
+    # 3. The synchronization that follows.
+    plan, end_states = synchronize(graph, topology, uses, schedule, options)
+
+    return Compilation(declared, with_whole_pools(plan, pools), options, uses, dependencies, legal, end_states, pools)

@@ -10,7 +10,7 @@ from statistics import fmean
 
 from syncproof_model.documents import Queue, Task
 
-from .compilation import Compilation
+from .reports.compilation import Compilation
 
 SAMPLES_KEPT = 32
 SAMPLES_NEEDED = 8

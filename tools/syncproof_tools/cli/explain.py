@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from syncproof.compiler import Compilation, compile_in_detail
-from syncproof.compiler.analysis import Analysis, analyse
+from syncproof.compiler import Analysis, Compilation, analyse, compile_in_detail
 from syncproof_model.calls import kind_of
 from syncproof_model.documents import InvalidInput, Plan, from_source, write_file
 from syncproof_model.documents.files import STANDARD_STREAM, source_name

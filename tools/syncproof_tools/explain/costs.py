@@ -5,8 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from syncproof.compiler import Compilation, Options, compile_in_detail, measure
-from syncproof.compiler.claims import find_claims
-from syncproof.compiler.dependencies import Dependencies, find_dependencies
+from syncproof.compiler.dependencies import Dependencies, find_dependencies, find_uses
 from syncproof_model.documents import Document, Plan, ResolvedGraph, Topology
 from syncproof_model.documents.ranges import Span, least_bytes, merge_spans
 from syncproof_model.plans.timeline import is_in_plan
@@ -53,7 +52,7 @@ def lower_bounds(graph: ResolvedGraph, plan: Plan) -> Cost:
 
 
 def _dependencies(graph: ResolvedGraph) -> Dependencies:
-    return find_dependencies(graph, find_claims(graph, "general"))
+    return find_dependencies(graph, find_uses(graph, "general"))
 
 
 def _longest_path(dependencies: Dependencies, extend: Callable[[int, float], float]) -> float:

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from syncproof.compiler import Dependency
-from syncproof.compiler.analysis import Analysis
+from syncproof.compiler import Analysis, Dependency
 from syncproof_model.printable import printable
 
 _FILLS = ("#a9c9fb", "#a9e0b8", "#ecd3ae", "#dcc4fa", "#f8c0c8", "#d0d4dc")

@@ -9,8 +9,7 @@ from collections.abc import Hashable
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from syncproof.compiler import Dependency
-from syncproof.compiler.analysis import Analysis, analyse
+from syncproof.compiler import Analysis, Dependency, analyse
 from syncproof_model.documents import Capability, InvalidInput, Mode, ResolvedGraph, ResolvedUse, Resource, Task
 from syncproof_model.documents.ids import look_up
 from syncproof_model.documents.ranges import Span, Spans, merge_spans

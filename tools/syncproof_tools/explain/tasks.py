@@ -2,9 +2,8 @@
 
 from itertools import pairwise
 
-from syncproof.compiler import Compilation
-from syncproof.compiler.analysis import Analysis
-from syncproof.compiler.reduction import Paths
+from syncproof.compiler import Analysis, Compilation
+from syncproof.compiler.scheduling.paths import Paths
 from syncproof_model.documents import Plan
 from syncproof_model.printable import printable
 

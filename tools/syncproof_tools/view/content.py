@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby, pairwise
 
-from syncproof.compiler import measure
-from syncproof.compiler.analysis import Analysis, analyse
+from syncproof.compiler import Analysis, analyse, measure
 from syncproof_model.documents import (
     InvalidInput,
     Place,

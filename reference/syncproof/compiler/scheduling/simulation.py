@@ -1,0 +1,245 @@
+"""Choose a queue and a time for every unit, by playing the frame through with the tasks' costs.
+
+Whichever queue falls idle first takes a unit. It takes a *runnable* one: a unit whose inputs it made itself or has
+already waited for. When those run out, it waits once for everything that the other queues have finished, which makes
+many units runnable for the price of one wait. A queue lets some time pass between waits, so that they stay few.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from heapq import heappop, heappush
+from itertools import groupby
+from math import inf
+
+import msgspec
+
+from syncproof_model.documents import Queue, ResolvedGraph
+
+from ..dependencies import Uses
+from ..optimizations.range_map import RangeMap
+from ..options import Options
+from ..schedule import ScheduledTask
+from . import tuning
+from .merging import Units, section_of
+from .queues import Choice
+from .readiness import Inputs, Readiness
+
+
+def place_units(
+    graph: ResolvedGraph, queues: Sequence[Queue], uses: Uses, units: Units, ranked: list[int], options: Options
+) -> list[ScheduledTask]:
+    """Every task of a frame, each after its predecessors."""
+    in_use = [*{queue for choice in {units.choices[unit] for unit in ranked} for queue in choice}]
+    if len(in_use) <= 1:
+        return [ScheduledTask(task, in_use[0], 0, 0) for unit in ranked for task in units.members(unit)]
+    window = tuning.WINDOW_FOR_MEMORY if options.alias and options.optimize_lifetimes else tuning.WINDOW
+    return _Simulation(graph, queues, uses, units, ranked, options).run(window if options.reorder else 1)
+
+
+class _Candidate(msgspec.Struct, frozen=True, order=True, gc=False):
+    """A unit that a queue could take. The least goes first: work that few queues can do, then by priority."""
+
+    queue_count: int
+    priority: float
+    unit: int
+
+
+class _Blocked(msgspec.Struct, frozen=True, order=True, gc=False):
+    """A candidate that the queue can take once it has waited for what the others finish by the time `until`."""
+
+    until: float
+    candidate: _Candidate
+
+
+class _Queue(msgspec.Struct, eq=False):
+    """A queue, or the host, in the middle of the frame."""
+
+    index: int
+    family: int | None
+    wait_interval: float
+    """The least time between two waits for work that other queues could do."""
+    idle_at: float
+    waited_until: float = 0
+    """It has waited for all that the other queues finished by this time."""
+    sole_candidates: int = 0
+    """How many ready units no other queue can take."""
+    runnable: list[_Candidate] = []
+    blocked: list[_Blocked] = []
+    """Both are heaps. A unit that another queue has taken stays in them until it comes to the top."""
+
+
+class _Readers:
+    """Readers need no order, but an exclusive range stays with one family until its last reader there is finished."""
+
+    def __init__(self, queues: Sequence[Queue], uses: Uses) -> None:
+        self._last: RangeMap[tuple[int | None, float]] = RangeMap(uses.resources.segment_count, (None, 0))
+        """For each segment, the family and the finish of its last reader."""
+        has_families = len({queue.family for queue in queues}) > 1
+        self._reads_of = [
+            [use for use in own if use.usage.group and use.resource.has_owner] if has_families else []
+            for own in uses.of_task
+        ]
+
+    def held_until(self, tasks: Sequence[int], family: int | None) -> float:
+        """When the other families let go of all that these tasks read."""
+        until = 0.0
+        for task in tasks:
+            for use in self._reads_of[task]:
+                for piece in self._last.within(use.start, use.end):
+                    holder, finish = piece.value
+                    if finish > until and holder != family:
+                        until = finish
+        return until
+
+    def add(self, task: int, family: int | None, finish: float) -> None:
+        for use in self._reads_of[task]:
+            self._last.set(use.start, use.end, (family, finish))
+
+
+class _Simulation:
+    def __init__(
+        self,
+        graph: ResolvedGraph,
+        queues: Sequence[Queue],
+        uses: Uses,
+        units: Units,
+        ranked: list[int],
+        options: Options,
+    ) -> None:
+        self._tasks, self._units, self._ranked = graph.tasks, units, ranked
+        self._readiness, self._readers = Readiness(units, self._offer), _Readers(queues, uses)
+        self._scheduled: list[ScheduledTask] = []
+        self._is_placed = [False] * len(graph.tasks)
+        self._ready_count = 0
+
+        self._costs = [min(task.cost, tuning.HIGHEST_COST) for task in graph.tasks]
+        cost_of = {unit: self._costs[unit] for unit in ranked}
+        cost_of |= {unit: sum(self._costs[task] for task in chain) for unit, chain in units.chains.items()}
+        total = sum(cost_of.values())
+        self._mean = total / len(ranked) or 1
+        self._priority = self._priorities(cost_of)
+
+        work_for: dict[Choice, float] = defaultdict(float)
+        for unit, cost in cost_of.items():
+            work_for[units.choices[unit]] += cost
+        self._queues = []
+        for index, queue in enumerate([*queues, None]):
+            # A queue that can do a tenth of the work gains little from a wait, so it waits a hundred times less often.
+            within_reach = sum(cost for choice, cost in work_for.items() if index in choice)
+            rarity = min(total / within_reach, len(ranked)) if within_reach else 1
+            family, load = (queue.family, options.queue_loads.get(queue.id, 0)) if queue else (None, 0)
+            self._queues.append(_Queue(index, family, tuning.WAIT_INTERVAL * self._mean * rarity**2, idle_at=load))
+
+    def run(self, window: int) -> list[ScheduledTask]:
+        """Section by section. Only `window` units at a time are admitted, in the order of the ranking."""
+        for _, group in groupby(self._ranked, lambda unit: section_of(self._tasks[unit])):
+            section = list(group)
+            for unit in section[:window]:
+                self._readiness.admit(unit)
+            for unit in section[window:]:
+                self._place_one()
+                self._readiness.admit(unit)
+            for _ in section[:window]:
+                self._place_one()
+        return self._scheduled
+
+    def _priorities(self, cost_of: dict[int, float]) -> dict[int, float]:
+        """A unit's rank, brought forward by the work on the longest path from it. Lower is sooner."""
+        graph = self._units.graph
+        longest = [0.0] * len(graph.predecessors)
+        for node in reversed(graph.order):
+            path = longest[node] = longest[node] + cost_of.get(node, 0)
+            for earlier in graph.predecessors[node]:
+                if longest[earlier] < path:
+                    longest[earlier] = path
+        weight = tuning.CRITICAL_PATH_WEIGHT
+        return {unit: rank - weight * longest[unit] / self._mean for rank, unit in enumerate(self._ranked)}
+
+    def _offer(self, unit: int, inputs: Inputs) -> None:
+        """Make a unit that has become ready a candidate on its queues."""
+        choice, hints = self._units.choices[unit], self._tasks[unit].hints
+        if hints and not hints.crossings and inputs.queue in choice:
+            choice = (inputs.queue,)
+        # Older candidates go first, so a queue runs independent tasks together and they share a barrier call.
+        candidate = _Candidate(len(choice), self._priority[unit] + len(self._scheduled), unit)
+        if len(choice) > tuning.MOST_CANDIDATE_QUEUES:
+            turn = len(self._scheduled) + self._ready_count
+            some = {choice[(turn + step) % len(choice)] for step in range(tuning.MOST_CANDIDATE_QUEUES)}
+            choice = tuple(index for index in choice if index in some or index == inputs.queue)
+        self._ready_count += 1
+        for index in choice:
+            queue, until = self._queues[index], inputs.awaited_by(index)
+            if len(choice) == 1:
+                queue.sole_candidates += 1
+            if until <= queue.waited_until:
+                heappush(queue.runnable, candidate)
+            else:
+                heappush(queue.blocked, _Blocked(until, candidate))
+
+    def _place_one(self) -> None:
+        """Let the next queue take its best candidate, until one works out."""
+        while True:
+            queue = self._next_queue()
+            candidate = heappop(queue.runnable)
+            if self._is_placed[candidate.unit]:
+                continue
+            tasks = self._units.members(candidate.unit)
+            if (until := self._readers.held_until(tasks, queue.family)) <= queue.waited_until:
+                break
+            heappush(queue.blocked, _Blocked(until, candidate))
+
+        self._is_placed[candidate.unit] = True
+        self._ready_count -= 1
+        if candidate.queue_count == 1:
+            queue.sole_candidates -= 1
+        for task in tasks:
+            start = queue.idle_at
+            queue.idle_at += self._costs[task]
+            self._scheduled.append(ScheduledTask(task, queue.index, start, queue.idle_at))
+            self._readers.add(task, queue.family, queue.idle_at)
+        self._readiness.placed(candidate.unit, queue.index, queue.idle_at)
+
+    def _next_queue(self) -> _Queue:
+        """The queue that can start something first, after a wait if need be. On a tie, one that needs no wait."""
+        first, earliest = None, inf
+        for queue in self._queues:
+            while queue.runnable and self._is_placed[queue.runnable[0].unit]:
+                heappop(queue.runnable)
+            if queue.runnable and (queue.idle_at < earliest or first is None):
+                first, earliest = queue, queue.idle_at
+        for queue in self._queues:
+            if queue.blocked and not queue.runnable and (queue.idle_at < earliest or first is None):
+                start = self._time_of_next_wait(queue)
+                if queue.blocked and (start < earliest or first is None):
+                    first, earliest = queue, start
+        assert first
+        if not first.runnable or self._should_wait_early(first):
+            self._wait(first, earliest)
+        return first
+
+    def _time_of_next_wait(self, queue: _Queue) -> float:
+        while queue.blocked and self._is_placed[queue.blocked[0].candidate.unit]:
+            heappop(queue.blocked)
+        if not queue.blocked:
+            return inf
+        interval = self._mean * tuning.WAIT_INTERVAL_PER_READY_TASK * self._ready_count
+        if not queue.sole_candidates:
+            interval = max(interval, queue.wait_interval)
+        return max(queue.idle_at, queue.blocked[0].until, queue.waited_until + interval)
+
+    def _should_wait_early(self, queue: _Queue) -> bool:
+        """Whether it is about to do what more queues could, while much work that needs it lies behind a wait."""
+        if len(queue.blocked) < tuning.WORTH_AN_EARLY_WAIT:
+            return False
+        if queue.idle_at < queue.waited_until + tuning.WORTH_AN_EARLY_WAIT * self._mean:
+            return False
+        blocked = queue.blocked[0]
+        return blocked.until <= queue.idle_at and blocked.candidate.queue_count < queue.runnable[0].queue_count
+
+    def _wait(self, queue: _Queue, time: float) -> None:
+        """At `time`, wait for all that the other queues have finished or nearly finished."""
+        horizon = time + tuning.NEARLY_FINISHED * self._mean
+        finishes = [other.idle_at for other in self._queues if other.idle_at <= horizon]
+        queue.idle_at = queue.waited_until = max([time, *finishes])
+        while queue.blocked and queue.blocked[0].until <= queue.waited_until:
+            heappush(queue.runnable, heappop(queue.blocked).candidate)
