@@ -165,8 +165,9 @@ CONTRACT_FAULTS = (
     Fault(
         "the-final-transition-discards",
         "compiler.synchronization.tracking",
-        "    sources = unfinished(pieces)\n",
-        '    sources = unfinished(pieces)\n    if transition and usage is ANYTHING:\n        transition = type(transition)("UNDEFINED", transition.new_layout)\n',
+        "change.transition, change.transfer\n",
+        "change.transition, change.transfer\n    if transition and usage is ANYTHING:\n"
+        '        transition = type(transition)("UNDEFINED", transition.new_layout)\n',
     ),
     Fault(
         "after-is-dropped-across-queues",

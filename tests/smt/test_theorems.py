@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from syncproof.compiler import elision as compiler
+from syncproof.compiler.optimizations import elision as compiler
 from syncproof.runtime import elision as runtime
 from syncproof_conformance.theorems import THEOREMS
 from syncproof_model.documents import Unavailable

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 from unittest.mock import patch
 
-from syncproof.compiler import elision
-from syncproof.compiler.elision import Offer
+from syncproof.compiler.optimizations import elision
+from syncproof.compiler.optimizations.elision import Offer
 from syncproof_model.smt.logic import Term, Value, all_of, any_of, both, either, equal, implies, total
 from syncproof_model.theorems.paths import Path, claim_of_code, value_of
 from syncproof_model.theorems.proving import Claim, theorem
