@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from syncproof.runtime import Callbacks, Declaration, Program, Recorder, Scheduler, SwapchainImage
 from syncproof.runtime.telemetry import Timings
 from syncproof.runtime.tracking.layouts import with_named_layouts
-from syncproof.runtime.tracking.order import SubmissionOrder
+from syncproof.submission_order import SubmissionOrder
 from syncproof.vulkan.api import new
 from syncproof.vulkan.backend import VulkanBackend
 from syncproof_conformance.replay.alarms import label_of

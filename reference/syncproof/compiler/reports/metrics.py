@@ -1,13 +1,11 @@
 """How good a plan is. These figures describe the first frame of anyone's plan."""
 
-from bisect import bisect_left
-from collections import deque
 from collections.abc import Sequence
 
 import msgspec
 
+from syncproof.submission_order import SubmissionOrder
 from syncproof_model.documents import (
-    HOST_QUEUE,
     Graph,
     InvalidInput,
     Plan,
@@ -39,6 +37,7 @@ class Metrics(msgspec.Struct, frozen=True):
 
 
 def measure(graph: Graph | ResolvedGraph, plan: Plan) -> Metrics:
+    """Raises `InvalidInput` if some packet can never start."""
     graph = resolve_graph(graph)
     family_of = {queue.id: queue.family for queue in plan.queues}
     changes = [
@@ -51,7 +50,7 @@ def measure(graph: Graph | ResolvedGraph, plan: Plan) -> Metrics:
     engines = sum(bool({"graphics", "compute"} & set(queue.caps)) for queue in plan.queues)
     memory, unaliased = _transient_memory(graph, plan)
     return Metrics(
-        makespan=max((end for _, end in packet_times(graph, plan)), default=0),
+        makespan=_makespan(graph, plan),
         lower_bound=heavy / max(engines, 1),
         packets=len(plan.packets),
         waits=_emitted_waits(plan),
@@ -64,61 +63,24 @@ def measure(graph: Graph | ResolvedGraph, plan: Plan) -> Metrics:
     )
 
 
-def packet_times(graph: Graph | ResolvedGraph, plan: Plan) -> list[tuple[float, float]]:
-    """A packet starts when its queue is free and its waits are met, and lasts the sum of its tasks' costs.
-
-    Raises `InvalidInput` if some packet can never start.
-    """
-    graph = resolve_graph(graph)
-    earlier = _packets_awaited(plan)
-    later: list[list[int]] = [[] for _ in earlier]
-    for index, awaited in enumerate(earlier):
-        for other in awaited:
-            later[other].append(index)
-    unmet = [len(awaited) for awaited in earlier]
-    times: dict[int, tuple[float, float]] = {}
-    ready = deque(index for index, count in enumerate(unmet) if not count)
-    while ready:
-        index = ready.popleft()
-        start = max((times[other][1] for other in earlier[index]), default=0)
-        tasks = (
-            graph.tasks[graph.task_index[command.task]] for command in plan.packets[index].commands if command.task
-        )
-        times[index] = start, start + sum(task.cost for task in tasks)
-        for other in later[index]:
-            unmet[other] -= 1
-            if not unmet[other]:
-                ready.append(other)
-    if len(times) < len(earlier):
-        raise InvalidInput("the plan never finishes, so it has no makespan; `syncproof check` says why")
-    return [times[index] for index in range(len(earlier))]
+def _makespan(graph: ResolvedGraph, plan: Plan) -> float:
+    """A packet starts when its queue is free and its waits are met, and lasts the sum of its tasks' costs."""
+    try:
+        order = SubmissionOrder(plan.packets)
+    except InvalidInput:
+        raise InvalidInput("the plan never finishes, so it has no makespan; `syncproof check` says why") from None
+    finish: dict[int, float] = {}
+    for index in order.indices:
+        tasks = [graph.tasks[graph.task_index[each.task]] for each in plan.packets[index].commands if each.task]
+        start = max((finish[other] for other in order.producers[index]), default=0)
+        finish[index] = start + sum(task.cost for task in tasks)
+    return max(finish.values(), default=0)
 
 
 def _is_heavy(task: Task, uses: Sequence[ResolvedUse]) -> bool:
     """Whether it is graphics or compute work of a frame."""
     copies = all(queue_can_run(["transfer"], use.mode.stage, use.mode.aspects) for use in uses)
     return not task.recovery and not (copies and set(task.needs) <= {"transfer"})
-
-
-def _packets_awaited(plan: Plan) -> list[list[int]]:
-    """For each packet, those that end before it starts. One whose wait is never met awaits itself."""
-    values: dict[str, list[int]] = {}
-    signallers: dict[str, list[int]] = {}
-    for index, packet in enumerate(plan.packets):
-        if packet.signal:
-            values.setdefault(packet.queue, []).append(packet.signal.value)
-            signallers.setdefault(packet.queue, []).append(index)
-    awaited = []
-    last: dict[str, int] = {}
-    for index, packet in enumerate(plan.packets):
-        earlier = [last[queue] for queue in (packet.queue, HOST_QUEUE) if queue in last]
-        for wait in packet.waits:
-            if wait.value and not wait.frames_ago and not wait.outside:
-                first = bisect_left(values.get(wait.queue, []), wait.value)
-                earlier += signallers.get(wait.queue, [])[first : first + 1] or [index]
-        awaited.append(earlier)
-        last[packet.queue] = index
-    return awaited
 
 
 def _emitted_waits(plan: Plan) -> int:

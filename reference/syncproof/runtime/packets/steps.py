@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 
 from syncproof.runtime.declaring.callbacks import Callbacks, Extras
+from syncproof.runtime.errors import Unschedulable
 from syncproof.runtime.packets.reuse import Run, Script, with_runs
 from syncproof.runtime.timelines import Token
-from syncproof.runtime.tracking.order import SubmissionOrder
+from syncproof.submission_order import SubmissionOrder
 from syncproof_model.documents import HOST_QUEUE, Barrier, Packet, Wait
 
 Lower = Callable[[tuple[Barrier, ...]], object]
@@ -43,7 +44,7 @@ class Steps:
         self.steps = [_step(index, packet, callbacks, lower) for index, packet in enumerate(packets)]
         self.by_task = {task: step for step in self.steps for task in step.tasks}
         self.has_runs = any(type(work) is Run for step in self.steps for _, work in step.reusing)
-        self._sorted = SubmissionOrder(packets, place)
+        self._sorted = SubmissionOrder(packets, place, Unschedulable)
         self.producers = self._sorted.producers
         """For each packet, those that must be accepted before it."""
         self.order = [self.steps[index] for index in self._sorted.indices]

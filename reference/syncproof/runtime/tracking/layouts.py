@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import asdict, replace
 
+from syncproof.runtime.errors import Unschedulable
 from syncproof.runtime.tracking.cells import Cells, changes_state, transfers
-from syncproof.runtime.tracking.order import SubmissionOrder
+from syncproof.submission_order import SubmissionOrder
 from syncproof_model.documents import Barrier, Command, Packet, Plan, Repeat, ResolvedGraph, Resource
 from syncproof_model.documents.plan import barriers_in
 from syncproof_model.documents.ranges import regions_of, spans_of
@@ -44,7 +45,7 @@ def _follow(
 ) -> Iterator[tuple[tuple[int, int, int], list[Barrier]]]:
     """An unnamed transfer becomes one for each layout that it finds; its other half does too."""
     packets, families = plan.frame(frame), {queue.id: queue.family for queue in plan.queues}
-    for index in SubmissionOrder(packets).indices:
+    for index in SubmissionOrder(packets, refusal=Unschedulable).indices:
         for position, command in enumerate(packets[index].commands):
             for entry, barrier in enumerate(command.barriers or ()):
                 if not ((image := images.get(barrier.resource or "")) and changes_state(barrier)):

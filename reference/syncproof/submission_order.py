@@ -4,15 +4,14 @@ import heapq
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
-from syncproof.runtime.errors import Unschedulable
-from syncproof_model.documents import HOST_QUEUE, Packet, Wait
+from syncproof_model.documents import HOST_QUEUE, InvalidInput, Packet, Wait
 
 
 class SubmissionOrder:
-    """Packets are known by their index in the list at `place`. Raises `Unschedulable` if they could never all run."""
+    """Packets are known by their index in the list at `place`. Raises `refusal` if they could never all run."""
 
-    def __init__(self, packets: Sequence[Packet], place: str = "$") -> None:
-        self._packets, self._place = packets, place
+    def __init__(self, packets: Sequence[Packet], place: str = "$", refusal: type[InvalidInput] = InvalidInput) -> None:
+        self._packets, self._place, self._refusal = packets, place, refusal
         self._signals = self._index_signals()
         self.producers = self._find_producers()
         """For each packet, those that must be accepted before it."""
@@ -23,7 +22,7 @@ class SubmissionOrder:
         values, indices = self._signals.get(wait.queue, ((), ()))
         if (position := bisect_left(values, wait.value)) == len(values):
             never = f"a packet waits for {wait.queue} = {wait.value}, which is never signalled"
-            raise Unschedulable(never, self._place)
+            raise self._refusal(never, self._place)
         return indices[position]
 
     def _index_signals(self) -> Mapping[str, tuple[Sequence[int], Sequence[int]]]:
@@ -32,7 +31,7 @@ class SubmissionOrder:
             if packet.signal:
                 values, indices = signals.setdefault(packet.queue, ([], []))
                 if packet.signal.value <= (values[-1] if values else 0):
-                    raise Unschedulable(f"the signals of {packet.queue} do not rise", f"{self._place}[{index}]")
+                    raise self._refusal(f"the signals of {packet.queue} do not rise", f"{self._place}[{index}]")
                 values.append(packet.signal.value)
                 indices.append(index)
         return signals
@@ -66,5 +65,5 @@ class SubmissionOrder:
                     heapq.heappush(ready, consumer)
         if len(order) < len(self._packets):
             stuck = next(index for index, count in enumerate(missing) if count)
-            raise Unschedulable("this packet waits for a cycle of waits", f"{self._place}[{stuck}]")
+            raise self._refusal("this packet waits for a cycle of waits", f"{self._place}[{stuck}]")
         return order
