@@ -3,9 +3,11 @@
 python -m benchmarks.z3_engine 100 1000
 """
 
+import os
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.workloads import make
 from syncproof.compiler import Options, compile_graph
@@ -22,9 +24,15 @@ SETTINGS = {
 
 
 def seconds(check: Callable[[Graph, Plan], Verdict], graph: Graph, plan: Plan) -> float:
-    start = time.process_time()
-    assert check(graph, plan).ok
-    return time.process_time() - start
+    """With z3's own process, which is counted once it has ended. It ends with the thread that it serves."""
+
+    def used() -> float:
+        return time.process_time() + os.times().children_user + os.times().children_system
+
+    start = used()
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(check, graph, plan).result().ok
+    return used() - start
 
 
 def main() -> None:

@@ -2,9 +2,13 @@
 
 A cell's state at a moment is its first state, changed by each of its accesses that has happened. The solver looks for a
 moment at which an access finds a state that it cannot work with.
+
+A write that conflicts with all other accesses makes this simple. Unless there is a hazard, which is a fault already,
+nothing later happens without that write and all before it. So the state after it is known, and is no formula.
 """
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import groupby
 from typing import TypeGuard
@@ -16,10 +20,11 @@ from . import cell_state as rules
 from .caches import Caches
 from .cell_state import ALIASED_LAYOUT, NO_RELEASE, NOBODY, UNDEFINED_LAYOUT, CellState
 from .cells import Cell
-from .events import Access, Track
+from .events import Access, Event, Track
 from .faults import Suspicion, Witnessed
 from .logic import Choice, Term, Value, all_of, any_of, both, has_value, no, satisfies, select, surely
 from .pairs import Numbering
+from .solver import Solver
 from .wording import Narrator, fault_of
 
 _LAYOUT_NAMES: dict[Value, str] = dict(enumerate(sorted(set(REGISTRY.spellings["layout"].values()) - {UNDEFINED})))
@@ -41,11 +46,22 @@ _LONGEST_WITNESS = 8
 Turn = Forget | Expect
 
 
+def suspect_states(caches: Caches, narrator: Narrator, cell: Cell) -> list[Suspicion]:
+    in_order = History(caches.solver, defaultdict(lambda: True), narrator, cell)
+    history = History(caches.solver, caches.now.happened, narrator, cell)
+    for step in history.steps():
+        in_order.run(step)
+        history.run(step)
+        if isinstance(step, list) and any(map(_orders_all, step)):
+            history.state = in_order.state
+    return history.found
+
+
 class History:
     """The accesses to one cell, and the writes to its aliases, in order."""
 
-    def __init__(self, caches: Caches, narrator: Narrator, cell: Cell) -> None:
-        self.solver, self.happened, self.narrator, self.cell = caches.solver, caches.now.happened, narrator, cell
+    def __init__(self, solver: Solver, happened: Mapping[Event, Term], narrator: Narrator, cell: Cell) -> None:
+        self.solver, self.happened, self.narrator, self.cell = solver, happened, narrator, cell
         self.facts, self.aspect = cell.instance.facts, cell.aspect
         self.found: list[Suspicion] = []
         self.past: list[Access] = []
@@ -55,6 +71,9 @@ class History:
         self.culprits: dict[str, Access] = {}
         """For each rule, the access that may have broken it. In the order of the trace, it is the one that did."""
         self.pending: Access | None = None
+        self.finished: Term = True
+        self.counted = 0
+        """`finished` says that this many of the past accesses have happened."""
         self.state = CellState(surely(UNDEFINED_LAYOUT), surely(NOBODY), surely(NO_RELEASE), surely(rules.UNDEFINED))
         for start in self.facts.starts:
             if any(first <= cell.span[0] < end for first, end in start.spans):
@@ -62,20 +81,20 @@ class History:
                 layout, defined = self._layout(start.layout), rules.DEFINED if contents else rules.UNDEFINED
                 self.state = CellState(surely(layout), surely(owner), surely(NO_RELEASE), surely(defined))
 
-    def suspicions(self) -> list[Suspicion]:
-        finished: Term = True
-        counted = 0
+    def steps(self) -> Iterator[list[Access] | Turn]:
         for _, group in groupby(self._timeline(), lambda x: (x.instance, x.event.time) if _is_use(x) else id(x)):
             first, *others = group
-            if isinstance(first, Forget):
-                self.state = rules.forget(self.state)
-            elif isinstance(first, Expect):
-                finished = both(finished, all_of(self.happened[access.event] for access in self.past[counted:]))
-                finished, counted = self.solver.sufficient("finished", finished), len(self.past)
-                self._end_frame(finished, first)
-            else:
-                self._step([first, *(other for other in others if isinstance(other, Access))])
-        return self.found
+            yield [first, *filter(_is_use, others)] if isinstance(first, Access) else first
+
+    def run(self, step: list[Access] | Turn) -> None:
+        if isinstance(step, Forget):
+            self.state = rules.forget(self.state)
+        elif isinstance(step, Expect):
+            finished = both(self.finished, all_of(self.happened[access.event] for access in self.past[self.counted :]))
+            self.finished, self.counted = self.solver.sufficient("finished", finished), len(self.past)
+            self._end_frame(self.finished, step)
+        else:
+            self._step(step)
 
     def _timeline(self) -> Iterator[Access | Turn]:
         """Of the writes to aliases between two of its own accesses, the first does all the damage."""
@@ -281,6 +300,11 @@ class History:
         transfer = self.transfers[transfer_of(half.effect, half.spans)]
         self.destinations[transfer] = half.effect.families[1]
         return transfer
+
+
+def _orders_all(access: Access) -> bool:
+    """Transitions of one queue do not conflict with each other, but they run in order all the same."""
+    return access.writes and not (access.mode and (access.mode.twins or access.mode.loose))
 
 
 def _is_use(each: Access | Turn) -> TypeGuard[Access]:

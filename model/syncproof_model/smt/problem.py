@@ -9,7 +9,7 @@ from .cells import divide_memory
 from .events import Lister
 from .faults import MOST_REPORTED, Suspicion, Suspicions, Witnessed, confirmed
 from .hazards import LOOSE, Hazards
-from .histories import History
+from .histories import suspect_states
 from .logic import Term, all_of
 from .marks import suspect_marks
 from .solver import Solver
@@ -32,7 +32,7 @@ class Problem:
         for cell in memory.cells:
             solver.keep_to_deadline()
             if cell.accesses or cell.aliases or cell.instance.turns:
-                self._of_state += History(caches, narrator, cell).suspicions()
+                self._of_state += suspect_states(caches, narrator, cell)
         self._all_happened = all_of(caches.now.happened.values())
         self.cut_short: list[str] = []
         """Rules that have more faults than were explained."""
