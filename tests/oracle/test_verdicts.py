@@ -78,6 +78,18 @@ def a_semaphore_flushes_only_its_own_stages(wrong):
     return use(FILL), barrier(COPY, COMPUTE), semaphore(A, COMPUTE if wrong else COPY, B, ALL), use(LOAD, B)
 
 
+@pair("semaphores")
+def what_one_queue_has_seen_another_has_not(wrong):
+    signalled = () if wrong else (semaphore(A, ALL, B, ALL),)
+    return use(FILL), barrier(FILL, LOAD, BOTH), use(LOAD), *signalled, use(LOAD, B)
+
+
+@pair("transitions")
+def cells_that_one_write_covers_keep_their_own_layouts(wrong):
+    apart = transition(ALL, MEMORY, GENERAL, "TRANSFER_DST_OPTIMAL", SECOND)
+    return apart, use(FILL), FULL, use(LOAD, cells=SECOND if wrong else FIRST, layout=GENERAL)
+
+
 @pair("timelines")
 def a_wait_that_either_signal_meets_needs_both_to_follow(wrong):
     relay = () if wrong else (wait(B, ALL, A),)
