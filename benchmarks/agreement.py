@@ -1,16 +1,18 @@
 """Whether the two engines agree: on every small plan, and on generated plans and streams of calls with their mutants.
 
-python -m benchmarks.agreement --plans 100000 --streams 20000
+python -m benchmarks.agreement --plans 220000 --streams 30000
 """
 
 import argparse
+import gc
+import os
 import sys
-import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from itertools import count, islice
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from itertools import chain, count, islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from syncproof_fuzz import foreign
 from syncproof_fuzz.choices import Seeded
@@ -26,10 +28,12 @@ from syncproof_model import fast, smt
 from syncproof_model.documents import Case, Graph, Plan, Receipt, encode, write_file
 from syncproof_model.recordings import check_calls
 
-T = TypeVar("T")
-
 MOST_TASKS = (3, 4, 6, 12)
 """Each graph draws one of these limits. Few tasks leave a mutant with few other faults to hide behind."""
+MOSTLY_FEW_TASKS = (3,) * 7 + (4,) * 6 + (6,) * 2 + (12,)
+"""For a long run. z3 takes several times as long over a large graph."""
+BATCH = 1000
+"""Samples that one process judges at a time. A seed gives about seven, so batches this far apart share no seed."""
 MUTANTS = 6
 """Of each right plan. Half as many are made of each receipt."""
 
@@ -41,15 +45,10 @@ class Sample(NamedTuple):
     receipt: Receipt | None = None
 
 
-def small() -> Iterator[Sample]:
-    for name, space in SPACES.items():
-        yield from (Sample(f"small: {name}", graph, plan) for graph, plan in space())
-
-
-def generated(seed: int) -> Iterator[Sample]:
+def generated(seed: int, sizes: Sequence[int] = MOST_TASKS) -> Iterator[Sample]:
     """A right plan and its mutants. One seed in four makes a foreign plan, and another adds receipts."""
     choices, is_foreign = Seeded(seed), seed % 4 == 0
-    drawn = problem(choices, foreign.FEATURES if is_foreign else EVERYTHING, choices.pick(MOST_TASKS))
+    drawn = problem(choices, foreign.FEATURES if is_foreign else EVERYTHING, choices.pick(sizes))
     graph, source = drawn.graph, "foreign" if is_foreign else "compiled"
     try:
         if is_foreign:
@@ -81,10 +80,10 @@ def disagreements(samples: Iterable[Sample], tally: Counter[tuple[str, bool]]) -
             yield Case(name=kind, graph=graph, plan=plan, receipt=receipt, expect=groups or "ok")
 
 
-def streams(seed: int) -> Iterator[tuple[str, list[Line]]]:
+def streams(seed: int, sizes: Sequence[int] = MOST_TASKS) -> Iterator[tuple[str, list[Line]]]:
     """A right program and its mutants, each with its kind of change."""
     choices = Seeded(seed)
-    lines = right_program(choices, choices.pick(MOST_TASKS)).lines
+    lines = right_program(choices, choices.pick(sizes)).lines
     yield "right", lines
     for number in range(MUTANTS):
         change, mutant = mutated(choices, lines)
@@ -113,39 +112,79 @@ def _features(graph: Graph, plan: Plan) -> list[str]:
     return [f"with {feature}" for feature, is_there in present.items() if is_there]
 
 
-def _with_progress(samples: Iterable[T]) -> Iterator[T]:
-    for done, sample in enumerate(samples, 1):
-        yield sample
-        if done % 5000 == 0:
-            print(f"{done} compared", file=sys.stderr)
+class Batch(NamedTuple):
+    source: str
+    """`plans`, `streams`, or the name of a space of small plans."""
+    seed: int = 0
+    size: int = 0
+
+
+class Outcome(NamedTuple):
+    tally: Counter[tuple[str, bool]]
+    files: list[tuple[str, bytes]]
+    """Of disagreements: a suffix and the content."""
+
+
+def compare(batch: Batch) -> Outcome:
+    """A mutant that comes out the same as another of its seed is left out."""
+    tally: Counter[tuple[str, bool]] = Counter()
+    if batch.source == "streams":
+        distinct = (_distinct(streams(seed, MOSTLY_FEW_TASKS)) for seed in count(batch.seed))
+        differing = stream_disagreements(islice(chain.from_iterable(distinct), batch.size), tally)
+        files = [("jsonl", b"".join(map(encode, lines))) for lines in differing]
+        return Outcome(Counter({(f"stream: {kind}", ok): n for (kind, ok), n in tally.items()}), files)
+    if batch.source == "plans":
+        distinct = (_distinct(generated(seed, MOSTLY_FEW_TASKS)) for seed in count(batch.seed))
+        samples = islice(chain.from_iterable(distinct), batch.size)
+    else:
+        samples = (Sample(f"small: {batch.source}", graph, plan) for graph, plan in SPACES[batch.source]())
+    return Outcome(tally, [("json", encode(case)) for case in disagreements(samples, tally)])
+
+
+def _distinct(samples: Iterable[tuple]) -> Iterator[tuple]:
+    seen: list[tuple] = []
+    for sample in samples:
+        if sample[1:] not in seen:
+            seen.append(sample[1:])
+            yield sample
+
+
+def _collect_seldom() -> None:
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--plans", type=int, default=100_000, help="how many to generate; 0 leaves out plans")
-    parser.add_argument("--streams", type=int, default=20_000, help="how many to generate")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--plans", type=int, default=220_000, help="how many plans and receipts to generate")
+    parser.add_argument("--streams", type=int, default=30_000, help="how many streams of calls to generate")
+    parser.add_argument("--small", action=argparse.BooleanOptionalAction, default=True, help="all small plans too")
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="how many processes")
     parser.add_argument("--out", type=Path, default=Path(), help="the folder for disagreements")
     arguments = parser.parse_args()
 
-    def sampled(make: Callable[[int], Iterator[T]], most: int) -> Iterator[T]:
-        return _with_progress(islice((sample for seed in count(arguments.seed) for sample in make(seed)), most))
-
-    found = 0
+    batches = [Batch(name) for name in SPACES if arguments.small]
+    for source, total in (("streams", arguments.streams), ("plans", arguments.plans)):
+        batches += [Batch(source, arguments.seed + at, min(BATCH, total - at)) for at in range(0, total, BATCH)]
     tally: Counter[tuple[str, bool]] = Counter()
-    plans = [small(), sampled(generated, arguments.plans)] if arguments.plans else []
-    parts = [("json", map(encode, disagreements(samples, tally))) for samples in plans]
-    differing = stream_disagreements(sampled(streams, arguments.streams), tally)
-    for suffix, files in [*parts, ("jsonl", (b"".join(map(encode, lines)) for lines in differing))]:
-        tally.clear()
-        start = time.monotonic()
-        for content in files:
-            found += 1
-            write_file(arguments.out / f"disagreement-{found}.{suffix}", content)
-        for kind in sorted({kind for kind, _ in tally}):
-            print(f"{kind:28} {tally[kind, True]:7} right {tally[kind, False]:7} wrong")
-        print(f"{time.monotonic() - start:.0f} s; {found} disagreements so far\n", flush=True)
+    found = 0
+    with ProcessPoolExecutor(arguments.jobs, initializer=_collect_seldom) as pool:
+        for outcome in pool.map(compare, batches):
+            tally += outcome.tally
+            for suffix, content in outcome.files:
+                found += 1
+                write_file(arguments.out / f"disagreement-{found}.{suffix}", content)
+            print(f"{_total(tally, True) + _total(tally, False)} compared, {found} disagreements", file=sys.stderr)
+    for kind in sorted({kind for kind, _ in tally}):
+        print(f"{kind:36} {tally[kind, True]:7} right {tally[kind, False]:7} wrong")
+    print(f"{'in all':36} {_total(tally, True):7} right {_total(tally, False):7} wrong; {found} disagreements")
     sys.exit(bool(found))
+
+
+def _total(tally: Counter[tuple[str, bool]], ok: bool) -> int:
+    """The rows that start with `with` count plans again, by feature."""
+    return sum(n for (kind, is_ok), n in tally.items() if is_ok == ok and not kind.startswith("with "))
 
 
 if __name__ == "__main__":
