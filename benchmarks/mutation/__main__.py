@@ -1,7 +1,7 @@
 """Makes mutmut's changes one at a time in a copy of the tree, and counts those that the tests or a command notice.
 
 python -m benchmarks.mutation --count 500
-python -m benchmarks.mutation model/syncproof_model/smt/definitions.py --command 'syncproof prove' --seconds 120
+python -m benchmarks.mutation --prove
 
 A run that is stopped goes on where it was. It exits with 1 if too few mutants are killed.
 """
@@ -20,6 +20,7 @@ import msgspec
 
 from .killers import CONFORM, Command, Killer, Tests
 from .mutants import Mutant, mutants_of, sample
+from .proofs import EQUIVALENT, GROUPS, Proofs
 from .tree import Tree
 
 CODE = (
@@ -66,6 +67,13 @@ def report(mutants: Sequence[Mutant], first: dict[str, Result], last: dict[str, 
     return 100 * tally["all", "last"] / tally["all", "made"]
 
 
+def all_equivalent(survivors: Sequence[Result]) -> bool:
+    """Prints why each is."""
+    for result in survivors:
+        print(f"{result.after}\n    {EQUIVALENT.get(result.after, 'NOT KNOWN TO BE EQUIVALENT')}")
+    return all(result.after in EQUIVALENT for result in survivors)
+
+
 def files_in(root: Path, names: Iterable[str], pattern: str) -> list[str]:
     """A folder stands for the files in it that match."""
     found: list[str] = []
@@ -82,17 +90,20 @@ def parse() -> argparse.Namespace:
         prog="python -m benchmarks.mutation", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("code", nargs="*", default=CODE, help="files and folders; else the fast engine, lowerings, compiler, runtime")
+    add("code", nargs="*", help="files and folders; else the fast engine, lowerings, compiler, runtime")
     add("--count", type=int, help="the size of the sample; else all mutants")
     add("--seed", type=int, default=0, help="chooses the sample")
     add("--tests", nargs="+", default=TESTS, help=f"test files and folders; `{CONFORM}` is the suite, with no device")
     add("--command", help="kill by this command's exit status, in place of tests")
+    add("--prove", action="store_true", help="kill by the theorems: every mutant of their files that is not equivalent")
     add("--seconds", type=float, default=30, help="CPU time for a mutant: then tests give up, and a command is ended")
     add("--retry", action="store_true", help="try the survivors again, as after adding tests")
     add("--at-least", type=float, default=95, metavar="PERCENT", help="how many must be killed")
     add("--work", type=Path, default=Path(".mutation"), help="the folder for the copy and the results")
     arguments = parser.parse_args()
-    arguments.code = [Path(name) for name in arguments.code]
+    if arguments.prove and (arguments.command or not GROUPS.keys() >= set(arguments.code)):
+        parser.error(f"--prove takes no --command, and only these files: {', '.join(GROUPS)}")
+    arguments.code = [Path(name) for name in arguments.code or (GROUPS if arguments.prove else CODE)]
     if any(path.is_absolute() or ".." in path.parts for path in arguments.code):
         parser.error("give paths from the root of the repository")
     return arguments
@@ -110,8 +121,12 @@ def main() -> None:
     gc.freeze()  # so that no fork walks the syntax trees
 
     killer: Killer
-    if arguments.command:
+    kind = "tests"
+    if arguments.prove:
+        killer, kind = Proofs(tree, arguments.seconds), "proofs"
+    elif arguments.command:
         killer = Command(tree, arguments.command, arguments.seconds)
+        kind = hashlib.sha256(arguments.command.encode()).hexdigest()[:8]
     else:
         files = files_in(tree.root, (name for name in arguments.tests if name != CONFORM), "test_*.py")
         killer = Tests(tree, files + [CONFORM] * (CONFORM in arguments.tests), arguments.seconds)
@@ -121,7 +136,6 @@ def main() -> None:
             sys.exit(f"{alarm} fails with no mutant, so its kills mean nothing; see {tree.log}")
 
     require_no_false_alarm(())
-    kind = hashlib.sha256(arguments.command.encode()).hexdigest()[:8] if arguments.command else "tests"
     with (work / f"results-{kind}.jsonl").open("a+b", buffering=0) as journal:
         journal.seek(0)
         results = msgspec.json.Decoder(Result).decode_lines(journal.read())
@@ -135,6 +149,8 @@ def main() -> None:
     percent = report(mutants, {result.name: result for result in reversed(results)}, last)
     require_no_false_alarm(last[mutant.name] for mutant in mutants)
     print(f"\n{len(mutants)} of {len(every)} mutants, seed {arguments.seed}; {sum(os.times()[:4]):.0f} s of CPU time")
+    if arguments.prove:
+        sys.exit(not all_equivalent([last[mutant.name] for mutant in mutants if not last[mutant.name].killed_by]))
     sys.exit(percent < arguments.at_least)
 
 

@@ -1,0 +1,32 @@
+"""Mutants of the definitions and the elision functions. `syncproof prove` must refute all but equivalent ones."""
+
+from collections.abc import Iterable
+
+from .killers import Command
+from .tree import Tree
+
+GROUPS = {
+    "model/syncproof_model/smt/definitions.py": "order data aliasing lowerings",
+    "model/syncproof_model/smt/cell_state.py": "cells aliasing",
+    "reference/syncproof/runtime/elision.py": "runtime",
+    "reference/syncproof/compiler/elision.py": "compiler",
+}
+"""For each file, the theorems that are tried. What some theorems refute, all of them do."""
+
+EQUIVALENT: dict[str, str] = {}
+"""Changed lines that mean what the line did, each with the reason."""
+
+
+class Proofs:
+    def __init__(self, tree: Tree, seconds: float) -> None:
+        self._commands = {
+            path: Command(tree, f"syncproof prove --fail-fast {groups}", seconds) for path, groups in GROUPS.items()
+        }
+
+    def objection(self, path: str, line: str) -> str | None:
+        """A theorem that z3 cannot decide, or that runs out of time, has refuted nothing."""
+        objection = self._commands[path].objection(path, line)
+        return objection if objection and objection.endswith(("status 1)", "status 70)")) else None
+
+    def false_alarm(self, objections: Iterable[str]) -> str | None:
+        return next(filter(None, (command.false_alarm(()) for command in self._commands.values())), None)
