@@ -12,7 +12,9 @@ from syncproof_fuzz.streams import Commands, Stream, Sync
 from syncproof_model.documents import InvalidInput
 from syncproof_model.recordings import check_calls
 from syncproof_tools.cli import main
-from tests.recordings.twins import COPIED, COPY_READ, ENGINES, RAW, read, write
+from tests.declared.scenes import Scene, buffer, task, use
+from tests.recordings.test_semaphores import host_copy
+from tests.recordings.twins import COPIED, COPY_READ, ENGINES, FILLED, RAW, image, read, write
 
 
 def frames(count, *, racing=None):
@@ -40,6 +42,44 @@ def test_forgetting_at_every_chance_changes_no_verdict(monkeypatch):
     monkeypatch.setattr("syncproof_model.fast.walk._SHORTEST_SWEEP", 0)
     assert [check_calls(lines).ok for lines in samples] == expected
     assert True in expected and False in expected
+
+
+@pytest.mark.parametrize("shown", ["never", "at once", "later", "before another queue is waited for"])
+def test_a_write_is_not_forgotten_until_the_host_is_shown_it(monkeypatch, shown):
+    monkeypatch.setattr("syncproof_model.fast.walk._SHORTEST_SWEEP", 0)
+    s = Stream()
+    c, target = Commands(s), image(s, usage="HOST_TRANSFER")
+
+    def wait_often(queue):
+        for _ in range(10):
+            Commands(s, queue).submit()
+            s.wait_idle(queue)
+
+    c.clear(target)
+    if shown == "later":
+        c.submit()
+        wait_often(0)
+        c = Commands(s)
+    if shown != "never":
+        c.barrier(FILLED, "HOST:HOST_READ")
+    c.submit()
+    wait_often(1 if "another" in shown else 0)
+    s.wait_idle(0)
+    host_copy(s, "ImageToMemory", target)
+    assert [found.rule for found in check_calls(s.lines).violations] == [RAW] * (shown == "never")
+
+
+@pytest.mark.parametrize("shown", [False, True])
+def test_nor_is_one_that_a_host_task_reads(monkeypatch, shown):
+    monkeypatch.setattr("syncproof_model.fast.walk._SHORTEST_SWEEP", 0)
+    scene = Scene([buffer("a")], task("fill", use("a", FILLED)), task("look", use("a", "HOST:HOST_READ")))
+    scene.run("fill", "fill", scene.named("a"))
+    if shown:
+        scene.commands.barrier(FILLED, "HOST:HOST_READ")
+    for _ in range(10):
+        scene.submit()
+        scene.stream.wait_idle()
+    assert [found.rule for found in scene.verdict().violations] == [RAW] * (not shown)
 
 
 def test_memory_does_not_grow_with_the_frames():

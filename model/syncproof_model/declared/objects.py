@@ -30,6 +30,7 @@ class Thing:
             whole,
             shape,
         )
+        self.created = created
         self.about: Description = created.about
         self.frame = -1
         """The latest in which a task has touched it."""
@@ -92,6 +93,7 @@ class Objects:
         self._namesakes = [Namesakes() for _ in graph.resources]
         swapchains = [index for index, each in enumerate(graph.resources) if each.lifetime == "swapchain"]
         self._only_swapchain = swapchains[0] if len(swapchains) == 1 else None
+        self._on_host = {use.resource for task, uses in enumerate(graph.uses) if graph.on_host(task) for use in uses}
         self.runs = 0
         """Of tasks. Objects that get one name with no run between them are equally likely to be meant."""
 
@@ -175,6 +177,7 @@ class Objects:
             namesakes.candidates[thing] = None
 
     def _add(self, key: object, thing: Thing) -> None:
+        thing.created.host_uses |= thing.index in self._on_host
         self.by_number.setdefault(thing.number, {})[key] = thing
         namesakes = self._namesakes[thing.index]
         namesakes.all[thing] = None

@@ -140,15 +140,18 @@ class Tracked(Struct, eq=False):
         reads = [read for reads in self.reads.values() for read, _ in reads.within(span) if read.time >= since]
         return (*cell.writes, *sorted(dict.fromkeys(reads), key=attrgetter("time")))
 
-    def forget(self, is_over: Callable[[Access], bool]) -> int:
-        """Drops the accesses that are over, and the barriers that only they needed. Returns how much is left."""
+    def forget(self, is_over: Callable[[Access], bool], is_owed: Callable[[Cell, Access], bool] | None = None) -> int:
+        """Drops the accesses that are over, and the barriers that only they needed. Returns how much is left.
+
+        A write stays while `is_owed` says that it has yet to be shown to someone.
+        """
         self.reads = {key: reads for key, reads in self.reads.items() if not is_over(reads.latest)}
         for reads in self.reads.values():
             reads.forget(is_over)
         cells, times = self.line.pieces, []
         for cell in cells:
             if cell.writes or cell.log:
-                cell.writes = tuple(write for write in cell.writes if not is_over(write))
+                cell.writes = tuple(w for w in cell.writes if not is_over(w) or (is_owed and is_owed(cell, w)))
                 cell.under = tuple(write for write in cell.under if not is_over(write))
                 times += [write.time for write in cell.writes + cell.under]
                 cell.log = cell.log if cell.writes or not self.alone else None

@@ -11,6 +11,7 @@ from .events import Access, Dependency, are_twins, in_pass_order, in_transition_
 from .findings import Found, Report
 from .ordering import Ordering
 from .reads import Reads
+from .tracks import HOST_KINDS
 
 
 class Hazards:
@@ -63,6 +64,11 @@ class Hazards:
             rule, ordered = self._rule(tracked, cell, write, access), ordering.executes_before(write, access)
             self._race(rule, tracked, missed, write, access, ordered=ordered)
         return False
+
+    def is_hidden_from_host(self, tracked: Tracked, cell: Cell, write: Access) -> bool:
+        """No access asks this, so a subclass that notes what accesses need does not hear of it."""
+        host, naming = self._ordering.host, _naming(tracked, cell, write)
+        return not (host and Ordering.is_visible(self._ordering, write, write, host, HOST_KINDS, naming))
 
     def _unseen(self, tracked: Tracked, cell: Cell, write: Access, access: Access, parts: Spans) -> list[Span]:
         """The parts in which `access` needs to see `write` and cannot. It asks for no more than it must."""

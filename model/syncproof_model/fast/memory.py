@@ -26,10 +26,10 @@ class Memory:
     def __init__(self, ordering: Ordering, report: Report) -> None:
         self._ordering, self._outer_report = ordering, report
         self._has_waived = False
-        self._hazards = Hazards(ordering, self._report)
+        self.hazards = Hazards(ordering, self._report)
         self._list_order = ListOrder(ordering, self._report)
         self.custody = Custody(self._report)
-        self.aliases = Aliases(self._hazards, self._report)
+        self.aliases = Aliases(self.hazards, self._report)
         self.resources: dict[int, Tracked] = {}
         self.watches: dict[tuple[Table, Track], Watch] = {}
 
@@ -84,7 +84,7 @@ class Memory:
             self.aliases.check_within_task(reads + [write[:3] for write in writes])
         if track.made is not None:
             track.made += [read[2] for read in reads] + [write[2] for write in writes]
-        if writes or self._hazards.racing:
+        if writes or self.hazards.racing:
             self._commit(writes)
         for tracked, spans, access in reads:
             if tracked.exhaustive or (known := tracked.reads.get(access.role)) is None:
@@ -107,7 +107,7 @@ class Memory:
         needs_custody = False
         for cell in cells:
             if cell.writes and not (cell.shown_on is root and cell.shown & role.kinds == role.kinds > 0):
-                well &= self._hazards.check_writes(tracked, cell, access, spans)
+                well &= self.hazards.check_writes(tracked, cell, access, spans)
             if (
                 cell.layout not in role.layouts
                 or cell.loss
@@ -131,7 +131,7 @@ class Memory:
         root, family = role.track.root, role.track.queue.family
         for cell in (cells := tracked.cover(spans)):
             if cell.writes and (role.twin or not (cell.shown_on is root and cell.shown & role.kinds == role.kinds > 0)):
-                self._hazards.check_writes(tracked, cell, access, spans)
+                self.hazards.check_writes(tracked, cell, access, spans)
             if (
                 cell.layout not in role.layouts
                 or cell.loss
@@ -140,11 +140,11 @@ class Memory:
             ):
                 self.custody.use(tracked, cell, access)
         if tracked.reads:
-            self._hazards.check_reads(tracked, spans, access)
+            self.hazards.check_reads(tracked, spans, access)
         return cells
 
     def _commit(self, writes: list[Write]) -> None:
-        hazards = self._hazards
+        hazards = self.hazards
         if hazards.superseded:
             for reads, span in hazards.superseded:
                 reads.erase(span)
@@ -265,10 +265,10 @@ class Memory:
             cells = tracked.cover(spans)
         for cell in cells:
             if cell.writes:
-                self._hazards.check_writes(tracked, cell, access, spans)
+                self.hazards.check_writes(tracked, cell, access, spans)
             self.custody.barrier_write(tracked, cell, access, effect, spans)
         if tracked.reads:
-            self._hazards.check_reads(tracked, spans, access)
+            self.hazards.check_reads(tracked, spans, access)
         if (made := access.role.track.made) is not None:
             made.append(access)
         self._commit([(tracked, spans, access, cells)])

@@ -220,10 +220,10 @@ class Ordering:
         self.hold(track.gates, stages, time + 1 << done[0])
         return dependency
 
-    def retire(self) -> Clock:
-        """What the host has waited for."""
-        self._shown_to_host.clear()
-        return self.host.gates[0] if self.host else 0
+    def retire(self) -> None:
+        """Forgets the barriers to the host that it has waited for."""
+        if host := self.host:
+            self._shown_to_host = [barrier for barrier in self._shown_to_host if not _is_waited_for(barrier, host)]
 
     # Questions. The later access is the one that the walk has just reached.
 

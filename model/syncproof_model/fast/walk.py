@@ -1,6 +1,7 @@
 """One pass over a trace, which finds every rule that it breaks. It keeps only what is still unfinished."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import assert_never
 from weakref import WeakKeyDictionary
 
@@ -8,7 +9,7 @@ from ..trace import ops
 from ..trace.scopes import NOTHING
 from .branches import Branches
 from .cells import Tracked
-from .clocks import Clock, passed
+from .clocks import passed
 from .events import Access, Role, Scene
 from .findings import Found, Report
 from .memory import Memory
@@ -84,7 +85,8 @@ class Walk:
                 memory.custody.expect(memory.resources[op.resource], op)
             case ops.Retire():
                 if time >= self._next_sweep:
-                    self._next_sweep = time + max(_SHORTEST_SWEEP, self._sweep(self._ordering.retire()))
+                    self._next_sweep = time + max(_SHORTEST_SWEEP, self._sweep())
+                    self._ordering.retire()
             case ops.Work() | ops.Barrier() | ops.Open() | ops.Close():
                 raise AssertionError("`run` takes these")
             case _:
@@ -102,8 +104,9 @@ class Walk:
         if track.made is not None:
             track.made += (DIVIDER, access, DIVIDER)
 
-    def _sweep(self, waited_for: Clock) -> int:
+    def _sweep(self) -> int:
         """Forgets what the host has waited for. Returns how much is left."""
+        waited_for = self._ordering.host.gates[0] if self._ordering.host else 0
 
         def is_over(access: Access) -> bool:
             return passed(waited_for, access.role.flushed, access.time)
@@ -117,4 +120,8 @@ class Walk:
             if watch.forget(is_over):
                 del memory.watches[key]
         memory.aliases.forget(is_over, is_quiet)
-        return sum(tracked.forget(is_over) for tracked in memory.resources.values())
+        is_hidden = memory.hazards.is_hidden_from_host
+        return sum(
+            tracked.forget(is_over, partial(is_hidden, tracked) if tracked.facts.host_uses else None)
+            for tracked in memory.resources.values()
+        )

@@ -8,7 +8,7 @@ from .program import Device, Program, lowers, step_of
 from .queues import Queues
 from .resources import Buffer, Image, Memory, Number, Slice, View, format_of, planes_of
 from .steps import Description, Nonsense
-from .values import Args, chained, each, has, layout, number, word
+from .values import Args, chain, chained, each, has, layout, number, word
 
 MAPPED = "the host's accesses to mapped memory"
 _MOST_MIPS = 32
@@ -53,6 +53,8 @@ def _create_image(program: Program, call: Call) -> None:
     is_rendered = any(has(info["usage"], f"IMAGE_USAGE_{usage}") for usage in _RENDERED)
     start = None if is_shared else layout(info["initialLayout"])
     begin_image(program, device, image, start, keeps_everywhere=is_linear, keeps_some=not is_rendered)
+    usages = [link.get(field) for link in (info, *chain(info)) for field in ("usage", "stencilUsage")]
+    image.number.created.host_uses = any(has(usage, "IMAGE_USAGE_HOST_TRANSFER_BIT") for usage in usages)
 
 
 def new_image(program: Program, call: Call, info: Args, kind: str) -> Image:

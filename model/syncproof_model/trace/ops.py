@@ -47,6 +47,8 @@ class Create(Struct, eq=False):
     about: Any = None
     keeps_contents: frozenset[tuple[int, int]] = frozenset()
     """Families, old and new, between which contents need no transfer."""
+    host_uses: bool = False
+    """The host may access it. A lowering may find that out later than the resource's creation."""
 
 
 class Bind(Struct):
@@ -193,7 +195,10 @@ class Expect(Struct):
 
 
 class Retire(Struct):
-    """All that the host has waited for is behind every later operation, and visible to it. Engines may forget it."""
+    """All that the host has waited for is behind every later operation, and visible to those of devices.
+
+    Engines may forget it, except for a write that the host may use and has not been shown.
+    """
 
 
 Op = (
