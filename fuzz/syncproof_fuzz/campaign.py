@@ -17,7 +17,7 @@ from syncproof_model.waivers import Waivers
 
 from .choices import Seeded
 from .corpus import Corpus, Tape
-from .findings import cause_of, findings_of
+from .findings import causes_of
 from .implementation import Hopeless, Implementation, Unsupported
 from .reach import Reached
 from .targets import TARGETS, Target, judge, smallest
@@ -91,11 +91,8 @@ class Campaign:
 
     def _causes(self, failure: Failure) -> dict[str, str]:
         """Those that are not waived, each with its words."""
-        causes: dict[str, str] = {}
-        for finding in findings_of(failure, self._waivers, failure.target):
-            if not finding.waived:
-                causes.setdefault(cause_of(failure, finding), str(finding) if failure.violations else failure.why)
-        return causes
+        causes = causes_of(failure, self._waivers, failure.target)
+        return {cause: str(finding) if failure.violations else failure.why for cause, finding in causes.items()}
 
     @contextmanager
     def _until_hopeless(self) -> Iterator[None]:

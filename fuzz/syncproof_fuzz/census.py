@@ -1,9 +1,12 @@
 """Which features a graph and a topology really have."""
 
-from syncproof_model.documents import Graph, Resource, Task, Topology, Use
+from msgspec.structs import replace
+
+from syncproof_model.documents import Graph, Resource, ResourceSet, Task, Topology, Use
 from syncproof_model.documents.ranges import aspects_of
 from syncproof_model.documents.resources import has_owner, resolve_resource, starts_of
 from syncproof_model.tables.layouts import GENERAL
+from syncproof_model.tables.names import Mask
 from syncproof_model.tables.registry import REGISTRY
 
 
@@ -34,6 +37,22 @@ def features_in(graph: Graph, topology: Topology) -> set[str]:
     return {name for table in tables for name, present in table.items() if present}
 
 
+def uses_in(graph: Graph) -> set[str]:
+    """By their `use_name`."""
+    subjects = {resource.id: subject_of(resource.kind, aspects_of(resource)) for resource in graph.resources}
+    owners: tuple[Task | ResourceSet, ...] = (*graph.tasks, *graph.sets)
+    return {use_name(subjects[use.resource], use.stage, use.access) for owner in owners for use in owner.uses}
+
+
+def subject_of(kind: str, aspects: Mask) -> str:
+    """`buffer`, `color`, `depth`, `structure` or `domain`."""
+    return kind.rpartition("_")[2] if not aspects else "color" if "COLOR" in aspects else "depth"
+
+
+def use_name(subject: str, stage: str, access: Mask) -> str:
+    return f"{subject}/{stage}.{'+'.join(access)}"
+
+
 def _of_resource(resource: Resource) -> dict[str, object]:
     parts = resource.initial.parts if resource.initial else ()
     layouts = {start.layout for start in starts_of(resource)} if resource.initial else set()
@@ -55,7 +74,9 @@ def _of_resource(resource: Resource) -> dict[str, object]:
 
 
 def _of_task(task: Task) -> dict[str, object]:
+    distinct = dict.fromkeys(replace(use, stage=use.stage.replace("EARLY_", "LATE_")) for use in task.uses)
     return {
+        "repeated_uses": len({(use.resource, use.previous) for use in distinct}) < len(distinct),
         "pins": task.queue,
         "after": task.after,
         "shorthand": not task.needs and any(use.stage != "HOST" for use in task.uses),
@@ -71,6 +92,7 @@ def _of_use(use: Use) -> dict[str, object]:
     return {
         "buffer_ranges": use.bytes,
         "image_ranges": use.mips or use.layers or use.aspects,
+        "aspects": use.aspects,
         "concurrent_uses": use.concurrent,
         "partial_writes": use.partial,
         "named_layouts": use.layout,

@@ -1,10 +1,12 @@
 """What generated graphs and topologies may contain."""
 
+from fnmatch import fnmatchcase
+
 from msgspec.structs import replace
 
 from syncproof_model.documents import Document, Graph, Topology
 
-from .census import features_in
+from .census import features_in, uses_in
 
 
 class Features(Document, frozen=True, kw_only=True):
@@ -15,6 +17,8 @@ class Features(Document, frozen=True, kw_only=True):
     image_ranges: bool = True
     """Uses of some mips, layers or aspects."""
     depth_stencil: bool = True
+    aspects: bool = True
+    """Among those, uses that name their aspect, such as depth without stencil."""
     acceleration_structures: bool = True
     domains: bool = True
     many_queues: bool = True
@@ -33,6 +37,10 @@ class Features(Document, frozen=True, kw_only=True):
     pins: bool = True
     after: bool = True
     invalid_graphs: bool = True
+    repeated_uses: bool = True
+    """Tasks with several uses of one resource. The early and late tests of one pass count as one."""
+    declined_uses: tuple[str, ...] = ()
+    """Patterns for the names of uses that are never made, such as `depth/COPY.TRANSFER_WRITE` or `*/BLIT.*`."""
 
     aliasing: bool = False
     """The option `alias`. A compiler may alias unasked; its plans are then judged with their `memory`."""
@@ -44,6 +52,8 @@ class Features(Document, frozen=True, kw_only=True):
     """Every option of the reference compiler, not `alias` alone."""
     frames: bool = False
     """Repeating plans, `once`, and the previous copy of a double-buffered resource."""
+    in_flight: bool = False
+    """Repeating plans alone."""
     depth_passes: bool = False
     """Uses that `clears` depth first, and depth resolves."""
     swapchain: bool = False
@@ -61,17 +71,48 @@ class Features(Document, frozen=True, kw_only=True):
 
     runnable: bool = False
     """Only what the test device has a real command for."""
+    concurrent_across_stages: bool = False
+    """Any two concurrent writes need no order, so each graph that has some says so."""
+    executes: bool = False
+    """It executes graphs on Vulkan, in place of compiling them to plans."""
 
     def __and__(self, other: "Features") -> "Features":
-        """What both allow. `runnable` is a restriction, so either one imposes it."""
-        both = {name: getattr(self, name) and getattr(other, name) for name in self.__struct_fields__}
-        return Features(**both | {"runnable": self.runnable or other.runnable})
+        """What both allow. Either one imposes a restriction."""
+        both = {name: getattr(self, name) and getattr(other, name) for name in SWITCHES}
+        either = {name: getattr(self, name) or getattr(other, name) for name in _RESTRICTIONS}
+        return Features(**both | either, declined_uses=self.declined_uses + other.declined_uses)
 
     def allows(self, graph: Graph, topology: Topology) -> bool:
         """Whether a valid graph and its topology stay within these features."""
+        if self.declined_uses and any(map(self.declines, uses_in(graph))):
+            return False
         return all(getattr(self, name) for name in features_in(graph, topology))
 
+    def declines(self, use_name: str) -> bool:
+        return any(fnmatchcase(use_name, pattern) for pattern in self.declined_uses)
+
+
+_RESTRICTIONS = ("runnable", "concurrent_across_stages", "executes")
+SWITCHES = tuple(name for name in Features.__struct_fields__ if name not in (*_RESTRICTIONS, "declined_uses"))
+"""Each of them adds to what is generated."""
 
 CONTRACT = Features()
-EVERYTHING = replace(Features(**dict.fromkeys(Features.__struct_fields__, True)), runnable=False)
+EVERYTHING = replace(CONTRACT, **dict.fromkeys(SWITCHES, True))
 RUNNABLE = replace(EVERYTHING, runnable=True)
+EXECUTED = Features(
+    executes=True,
+    aliasing=True,
+    acceleration_structures=False,
+    domains=False,
+    many_queues=False,
+    concurrent_sharing=False,
+    double_buffering=False,
+    named_layouts=False,
+    import_layouts=False,
+    finals=False,
+    pins=False,
+    after=False,
+    invalid_graphs=False,
+    repeated_uses=False,
+)
+"""Where an adapter that executes starts: with no field that the simplest such adapter could not just ignore."""

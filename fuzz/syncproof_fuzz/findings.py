@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from syncproof_model import fast
+from syncproof_model.declared import check_declared_calls
 from syncproof_model.documents import Document, Violation
 from syncproof_model.waivers import Waiver, Waivers, read_waivers
 
@@ -54,14 +55,28 @@ def findings_of(failure: Failure, waivers: Waivers, test: str) -> list[Finding]:
         rule = f"answer.{failure.outcome.replace(' ', '-')}"
         return [Finding(rule, f"{rule}:{test}", failure.why, waivers.covers(test, f"{rule}:{test}", rule))]
     found = _findings(failure.violations, waivers, test)
-    if all(each.waived for each in found) and failure.plan and not waivers.covers(test):
+    if all(each.waived for each in found) and not waivers.covers(test):
         # A violation stands for all that have its cause, and those may not be waived.
-        rest = fast.check(failure.graph, failure.plan, failure.receipt, waivers=waivers)
-        found += _findings(rest.violations, waivers, test)
+        found += _findings(_unwaived(failure, waivers), waivers, test)
     return found
 
 
-def cause_of(failure: Failure, finding: Finding) -> str:
+def _unwaived(failure: Failure, waivers: Waivers) -> tuple[Violation, ...]:
+    if failure.execution:
+        return check_declared_calls(failure.graph, failure.calls, waivers=waivers, trial=failure.execution).violations
+    return fast.check(failure.graph, failure.plan, failure.receipt, waivers=waivers).violations if failure.plan else ()
+
+
+def causes_of(failure: Failure, waivers: Waivers, test: str) -> dict[str, Finding]:
+    """Those that are not waived, each with its first finding."""
+    causes: dict[str, Finding] = {}
+    for finding in findings_of(failure, waivers, test):
+        if not finding.waived:
+            causes.setdefault(_cause_of(failure, finding), finding)
+    return causes
+
+
+def _cause_of(failure: Failure, finding: Finding) -> str:
     """One fault of a compiler breaks many plans in many ways, so this keeps few of a finding's details."""
     for violation in failure.violations:
         if violation.name == finding.name:

@@ -97,7 +97,7 @@ class _Search:
                     resolve_receipt(graph, trial.plan, trial.receipt)
         except InvalidInput:
             return False
-        added = features_in(trial.graph, trial.topology) - features_in(self.best.graph, self.best.topology)
+        added = features_in(trial.graph, trial.topology) - features_in(self.best.trial.graph, self.best.topology)
         return all(getattr(self._features, name) for name in added)
 
 
@@ -226,5 +226,6 @@ def _pinned(failure: Failure) -> Trial:
         fits = queue in able and task.needs and able[queue].issuperset(task.needs)
         return replace(task, queue=queue) if fits and not task.queue else task
 
-    graph = replace(failure.graph, tasks=tuple(map(pinned, failure.graph.tasks)))
-    return replace(failure.trial, graph=graph, plan=None, receipt=None)
+    trial = failure.trial
+    graph = replace(trial.graph, tasks=tuple(map(pinned, trial.graph.tasks)))
+    return replace(trial, graph=graph, plan=None, receipt=None)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import asdict, replace
 
+from syncproof_model import declared
 from syncproof_model.documents import (
     TOPOLOGIES,
     Case,
@@ -23,6 +24,8 @@ from syncproof_model.documents import (
 from syncproof_model.documents.base import Count
 
 from .generate import Problem
+from .implementation import Own
+from .own import without_own
 
 SEEDS = 1 << 16
 
@@ -52,6 +55,8 @@ class Trial(Document, frozen=True, kw_only=True, rename=_as_extension):
     """A document that may not be valid; each character is one byte."""
     tape: tuple[Count, ...] = ()
     """The choices that make a program."""
+    own: Own | None = None
+    """The part of `graph` that the implementation added."""
 
 
 class Failure(Trial, frozen=True, kw_only=True):
@@ -67,10 +72,15 @@ class Failure(Trial, frozen=True, kw_only=True):
     violations: tuple[Violation, ...] = ()
     calls: tuple[dict[str, Any], ...] = ()
     """The lines of a program's recording."""
+    execution: declared.Trial | None = None
+    """How they are held to the graph, if they are an adapter's."""
 
     @property
     def trial(self) -> Trial:
-        return Trial(**{field: getattr(self, field) for field in Trial.__struct_fields__})
+        trial = Trial(**{field: getattr(self, field) for field in Trial.__struct_fields__})
+        if self.own:
+            return replace(trial, graph=without_own(self.graph, self.own), own=None, plan=None, receipt=None)
+        return trial
 
 
 class TryInstead(Exception):

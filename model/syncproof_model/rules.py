@@ -222,7 +222,7 @@ _OF_DECLARED = (
     Rule("use.access", _SCOPES, "A task must touch a resource only in the stages and accesses that it declares."),
     Rule("use.range", _SCOPES, "A task must keep within the bytes or subresources that it declares."),
     Rule("use.missing", _SUBMISSION, "Each task's label must be submitted once in every frame that it belongs to."),
-    Rule("use.unmatched", "debugging-command-buffer-labels", "Some task of the graph must be among the labels."),
+    Rule("use.unmatched", "debugging-command-buffer-labels", "The labels and names must show the graph."),
 )
 
 RULES = {rule.name: rule for rule in (*_CATALOGUE, *_OF_RECORDINGS, *_OF_DECLARED)}

@@ -10,6 +10,8 @@ from pathlib import Path
 
 MODE = sys.argv[1]
 GREETING = {"format": "syncproof.adapter/1", "name": MODE}
+if MODE == "executes":
+    GREETING["features"] = {"executes": True}
 
 
 def say(message):

@@ -3,18 +3,21 @@
 import json
 from pathlib import Path
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
-from syncproof_conformance.adapter.messages import spell_out
+from syncproof_conformance.adapter.learning import supported_features
+from syncproof_conformance.adapter.messages import Greeting, features_of, spell_out
 from syncproof_conformance.suite.catalogue import all_tests, select
 from syncproof_conformance.suite.pairs import all_pairs, graphs_of
 from syncproof_conformance.suite.runner import Runner, Settings
+from syncproof_fuzz.census import uses_in
 from syncproof_fuzz.features import CONTRACT, EVERYTHING
 from syncproof_fuzz.generate.options import SWITCHES
-from syncproof_fuzz.implementation import Reference
+from syncproof_fuzz.implementation import Crashed, Reference, Unsupported
 from syncproof_fuzz.trees import parts, put
-from syncproof_model.documents import TOPOLOGIES, Barrier, Wait
+from syncproof_model.documents import TOPOLOGIES, Barrier, InvalidInput, Wait
 from syncproof_model.fast import broken_rules
 from syncproof_model.tables.names import short_name
 from syncproof_model.waivers import Waivers
@@ -122,6 +125,43 @@ def test_what_an_adapter_declines_is_learnt_printed_and_left_out(syncproof):
     }
     assert ran.status == 0 and not any(result.get("unsupported") for result in ran.report["results"])
     assert sum(result.get("trials", 0) for result in ran.report["results"]) > 200
+
+
+def test_declined_uses_are_learnt_although_other_features_are_declared_and_one_use_crashes():
+    class NoBlits(Reference):
+        def compile(self, graph, topology, options):
+            names = uses_in(graph)
+            if "color/COPY.TRANSFER_WRITE" in names and len(graph.tasks) == 1:
+                raise Crashed("an assertion")
+            if any("BLIT" in name or name.startswith("structure") for name in names):
+                raise Unsupported("not in this engine")
+            return super().compile(graph, topology, options)
+
+    declared = replace(CONTRACT, after=False, aliasing=True)
+    learnt = supported_features(NoBlits(declared))
+    blits = ("color/BLIT.TRANSFER_WRITE", "color/BLIT.TRANSFER_READ", "depth/BLIT.TRANSFER_WRITE")
+    blits += ("depth/BLIT.TRANSFER_READ",)
+    assert learnt == replace(declared, acceleration_structures=False, declined_uses=blits)
+    assert not any("BLIT" in name for trial in trials(learnt) for name in uses_in(trial.graph))
+
+
+@pytest.mark.parametrize(
+    ("features", "words"),
+    [
+        ({"declined_uses": ["*/BILT.*"]}, "matches no use"),
+        ({"declined_uses": ["buffer/*"]}, "no use of a buffer"),
+        ({"exclusive_sharing": False, "concurrent_sharing": False}, "both off"),
+    ],
+)
+def test_features_that_make_no_sense_are_refused(features, words):
+    with pytest.raises(InvalidInput, match=words):
+        features_of(Greeting("", "", msgspec.Raw(json.dumps(features))))
+
+
+def test_an_adapter_that_executes_starts_from_less():
+    said = {"executes": True, "after": True, "exclusive_sharing": False, "declined_uses": ["depth/*"]}
+    features = features_of(Greeting("", "", msgspec.Raw(json.dumps(said))))
+    assert features.after and features.concurrent_sharing and not (features.depth_stencil or features.invalid_graphs)
 
 
 def test_a_test_whose_trials_are_mostly_declined_has_not_passed():

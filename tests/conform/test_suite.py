@@ -60,7 +60,7 @@ def test_a_dropped_barrier_wait_or_transfer_fails_and_shrinks_to_a_case(engine, 
 def test_the_device_catches_a_dropped_wait_without_the_model(monkeypatch, tmp_path):
     monkeypatch.setattr(judges, "judge_answer", lambda *_: None)
     monkeypatch.setattr(judges, "Reference", type(None))  # as for others' plans, the layer's hazards do not count
-    monkeypatch.setattr("syncproof_conformance.suite.runner.shrink", lambda failure, *_, **__: failure)
+    monkeypatch.setattr("syncproof_conformance.suite.runner.smallest", lambda failure, *_, **__: failure)
     results = run_in_process("drops-a-wait", "device/discrete", tmp_path)
     assert any(result.outcome == "wrong" and " found " in result.why for result in results)
 

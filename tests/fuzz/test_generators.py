@@ -9,17 +9,17 @@ from hypothesis import find, settings
 from msgspec.structs import replace
 
 from syncproof.compiler import Options
-from syncproof_fuzz.census import features_in
+from syncproof_fuzz.census import features_in, uses_in
 from syncproof_fuzz.choices import Seeded
-from syncproof_fuzz.features import CONTRACT, EVERYTHING, RUNNABLE, Features
+from syncproof_fuzz.features import CONTRACT, EVERYTHING, RUNNABLE, SWITCHES, Features
 from syncproof_fuzz.generate import problem, seeded_problem
 from syncproof_fuzz.implementation import Reference, Refused
 from syncproof_fuzz.invalid import FAULTS, with_fault
 from syncproof_fuzz.strategies import problems
 from syncproof_model.documents import Graph, Hints, decode, encode, resolve_graph
 
-STEERING_ONLY = {"aliasing", "rare_uses", "options", "foreign_plans", "runnable", "invalid_graphs"}
-VISIBLE = [name for name in Features.__struct_fields__ if name not in STEERING_ONLY]
+STEERING_ONLY = {"aliasing", "in_flight", "rare_uses", "options", "foreign_plans", "invalid_graphs"}
+VISIBLE = [name for name in SWITCHES if name not in STEERING_ONLY]
 
 
 @cache
@@ -46,10 +46,16 @@ def test_a_feature_that_is_off_never_appears(name):
 
 
 def test_with_every_feature_off_graphs_still_have_tasks_that_share_buffers():
-    nothing = Features(**dict.fromkeys(Features.__struct_fields__, False))
+    nothing = Features(**dict.fromkeys(SWITCHES, False))
     for made in sample(nothing, 50):
         assert features_in(made.graph, made.topology) == {"concurrent_sharing"}  # a buffer has some sharing
         assert all(task.uses for task in made.graph.tasks)
+
+
+def test_declined_uses_never_appear_even_where_that_leaves_a_resource_only_reads():
+    features = replace(EVERYTHING, declined_uses=("*/BLIT.*", "depth/*WRITE", "buffer/HOST.*", "*/LATE_*"))
+    made = {name for each in sample(features, 300) for name in uses_in(each.graph)}
+    assert "depth/EARLY_FRAGMENT_TESTS.DEPTH_STENCIL_ATTACHMENT_READ" in made and not any(map(features.declines, made))
 
 
 def test_every_feature_appears_in_one_graph_of_a_hundred():

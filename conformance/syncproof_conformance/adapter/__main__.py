@@ -28,7 +28,8 @@ def answer(implementation: Implementation, request: dict[str, Any]) -> dict[str,
     match request["op"]:
         case "compile":
             topology = from_builtins(request["topology"], Topology)
-            return {"plan": implementation.compile(request["graph"], topology, request.get("options", {}))}
+            compiled = implementation.compile(request["graph"], topology, request.get("options", {}))
+            return {"plan": compiled} if isinstance(compiled, Plan) else {"plan": compiled.plan, "own": compiled.own}
         case "submit":
             graph, plan = from_builtins(request["graph"], Graph), from_builtins(request["plan"], Plan)
             receipt = implementation.submit(graph, plan, request["reject"], request["frames"], request["retry"])

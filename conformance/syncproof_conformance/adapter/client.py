@@ -1,30 +1,44 @@
 """The suite's side of the protocol: an implementation in another process.
 
 A process that crashes, hangs or garbles a line is killed, and the next request starts a new one. That costs time, so
-an implementation that keeps doing it is given up on.
+an implementation that keeps doing it is given up on. One whose greeting says that it executes graphs is started again,
+under the recorder.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, Self, TypeVar
 
 import msgspec
 
-from syncproof_fuzz.features import CONTRACT, Features
-from syncproof_fuzz.implementation import Crashed, Garbled, Hopeless, NoAnswer, Refused, TimedOut, Unsupported
-from syncproof_model.documents import Graph, InvalidInput, Plan, Receipt, Topology, decode, encode
+from syncproof_fuzz.features import CONTRACT
+from syncproof_fuzz.implementation import (
+    Amended,
+    Crashed,
+    Execution,
+    Garbled,
+    Hopeless,
+    NoAnswer,
+    Own,
+    Refused,
+    TimedOut,
+    Unsupported,
+)
+from syncproof_model.documents import Graph, InvalidInput, Plan, Receipt, Topology, Unavailable, decode, encode
 from syncproof_model.documents.decoding import D
 
-from .messages import FORMAT, NULL, Greeting, Reply, spell_out
+from .history import History, Recorder
+from .messages import FORMAT, NULL, Greeting, Reply, features_of, spell_out
 from .process import LONGEST_LINE, LineProcess, LineTooLong
 
 Message = TypeVar("Message", Greeting, Reply)
+Answer = TypeVar("Answer")
 
 DEFAULT_TIMEOUT = 10.0
 MOST_TIME_OUTS = 2
-MOST_BREAKDOWNS = 60
-"""Crashes, time-outs and garbled lines together. Shrinking one crash takes a few dozen."""
+MOST_BREAKDOWNS_IN_A_ROW = 60
+"""Crashes, time-outs and garbled lines. One assertion may fail hundreds of tests, and must not hide the rest."""
 MOST_BREAKDOWNS_BEFORE_ANY_ANSWER = 5
 _LONGEST_QUOTE = 2000
 
@@ -32,13 +46,16 @@ _LONGEST_QUOTE = 2000
 class Adapter:
     """An `Implementation` that runs `command`. Raises `InvalidInput` if that cannot be started."""
 
-    def __init__(self, command: str, timeout: float = DEFAULT_TIMEOUT) -> None:
+    def __init__(
+        self, command: str, timeout: float = DEFAULT_TIMEOUT, recorder: Callable[[], Recorder] | None = None
+    ) -> None:
         self.name = command
         self.features = CONTRACT
-        self.declares_features = False
-        self._command, self._timeout = command, timeout
+        self._command, self._timeout, self._recorder = command, timeout, recorder
+        self._history: History | None = None
+        self._has_greeted = False
         self._process: LineProcess | None = None
-        self._requests = self._answers = 0
+        self._requests = self._answers = self._in_a_row = 0
         self._breakdowns: Counter[str] = Counter()
         self._failed_greeting: NoAnswer | None = None
         """Kept for the first request, so that callers have one place at which an implementation can fail."""
@@ -52,19 +69,49 @@ class Adapter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._process:
-            self._process.finish()
-            self._process = None
+        self._end(LineProcess.finish)
 
-    def compile(self, graph: Graph | dict[str, Any], topology: Topology, options: Mapping[str, Any]) -> Plan:
-        request = {"op": "compile", "graph": spell_out(graph), "topology": topology}
-        return self._ask(request | ({"options": options} if options else {}), Plan)
+    @contextmanager
+    def sounded_out(self) -> Iterator[None]:
+        """For requests that no test makes. If it breaks down, that is left for a test to meet and report."""
+        with suppress(NoAnswer, Hopeless):
+            yield
+        self._requests = 0 if self._failed_greeting else self._requests
+        self._in_a_row = 0
+        self._breakdowns.clear()
+
+    def compile(self, graph: Graph | dict[str, Any], topology: Topology, options: Mapping[str, Any]) -> Plan | Amended:
+        return self._ask(_request("compile", graph, topology, options), "plan", _plan_in)
+
+    def execute(
+        self, graph: Graph | dict[str, Any], topology: Topology, options: Mapping[str, Any], frames: int
+    ) -> Execution:
+        if self._history and self._history.is_long:
+            self._end(LineProcess.kill)
+        try:
+            return self._ask(
+                _request("execute", graph, topology, options) | {"frames": frames}, "executed", self._calls
+            )
+        except (Refused, Unsupported):
+            with self._watched():
+                assert self._history
+                self._history.execution()  # whatever it did first is no part of the next
+            raise
+
+    def forget(self) -> None:
+        if self._history and self._history.has_a_device:
+            self._end(LineProcess.kill)
+
+    def _calls(self, _: Reply) -> Execution:
+        assert self._history
+        return self._history.execution()
 
     def submit(self, graph: Graph, plan: Plan, rejections: Sequence[int], frames: int, retry: bool = True) -> Receipt:
-        request = {"op": "submit", "graph": spell_out(graph), "topology": Topology(plan.queues), "plan": plan}
-        return self._ask(request | {"reject": rejections, "frames": frames, "retry": retry}, Receipt)
+        request = _request("submit", graph, Topology(plan.queues), {}) | {"plan": plan}
+        request |= {"reject": rejections, "frames": frames, "retry": retry}
+        return self._ask(request, "receipt", lambda reply: _document(reply.receipt, Receipt))
 
-    def _ask(self, request: dict[str, Any], wanted: type[D]) -> D:
+    def _ask(self, request: dict[str, object], field: str, read: Callable[[Reply], Answer]) -> Answer:
         self._require_hope()
         self._requests += 1
         if self._failed_greeting:
@@ -75,21 +122,38 @@ class Adapter:
             reply = self._receive(process, Reply)
             if reply.id != self._requests:
                 raise Garbled(f"answered request {self._requests} with the id {reply.id}")
-            answer = _answer_in(reply, wanted)
-        self._answers += 1
+            answer = _refusal_in(reply, field) or read(reply)
+        self._answers, self._in_a_row = self._answers + 1, 0
         if isinstance(answer, NoAnswer):
             raise answer
         return answer
 
     def _start(self) -> LineProcess:
-        self._process = LineProcess(self._command)
+        if self.features.executes:
+            if self._recorder is None:
+                raise Unavailable("this adapter executes graphs, so it needs the recorder")
+            self._history = History(self._recorder())
+        self._process = LineProcess(self._command, self._history.recorder.environment if self._history else None)
         greeting = self._receive(self._process, Greeting)
         if greeting.format != FORMAT:
             raise Garbled(f"greeted with the format {greeting.format[:100]!r}, not {FORMAT!r}")
-        self.name = greeting.name[:200]
-        if greeting.features != NULL:
-            self.features, self.declares_features = _document(greeting.features, Features), True
+        if not self._has_greeted:  # after that, `features` may have been narrowed
+            try:
+                self.name, self.features = greeting.name[:200], features_of(greeting)
+            except InvalidInput as error:
+                raise Garbled(f"its features cannot be read: {str(error)[:_LONGEST_QUOTE]}") from None
+            self._has_greeted = True
+        if self.features.executes and not self._history:
+            self._end(LineProcess.kill)
+            return self._start()
         return self._process
+
+    def _end(self, how: Callable[[LineProcess], object]) -> None:
+        process, history, self._process, self._history = self._process, self._history, None, None
+        if process:
+            how(process)
+        if history:
+            history.recorder.close()
 
     def _receive(self, process: LineProcess, kind: type[Message]) -> Message:
         awaited = kind.__name__.lower()
@@ -113,10 +177,10 @@ class Adapter:
         try:
             yield
         except BaseException as error:
-            process, self._process = self._process, None
-            if process:
-                process.kill()
+            process = self._process
+            self._end(LineProcess.kill)
             if process and isinstance(error, NoAnswer):
+                self._in_a_row += 1
                 self._breakdowns[error.outcome] += 1
                 if process.stderr_tail:
                     error.args = (f"{error}\nIts standard error ends with:\n{process.stderr_tail}",)
@@ -125,22 +189,34 @@ class Adapter:
     def _require_hope(self) -> None:
         if self._failed_greeting and self._requests:
             raise Hopeless("the implementation did not greet")
-        most = MOST_BREAKDOWNS if self._answers else MOST_BREAKDOWNS_BEFORE_ANY_ANSWER
-        if self._breakdowns[TimedOut.outcome] >= MOST_TIME_OUTS or self._breakdowns.total() >= most:
+        most = MOST_BREAKDOWNS_IN_A_ROW if self._answers else MOST_BREAKDOWNS_BEFORE_ANY_ANSWER
+        if self._breakdowns[TimedOut.outcome] >= MOST_TIME_OUTS or self._in_a_row >= most:
             tally = ", ".join(f"{outcome} {count} times" for outcome, count in self._breakdowns.items())
             raise Hopeless(f"the implementation keeps breaking down: {tally}")
 
 
-def _answer_in(reply: Reply, wanted: type[D]) -> D | NoAnswer:
-    field = wanted.__name__.lower()
-    document = getattr(reply, field)
-    if (document != NULL) + (reply.invalid is not None) + (reply.unsupported is not None) != 1:
+def _request(
+    op: str, graph: Graph | dict[str, Any], topology: Topology, options: Mapping[str, Any]
+) -> dict[str, object]:
+    request: dict[str, object] = {"op": op, "graph": spell_out(graph), "topology": topology}
+    return request | ({"options": options} if options else {})
+
+
+def _plan_in(reply: Reply) -> Plan | Amended:
+    plan = _document(reply.plan, Plan)
+    return plan if reply.own == NULL else Amended(plan, _document(reply.own, Own))
+
+
+def _refusal_in(reply: Reply, field: str) -> NoAnswer | None:
+    if (getattr(reply, field) not in (NULL, False)) + (reply.invalid is not None) + (
+        reply.unsupported is not None
+    ) != 1:
         raise Garbled(f"a reply has exactly one of `{field}`, `invalid` and `unsupported`")
     if reply.invalid is not None:
         return Refused(reply.invalid[:_LONGEST_QUOTE])
     if reply.unsupported is not None:
         return Unsupported(reply.unsupported[:_LONGEST_QUOTE])
-    return _document(document, wanted)
+    return None
 
 
 def _document(value: msgspec.Raw, kind: type[D]) -> D:

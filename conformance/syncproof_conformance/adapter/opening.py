@@ -3,12 +3,13 @@
 import json
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from syncproof_fuzz.implementation import Implementation, Reference
 
 from .client import DEFAULT_TIMEOUT, Adapter
+from .history import Recorder
 from .learning import declined, supported_features
 
 _CANCELLATIONS = ("SIGTERM", "SIGHUP", "SIGBREAK")
@@ -16,7 +17,9 @@ _CANCELLATIONS = ("SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 @contextmanager
-def open_implementation(command: str | None, timeout: float = DEFAULT_TIMEOUT) -> Iterator[Implementation]:
+def open_implementation(
+    command: str | None, timeout: float = DEFAULT_TIMEOUT, recorder: Callable[[], Recorder] | None = None
+) -> Iterator[Implementation]:
     """The adapter of `command`, or without one the reference. Its process ends even if a CI job is cancelled."""
     if command is None:
         yield Reference()
@@ -25,9 +28,11 @@ def open_implementation(command: str | None, timeout: float = DEFAULT_TIMEOUT) -
         for number in (each for each in signal.Signals if each.name in _CANCELLATIONS):
             previous = signal.signal(number, lambda number, _: sys.exit(128 + number))
             stack.callback(signal.signal, number, previous)
-        if not (adapter := stack.enter_context(Adapter(command, timeout))).declares_features:
+        adapter = stack.enter_context(Adapter(command, timeout, recorder))
+        declared = adapter.features
+        with adapter.sounded_out():
             adapter.features = supported_features(adapter)
-        if not adapter.declares_features and (lacking := declined(adapter.features)):
+        if lacking := declined(declared, adapter.features):
             greeting = json.dumps({"features": lacking})[1:-1]
             print(f"syncproof: the adapter declines some graphs; to say so, greet with {greeting}", file=sys.stderr)
         yield adapter

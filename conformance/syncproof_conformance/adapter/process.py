@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import IO
 
@@ -33,14 +33,16 @@ class LineTooLong(Exception):
 
 
 class LineProcess:
-    def __init__(self, command: str) -> None:
+    def __init__(self, command: str, environment: Mapping[str, str] | None = None) -> None:
         """Raises `InvalidInput` if `command`, split into words as the system's shell would, cannot be started."""
         pipe = subprocess.PIPE
         try:
             if not command.strip():
                 raise ValueError("the command is empty")
             arguments = command if sys.platform == "win32" else shlex.split(command)
-            self._child = subprocess.Popen(arguments, 0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+            self._child = subprocess.Popen(
+                arguments, 0, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, start_new_session=True
+            )
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise InvalidInput(f"cannot start {command!r}: {cause}", source="--impl") from None

@@ -32,7 +32,8 @@ from syncproof_fuzz.invalid import CONTRACT_FAULTS, FAULTS
 from syncproof_fuzz.strategies import drawn
 from syncproof_fuzz.targets import TARGETS
 from syncproof_fuzz.trial import Trial, trial_of
-from syncproof_model.documents import TOPOLOGIES, Case, Graph, InvalidInput, Topology
+from syncproof_model.documents import TOPOLOGIES, Case, Graph, InvalidInput, Resource, Topology
+from syncproof_model.documents.resources import has_owner
 
 from ..cases import load_cases
 from .directed import directed
@@ -101,10 +102,18 @@ def _verdict(case: Case, _: Features) -> list[Trial]:
 
 
 def _case(case: Case, features: Features) -> Iterator[Trial]:
-    topology = Topology(case.plan.queues, case.plan.features)
+    graph, topology = case.graph, Topology(case.plan.queues, case.plan.features)
+    if not features.exclusive_sharing:
+        graph = replace(graph, resources=tuple(map(_shared, graph.resources)))
     # The contract has no device features, which such a case may need.
-    if features.allows(case.graph, topology) and (features.rare_uses or not case.plan.features):
-        yield _declaration(case.graph, topology)
+    if features.allows(graph, topology) and (features.rare_uses or not case.plan.features):
+        yield _declaration(graph, topology)
+
+
+def _shared(resource: Resource) -> Resource:
+    """Unless the case is about who owns it."""
+    names_an_owner = resource.final or (resource.initial and (resource.initial.family or resource.initial.parts))
+    return replace(resource, sharing="concurrent") if has_owner(resource) and not names_an_owner else resource
 
 
 def _invalid(fault: str, features: Features) -> list[Trial]:
@@ -133,6 +142,8 @@ def _graphs(topology_name: str, seed: int, features: Features) -> list[Trial]:
 
 def _runs(topology_name: str, seed: int, features: Features) -> list[Trial]:
     """A device is slow to open, so the runs of one test share one topology."""
+    if features.executes:
+        return []
     topology = TOPOLOGIES.get(topology_name) or _unusual_topology(Seeded(seed), features)
     trials = _problems("device", topology, _RUNS_IN_A_TEST, seed, replace(features, runnable=True))
     return [replace(trial, seed=number) for number, trial in enumerate(trials)]
@@ -149,6 +160,8 @@ def _problems(target: str, topology: Topology | None, count: int, seed: int, fea
 
 
 def _receipts(seed: int, features: Features) -> list[Trial]:
+    if features.executes:
+        return []
     return _examples(lambda choices: TARGETS["runtime"].generate(choices, features), _TRIALS_IN_A_TEST, seed)
 
 

@@ -17,7 +17,7 @@ from syncproof_model.documents import TOPOLOGIES, Graph, Initial, Resource, Task
 from syncproof_model.documents.graph import Lifetime
 from syncproof_model.tables.layouts import GENERAL
 
-from .pairs import SUBJECTS
+from ..subjects import SUBJECTS
 
 KINDS = ("buffer", "color")
 LIFETIMES: tuple[Lifetime, ...] = ("transient", "persistent", "imported")
@@ -25,6 +25,7 @@ BATCHES = ("first", "middle", "last")
 _WRITES = (("COMPUTE_SHADER", "SHADER_STORAGE_WRITE"), ("COPY", "TRANSFER_WRITE"))
 _READS = (("COMPUTE_SHADER", "SHADER_STORAGE_READ"), ("COPY", "TRANSFER_READ"))
 _STORE, _LOAD = _WRITES[0], _READS[0]
+_UPDATE = (*_LOAD, _STORE[1])
 
 
 def directed() -> Iterator[tuple[str, "partial[Iterator[Problem]]"]]:
@@ -36,17 +37,18 @@ def directed() -> Iterator[tuple[str, "partial[Iterator[Problem]]"]]:
         )
     for lifetime, kind in product(LIFETIMES, (*KINDS, "depth")):
         yield f"frames/{lifetime}/{kind}", partial(_frames, lifetime, kind)
-        yield f"readers/{lifetime}/{kind}", partial(_readers_then_a_writer, lifetime, kind)
+        for name, queues in (("one-queue", (None,)), ("two-queues", ("gfx1", "comp0"))):
+            yield f"readers/{lifetime}/{kind}/{name}", partial(_readers_then_a_writer, lifetime, kind, queues)
     yield "no-uses", partial(_no_uses)
     yield "empty-queues", partial(_empty_queues)
 
 
 def _aliasing(lifetime: Lifetime, old: str, new: str, batch: int, features: Features) -> Iterator[Problem]:
     """One resource is used in one batch of three, and a transient in each batch in turn."""
-    for other, write, reads in product(range(len(BATCHES)), _WRITES, (False, True)):
+    for other, write in product(range(len(BATCHES)), (*_WRITES, _UPDATE)):
         resources = [_resource("old", old, lifetime), _resource("new", new), _resource("link")]
         uses = [[_use("link", _STORE)] for _ in BATCHES]
-        uses[batch] += [_use("old", write), *[_use("old", _LOAD)] * (reads and lifetime != "transient")]
+        uses[batch].append(_use("old", write))
         uses[other].append(_use("new", _STORE))
         tasks = [_task(name, *own) for name, own in zip(BATCHES, uses, strict=True)]
         yield from _problems(resources, tasks, features, {"alias": True} if features.aliasing else {})
@@ -54,15 +56,19 @@ def _aliasing(lifetime: Lifetime, old: str, new: str, batch: int, features: Feat
 
 def _frames(lifetime: Lifetime, kind: str, features: Features) -> Iterator[Problem]:
     """The next frame's write must wait for this frame's read, with nothing else to order them."""
-    for write, read, in_flight, queue in product(_writes(kind), _reads(kind), (1, 2, 3), (None, "gfx1", "comp0")):
-        if features.frames and not (kind == "depth" and queue == "comp0"):
-            tasks = [_task("write", _use("work", write)), _task("read", _use("work", read), queue=queue)]
-            yield from _problems([_resource("work", kind, lifetime)], tasks, features, {"in_flight": in_flight})
-
-
-def _readers_then_a_writer(lifetime: Lifetime, kind: str, features: Features) -> Iterator[Problem]:
+    repeats = [{"in_flight": count} for count in (1, 2, 3)] * (features.frames or features.in_flight)
     queues = (None, "gfx1") if kind == "depth" else (None, "gfx1", "comp0")
-    for count, queue, writes, read in product((1, 2, 3), queues, (False, True), _reads(kind)):
+    for write, read, options, queue in product(_writes(kind), _reads(kind), repeats or [{}], queues):
+        if options or features.executes:  # each execution has several frames
+            tasks = [_task("write", _use("work", write)), _task("read", _use("work", read), queue=queue)]
+            yield from _problems([_resource("work", kind, lifetime)], tasks, features, options)
+
+
+def _readers_then_a_writer(
+    lifetime: Lifetime, kind: str, queues: Sequence[str | None], features: Features
+) -> Iterator[Problem]:
+    """Every second reader is pinned to one of `queues`."""
+    for count, queue, writes, read in product((3, 2, 1), queues, (True, False), _reads(kind)):
         tasks = [_task("fill", _use("data", _writes(kind)[0]))] * (lifetime == "transient")
         pins = [queue and ("gfx0", queue)[n % 2] for n in range(count)]
         tasks += [_task(f"read-{n}", _use("data", read), queue=pin) for n, pin in enumerate(pins)]
@@ -115,7 +121,7 @@ def _resource(name: str, kind: str = "buffer", lifetime: Lifetime = "transient")
     return replace(subject, initial=Initial(GENERAL if subject.format else None)) if lifetime == "imported" else subject
 
 
-def _use(resource: str, kind: tuple[str, str]) -> Use:
+def _use(resource: str, kind: tuple[str, ...]) -> Use:
     return Use(resource, kind[0], kind[1:])
 
 

@@ -11,7 +11,7 @@ from syncproof_fuzz.generate import problem
 from syncproof_fuzz.implementation import Implementation, Reference, Unsupported
 from syncproof_fuzz.reach import Reached, combinations_in
 from syncproof_fuzz.targets import TARGETS, Target
-from syncproof_fuzz.targets.declarations import judge_answer
+from syncproof_fuzz.targets.declarations import compiled, judge_answer
 from syncproof_fuzz.trial import SEEDS, Failure, Trial, failed, trial_of
 from syncproof_model.documents import TOPOLOGIES, Case, Graph, Plan, Unavailable, resolve_graph
 from syncproof_model.fast import check
@@ -86,7 +86,7 @@ def _judge_verdict(cases: dict[str, Case], trial: Trial, *_: object) -> Failure 
 def _judge_run(device: LazyDevice, trial: Trial, implementation: Implementation, reached: Reached) -> Failure | None:
     """The plan is right, it leaves the right data on Vulkan, and the receipt and the calls of that run are right."""
     replayer = device.open()
-    plan = implementation.compile(trial.graph, trial.topology, trial.options)
+    trial, plan = compiled(trial, implementation)
     if failure := judge_answer(trial, plan):
         return failure
     frames = plan.repeat.in_flight + 1 if plan.repeat else 1

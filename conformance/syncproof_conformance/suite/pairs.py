@@ -6,26 +6,20 @@ One graph holds all the variants of one pair of accesses, each on a resource of 
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
 from syncproof_fuzz.features import CONTRACT, Features
-from syncproof_fuzz.generate.roles import Role, roles_for
+from syncproof_fuzz.generate.roles import Role
 from syncproof_model.documents import TOPOLOGIES, Graph, Initial, Region, Resource, Task, Topology, Use
 from syncproof_model.documents.ranges import aspects_of
 from syncproof_model.tables.layouts import GENERAL
 
-Sharing = Literal["exclusive", "concurrent"]
+from ..subjects import SUBJECTS, Sharing, uses_of
+
 QueueRelations = dict[str, tuple[str | None, str | None]]
 """The queues that the first and the second task are pinned to, by the name of their relation."""
-
-SUBJECTS = {
-    "buffer": Resource("", "buffer", size=1024),
-    "color": Resource("", "image", format="R8G8B8A8_UNORM", extent=(16, 16, 1), mips=3, layers=3),
-    "depth": Resource("", "image", format="D32_SFLOAT_S8_UINT", extent=(16, 16, 1), mips=3, layers=3),
-    "structure": Resource("", "acceleration_structure", size=1024),
-}
 
 _BYTE_RELATIONS = {
     "inside": (Region(), Region(bytes=(256, 256))),
@@ -60,11 +54,8 @@ class Pair(NamedTuple):
 
 
 def all_pairs() -> Iterator[Pair]:
-    for subject, resource in SUBJECTS.items():
-        roles = [
-            r for writes in (True, False) for r in roles_for(resource.kind, aspects_of(resource), writes, CONTRACT)
-        ]
-        yield from (Pair(subject, *both) for both in product(dict.fromkeys(roles), repeat=2))
+    for subject in (name for name in SUBJECTS if name != "domain"):
+        yield from (Pair(subject, *both) for both in product(uses_of(subject, CONTRACT).values(), repeat=2))
 
 
 def graphs_of(pair: Pair, features: Features) -> Iterator[tuple[Graph, Topology]]:
@@ -98,7 +89,9 @@ def _range_relations(subject: Resource, features: Features) -> dict[str, tuple[R
     if subject.kind == "buffer" and features.buffer_ranges:
         relations |= _BYTE_RELATIONS
     if subject.kind == "image" and features.image_ranges:
-        relations |= _SUBRESOURCE_RELATIONS | (_ASPECT_RELATIONS if len(aspects_of(subject)) > 1 else {})
+        relations |= _SUBRESOURCE_RELATIONS | (
+            _ASPECT_RELATIONS if features.aspects and len(aspects_of(subject)) > 1 else {}
+        )
     return relations
 
 

@@ -16,6 +16,7 @@ import pytest
 from syncproof_fuzz.findings import read_patterns
 from syncproof_model.documents import InvalidInput, Unavailable
 from syncproof_model.printable import printable
+from syncproof_tools.recorder.adapters import recorder_for
 
 from ..adapter.opening import open_implementation
 from .catalogue import Test, shard
@@ -46,7 +47,8 @@ class Suite:
     @cached_property
     def runner(self) -> Runner:
         settings = self._settings
-        implementation = self._resources.enter_context(open_implementation(settings.impl, settings.timeout))
+        opened = open_implementation(settings.impl, settings.timeout, recorder_for(settings.device, settings.no_device))
+        implementation = self._resources.enter_context(opened)
         runner = Runner(implementation, settings, self._waivers)
         self._resources.enter_context(closing(runner.device))
         return runner

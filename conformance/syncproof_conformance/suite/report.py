@@ -26,6 +26,8 @@ class Result(Document, frozen=True):
     why: str = ""
     findings: tuple[Finding, ...] = ()
     """The waived ones, and those of the first trial that failed."""
+    unchecked: tuple[str, ...] = ()
+    """What the verdicts on an adapter's executions do not cover."""
     file: str | None = None
     """The shrunk failure."""
     replay: str | None = None

@@ -2,17 +2,17 @@
 
 import shlex
 import time
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from syncproof_fuzz.findings import Finding, findings_of
+from syncproof_fuzz.findings import Finding, causes_of, findings_of
 from syncproof_fuzz.implementation import Hopeless, Implementation, Unsupported
-from syncproof_fuzz.shrink import shrink
-from syncproof_fuzz.targets import judge
-from syncproof_fuzz.trial import Failure, Trial, save_failure
+from syncproof_fuzz.reach import Reached
+from syncproof_fuzz.targets import judge, smallest
+from syncproof_fuzz.targets.executions import unchecked_in
+from syncproof_fuzz.trial import Failure, save_failure
 from syncproof_model.documents import InvalidInput
 from syncproof_model.waivers import Waivers
 
@@ -24,8 +24,8 @@ from .report import FAILED, NOT_RUN, PASSED, UNSUPPORTED, WAIVED, Result
 if TYPE_CHECKING:
     from ..replay.audit import Tap
 
-_MOST_SHRUNK = 3
-"""One fault fails hundreds of tests, so only the first failure under each of a few rules is shrunk."""
+_MOST_SHRUNK = 12
+"""One fault fails hundreds of tests, so only the first failure of each cause is shrunk, for this many causes."""
 _SECONDS_TO_SHRINK = 5
 _SHRINKABLE = ("declarations", "refusals", "runtime", "device")
 
@@ -58,12 +58,11 @@ class Runner:
         self, implementation: Implementation, settings: Settings, waivers: Waivers, tap: "Tap | None" = None
     ) -> None:
         self.device = LazyDevice(settings.device, tap)
-
-        self._judge = partial(judge, implementation=implementation, targets=suite_targets(self.device))
+        self._implementation, self._targets = implementation, suite_targets(self.device)
         self.gave_up = ""
         """Why no further test is run, if the implementation is hopeless."""
         self._features, self._settings, self._waivers = implementation.features, settings, waivers
-        self._shrunk_rules: set[str] = set()
+        self._shrunk_causes: set[str] = set()
 
     def run(self, test: Test, *, save: bool = True) -> Result:
         """Without `save`, a failure is reported as it stands."""
@@ -72,21 +71,23 @@ class Runner:
         started = time.perf_counter()
         try:
             if not self.gave_up:
-                result, failure = self._try_trials(test)
+                reached: Reached = set()
+                result, failure = self._try_trials(test, reached)
+                result = replace(result, unchecked=unchecked_in(reached))
                 result = self._made_replayable(result, failure) if failure and save else result
                 return replace(result, seconds=round(time.perf_counter() - started, 3))
         except Hopeless as why:
             self.gave_up = str(why)
         return Result(test.name, NOT_RUN, why=self.gave_up)
 
-    def _try_trials(self, test: Test) -> tuple[Result, Failure | None]:
+    def _try_trials(self, test: Test, reached: Reached) -> tuple[Result, Failure | None]:
         """Judge the trials of `test`, up to the first failure that is not waived."""
         judged = unsupported = 0
         why_unsupported = "the implementation's features leave it out"
         findings: dict[str, Finding] = {}
         for trial in test.trials(self._features):
             try:
-                failure = self._judge(trial)
+                failure = judge(trial, self._implementation, reached, self._targets)
             except Unsupported as why:
                 unsupported, why_unsupported = unsupported + 1, str(why)
                 continue
@@ -107,32 +108,30 @@ class Runner:
         return findings_of(failure, self._waivers, test) if failure else []
 
     def _made_replayable(self, result: Result, failure: Failure) -> Result:
-        settings, finding = self._settings, _first_unwaived(self._findings(result.test, failure))
-        assert finding
+        settings, cause = self._settings, next(iter(self._causes(result.test, failure)))
         scale = ["--scale", str(settings.scale)] if settings.scale > 1 else []
         result = replace(result, replay=settings.command("--only", result.test, f"--seed={settings.seed}", *scale))
-        if finding.rule in self._shrunk_rules or len(self._shrunk_rules) == _MOST_SHRUNK:
+        if cause in self._shrunk_causes or len(self._shrunk_causes) == _MOST_SHRUNK:
             return result
-        self._shrunk_rules.add(finding.rule)
-        small = self._shrunk(result.test, failure)
+        self._shrunk_causes.add(cause)
+        small = self._shrunk(result.test, failure, cause)
         try:
             path = save_failure(small, settings.failures, f"syncproof conform, seed {settings.seed}, {result.test}")
         except InvalidInput as error:  # that must not cost the rest of the run
             return replace(result, why=f"{result.why}\nThe shrunk failure is not saved: {error}")
-        why = str(_first_unwaived(self._findings(result.test, small)))
+        why = str(self._causes(result.test, small)[cause])
         return replace(result, why=why, file=str(path), replay=settings.command("--replay", str(path)))
 
-    def _shrunk(self, test: str, failure: Failure) -> Failure:
-        def still_fails(trial: Trial) -> Failure | None:
-            try:
-                smaller = self._judge(trial)
-            except Unsupported:
-                return None
-            return smaller if _first_unwaived(self._findings(test, smaller)) else None
+    def _shrunk(self, test: str, failure: Failure, cause: str) -> Failure:
+        def has_that_cause(other: Failure) -> bool:
+            return cause in self._causes(test, other)
 
         if failure.target not in _SHRINKABLE or failure.outcome == "timed out":  # each step would take a time-out
             return failure
-        return shrink(failure, still_fails, self._features, seconds=_SECONDS_TO_SHRINK)
+        return smallest(failure, self._implementation, self._targets, has_that_cause, _SECONDS_TO_SHRINK)
+
+    def _causes(self, test: str, failure: Failure) -> dict[str, Finding]:
+        return causes_of(failure, self._waivers, test)
 
 
 def _first_unwaived(findings: list[Finding]) -> Finding | None:

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from syncproof_model.printable import printable, quoted_lines
 
 from .catalogue import part_of
-from .report import NOT_RUN, OUTCOMES, Report, Result
+from .report import NOT_RUN, OUTCOMES, UNSUPPORTED, Report, Result
+
+_MOST_REASONS = 10
 
 
 def describe(report: Report) -> list[str]:
@@ -52,6 +54,11 @@ def _left_out(report: Report) -> Iterator[str]:
             yield f"NOT RUN: {count} {part} tests, because {why}"
     if report.not_recorded:
         yield f"NOT RECORDED: the device tests took the runtime's word for its calls. {report.not_recorded}"
+    if {result.outcome for result in report.results if result.test.startswith("directed/frames/")} == {UNSUPPORTED}:
+        yield "NOT TESTED: consecutive frames; an adapter whose plans can repeat says so with the feature `in_flight`"
+    unchecked = Counter(reason for result in report.results for reason in result.unchecked)
+    for reason, count in unchecked.most_common(_MOST_REASONS):
+        yield f"unchecked: {reason} ({count} test{'s' * (count > 1)})"
     for name in report.unused_waivers:
         yield f"note: the waiver of {name!r} matched nothing in the tests that ran"
 

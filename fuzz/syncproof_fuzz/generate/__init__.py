@@ -41,8 +41,9 @@ def problem(
     declared = resources(choices, chosen_style, topology)
     graph = Graph(declared, tasks(choices, chosen_style, declared, topology, most_tasks))
     extended = extend(choices, features, graph, topology)
-    # An extension may bring an exclusive resource or a layout of its own.
-    is_narrow = not (features.exclusive_sharing and features.import_layouts)
+    # An extension may bring an exclusive resource, a layout or a use of its own.
+    is_wide = features.exclusive_sharing and features.import_layouts and features.repeated_uses
+    is_narrow = not is_wide or bool(features.declined_uses)
     graph = graph if is_narrow and not features.allows(extended, topology) else extended
     return Problem(graph, topology, options(choices, features, graph, topology, aliased=aliased))
 

@@ -19,7 +19,7 @@ SWITCHES: dict[str, tuple[object, ...]] = {
 
 def options(choices: Choices, features: Features, graph: Graph, topology: Topology, *, aliased: bool) -> dict[str, Any]:
     chosen: dict[str, Any] = {"alias": True} if aliased else {}
-    if features.frames and choices.chance(35):
+    if (features.frames or features.in_flight) and choices.chance(35):
         chosen["in_flight"] = choices.pick((2, 1, 2, 3))
     if not (features.options and choices.chance(65)):
         return chosen

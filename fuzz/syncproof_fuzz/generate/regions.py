@@ -21,7 +21,7 @@ def region(choices: Choices, features: Features, resource: Resource, earlier: Se
     return Region(
         mips=_range(choices, resource.mips, 1, neighbour.mips) if choices.chance(75) else None,
         layers=_range(choices, resource.layers, 1, neighbour.layers) if choices.chance(75) else None,
-        aspects=(choices.pick(aspects),) if choices.chance(70 if len(aspects) > 1 else 5) else (),
+        aspects=(choices.pick(aspects),) if features.aspects and choices.chance(70 if len(aspects) > 1 else 5) else (),
     )
 
 

@@ -9,6 +9,7 @@ from syncproof_model.tables.layouts import allows, suits
 from syncproof_model.tables.names import Mask
 from syncproof_model.tables.stages import named_stages, queue_can_run
 
+from ..census import subject_of, use_name
 from ..features import Features
 
 
@@ -93,7 +94,9 @@ def roles_for(kind: str, aspects: Mask, writes: bool, features: Features) -> tup
     else:
         rows = _table(_IMAGE if aspects else _BUFFER) + _table(_GROUPS) * features.shorthand + _table(_RARE) * rare
     roles = (Role(stage, mask, _need(stage, aspects), any(map(is_write, mask))) for stage, mask in rows)
-    return tuple(role for role in roles if role.writes == writes and _is_possible(role, aspects, features))
+    possible = (role for role in roles if role.writes == writes and _is_possible(role, aspects, features))
+    subject = subject_of(kind, aspects)
+    return tuple(role for role in possible if not features.declines(use_name(subject, role.stage, role.access)))
 
 
 def _is_possible(role: Role, aspects: Mask, features: Features) -> bool:

@@ -8,6 +8,7 @@ from syncproof_model.documents import Capability, Region, Resource, Task, Topolo
 from syncproof_model.documents.ranges import aspects_of, common_spans, spans_of
 from syncproof_model.tables.layouts import GENERAL
 
+from ..census import use_name
 from ..choices import Choices
 from .regions import region, region_fields
 from .roles import CAPABILITIES, Role, layouts_for, roles_for
@@ -67,7 +68,9 @@ class _TaskMaker:
         if last and choices.chance(10 + style.concurrent // 2):
             return last
         writes = choices.chance(style.writes if last or resource.lifetime == "imported" else 90)
-        roles = roles_for(resource.kind, aspects_of(resource), writes, style.features)
+        aspects, features = aspects_of(resource), style.features
+        roles = roles_for(resource.kind, aspects, writes, features)
+        roles = roles or roles_for(resource.kind, aspects, not writes, features)  # all the others may be declined
         role = self._last_role[resource.id] = choices.pick(roles)
         return role
 
@@ -95,6 +98,8 @@ class _TaskMaker:
         """`use` as it can stand beside the task's other uses: no barrier runs inside a task to change a layout."""
         features = self._style.features
         same = [other for other in others if other.resource == use.resource]
+        if same and not features.repeated_uses:
+            return []
         spans = spans_of(resource, use) if same else ()
         overlapping = [other for other in same if common_spans(spans_of(resource, other), spans)]
         if overlapping and features.runnable:
@@ -105,5 +110,6 @@ class _TaskMaker:
                 return []
             use = replace(use, layout=None if unnamed else GENERAL)
         if use.stage in _OTHER_TEST and (features.runnable or self._choices.chance(70)):
-            return [use, replace(use, stage=_OTHER_TEST[use.stage])]
+            other = replace(use, stage=_OTHER_TEST[use.stage])
+            return [use] if features.declines(use_name("depth", other.stage, other.access)) else [use, other]
         return [use]

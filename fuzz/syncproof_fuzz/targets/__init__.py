@@ -2,8 +2,11 @@
 
 import traceback
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from syncproof_model.documents import (
     Case,
@@ -18,9 +21,10 @@ from syncproof_model.documents import (
 from syncproof_model.documents.files import read_text
 from syncproof_model.tables.names import UnknownName
 
+from ..census import features_in
 from ..choices import Choices
 from ..features import Features
-from ..implementation import Hopeless, Implementation, NoAnswer, Unsupported
+from ..implementation import Hopeless, Implementation, NoAnswer, Unsupported, as_executor
 from ..invalid import FAULTS
 from ..mutate import MUTATIONS, RECEIPT_MUTATIONS
 from ..reach import Reached
@@ -58,6 +62,7 @@ TARGETS = {
     "readers": Target(readers.judge, readers.trial, 8, plan_is_given=True, variants=readers.KINDS),
     "streams": Target(streams.judge, streams.trial, 3, variants=streams.VARIANTS),
 }
+_OF_PLANS = ("runtime", "device")
 
 
 def judge(
@@ -67,6 +72,12 @@ def judge(
     targets: Mapping[str, Target] = TARGETS,
 ) -> Failure | None:
     """How `trial` fails, if it does. Raises `Unsupported` or `Hopeless` when the implementation does."""
+    if implementation.features.executes and trial.target in _OF_PLANS:
+        raise Unsupported("it executes graphs, and makes no plans")
+    if implementation.features.concurrent_across_stages and "concurrent_uses" in features_in(
+        trial.graph, trial.topology
+    ):
+        trial = replace(trial, graph=replace(trial.graph, concurrent_across_stages=True))
     try:
         return targets[trial.target].judge(trial, implementation, set() if reached is None else reached)
     except (Unsupported, Hopeless, Unavailable):
@@ -108,6 +119,7 @@ def smallest(
     implementation: Implementation,
     targets: Mapping[str, Target] = TARGETS,
     counts: Callable[[Failure], bool] = lambda _: True,
+    seconds: float = 20,
 ) -> Failure:
     """`failure`, shrunk to another that `counts`."""
 
@@ -119,4 +131,9 @@ def smallest(
         return smaller if smaller and counts(smaller) else None
 
     plan_is_given = targets[failure.target].plan_is_given
-    return shrink(failure, judge_if_supported, implementation.features, plan_is_given=plan_is_given)
+    small = shrink(failure, judge_if_supported, implementation.features, plan_is_given=plan_is_given, seconds=seconds)
+    if executor := as_executor(implementation):  # if it fails in a new process too, its file needs no earlier calls
+        executor.forget()
+        with suppress(Hopeless):
+            return judge_if_supported(small.trial) or small
+    return small

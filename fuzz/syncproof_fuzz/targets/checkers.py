@@ -20,7 +20,7 @@ def answered(choices: Choices, features: Features, most_tasks: int, *, with_rece
     """A trial with a right plan, the reference compiler's or a foreign one, and perhaps its receipt."""
     trial = runtime.trial(choices, features, most_tasks)
     try:
-        plan = runtime.plan_for(trial, Reference())
+        _, plan = runtime.planned(trial, Reference())
         receipt = runtime.receipt_for(trial, plan, Reference()) if with_receipt else None
     except Exception as error:
         raise TryInstead(trial) from error

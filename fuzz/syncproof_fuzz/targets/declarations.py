@@ -1,4 +1,6 @@
-"""A valid graph compiles to a right plan; one that is not valid is refused."""
+"""A valid graph compiles to a right plan, or is executed by right calls; one that is not valid is refused."""
+
+from msgspec.structs import replace
 
 from syncproof_model import fast
 from syncproof_model.documents import InvalidInput, Plan, Receipt, resolve_graph
@@ -6,10 +8,12 @@ from syncproof_model.documents import InvalidInput, Plan, Receipt, resolve_graph
 from ..choices import Choices, Seeded
 from ..features import Features
 from ..generate import MOST_TASKS, problem
-from ..implementation import Garbled, Implementation, Refused
+from ..implementation import Garbled, Implementation, Refused, as_executor, offer
 from ..invalid import FAULTS, with_fault
+from ..own import with_own
 from ..reach import Reached, combinations_in
 from ..trial import SEEDS, Failure, Trial, failed, trial_of
+from .executions import judge_execution
 
 _LONG = 100
 
@@ -21,9 +25,19 @@ def valid_trial(choices: Choices, features: Features) -> Trial:
 
 
 def judge_valid(trial: Trial, implementation: Implementation, reached: Reached) -> Failure | None:
-    plan = implementation.compile(trial.graph, trial.topology, trial.options)
+    if executor := as_executor(implementation):
+        return judge_execution(trial, executor, reached)
+    trial, plan = compiled(trial, implementation)
     reached |= combinations_in(resolve_graph(trial.graph), plan)
     return judge_answer(trial, plan)
+
+
+def compiled(trial: Trial, implementation: Implementation) -> tuple[Trial, Plan]:
+    """With the graph that the plan is for."""
+    answer = implementation.compile(trial.graph, trial.topology, trial.options)
+    if isinstance(answer, Plan):
+        return trial, answer
+    return replace(trial, graph=with_own(trial.graph, answer.own), own=answer.own), answer.plan
 
 
 def judge_answer(trial: Trial, plan: Plan, receipt: Receipt | None = None) -> Failure | None:
@@ -55,7 +69,7 @@ def judge_invalid(trial: Trial, implementation: Implementation, reached: Reached
     reached.add(("refused", trial.variant))
     graph = with_fault(Seeded(trial.seed), trial.graph, trial.variant)
     try:
-        implementation.compile(graph, trial.topology, trial.options)
+        offer(implementation, graph, trial.topology, trial.options)
     except Refused:
         return None
     return failed(trial, "accepted", f"a graph with the fault {trial.variant} was not refused")

@@ -11,7 +11,7 @@ from ..generate import problem
 from ..implementation import Implementation
 from ..reach import Reached
 from ..trial import SEEDS, Failure, Trial, failed, trial_of
-from .declarations import judge_answer
+from .declarations import compiled, judge_answer
 
 FOREIGN = "foreign plan"
 
@@ -35,10 +35,10 @@ def trial(choices: Choices, features: Features, most_tasks: int = 8) -> Trial:
     )
 
 
-def plan_for(trial: Trial, implementation: Implementation) -> Plan:
+def planned(trial: Trial, implementation: Implementation) -> tuple[Trial, Plan]:
     if trial.variant == FOREIGN:
-        return foreign_plan(Seeded(trial.seed), trial.graph, trial.topology)
-    return implementation.compile(trial.graph, trial.topology, trial.options)
+        return trial, foreign_plan(Seeded(trial.seed), trial.graph, trial.topology)
+    return compiled(trial, implementation)
 
 
 def receipt_for(trial: Trial, plan: Plan, implementation: Implementation) -> Receipt:
@@ -50,7 +50,7 @@ def _frames(plan: Plan) -> int:
 
 
 def judge(trial: Trial, implementation: Implementation, reached: Reached) -> Failure | None:
-    plan = plan_for(trial, implementation)
+    trial, plan = planned(trial, implementation)
     if failure := judge_answer(trial, plan):
         return failure
     receipt = receipt_for(trial, plan, implementation)

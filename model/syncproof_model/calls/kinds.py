@@ -20,14 +20,18 @@ _RAW_CAPTURE = b"GFXR"
 _FIRST_KEY = r'\{\s*"(header|index|annotation|frame|state|function|meta|method|vkFunc)"\s*:'
 
 
-class _Keys(msgspec.Struct, rename={"target": "x-target"}):
+class _Keys(msgspec.Struct, rename={"target": "x-target", "calls": "x-calls"}):
     format: str | None = None
     graph: msgspec.Raw = msgspec.Raw()
     target: msgspec.Raw = msgspec.Raw()
+    calls: tuple[msgspec.Raw, ...] = ()
 
 
 def kind_of(path: str | Path) -> str:
-    """`recording`, `case` (or a failure file) or `other`. What only `open_recording` can explain is a recording."""
+    """`recording`, `case` (or a failure file) or `other`.
+
+    What only `open_recording` can explain is a recording, and so is a failure file that holds calls.
+    """
     with from_source(source_name(path)):
         head = peek(path, HEAD)
         text = _text(head)
@@ -40,7 +44,24 @@ def kind_of(path: str | Path) -> str:
         keys = msgspec.json.decode(text_of(data), type=_Keys)
     except (msgspec.DecodeError, InvalidInput, RecursionError):
         return "other"
+    if keys.calls and is_failure(head):
+        return "recording"
     return "case" if keys.format is None and (keys.graph or keys.target) else "other"
+
+
+def is_failure(head: bytes) -> bool:
+    return bool(re.match(r'\{\s*"x-target"', _text(head)))
+
+
+def lines_in_failure(data: bytes) -> bytes:
+    """The calls that a failure file holds, as JSON Lines."""
+    if len(data) > LARGEST_FILE:
+        raise InvalidInput(f"larger than the limit of {LARGEST_FILE >> 20} MiB")
+    try:
+        calls = msgspec.json.decode(text_of(data), type=_Keys).calls
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InvalidInput(f"this failure file is damaged ({error})") from None
+    return b"".join(msgspec.json.format(call, indent=-1) + b"\n" for call in calls)
 
 
 def require_lines(head: bytes) -> None:

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from ..documents.decoding import LARGEST_FILE
 from ..documents.errors import from_source
 from ..documents.files import STANDARD_STREAM, open_input, size_of, source_name
 from .binaries import Missing, binary_of
 from .blocks import FAMILY, Blocks
 from .call import Call, Notes
-from .kinds import HEAD, require_lines
+from .kinds import HEAD, is_failure, lines_in_failure, require_lines
 from .lines import Lines
 from .pieces import pieces_of, take
 
@@ -25,6 +26,9 @@ class Recording(Notes):
         head = take(self._pieces, HEAD)
         if head.startswith(FAMILY):
             self._processes = Blocks(head, self._pieces, self).processes()
+        elif is_failure(head):
+            lines = lines_in_failure(head + take(self._pieces, LARGEST_FILE))
+            self._processes = iter([Lines(lines, iter(()), self).calls()])
         else:
             require_lines(head)
             self._processes = iter([Lines(head, self._pieces, self).calls()])

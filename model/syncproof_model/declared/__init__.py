@@ -9,10 +9,10 @@ from ..documents import Graph, ResolvedGraph, resolve_graph
 from ..recordings import DEFAULT_TIMEOUT, Engine, judge_lines, judge_recording
 from ..recordings.lowering import Lower
 from ..waivers import Waivers
-from .findings import DeclaredFindings, DeclaredVerdict
+from .findings import DeclaredFindings, DeclaredVerdict, Trial
 from .holding import Holding
 
-__all__ = ["DeclaredVerdict", "check_declared", "check_declared_calls"]
+__all__ = ["DeclaredVerdict", "Trial", "check_declared", "check_declared_calls"]
 
 
 def check_declared(
@@ -23,9 +23,10 @@ def check_declared(
     waivers: Waivers | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     on_open: Callable[[Recording], None] = lambda _: None,
+    trial: Trial | None = None,
 ) -> DeclaredVerdict:
     """As `check_recording`, and each task must also do what `graph` declares of it."""
-    findings, lower = _prepare(graph, waivers)
+    findings, lower = _prepare(graph, waivers, trial)
     with open_recording(path) as recording:
         on_open(recording)
         judge_recording(recording, findings, engine, timeout, lower)
@@ -39,14 +40,17 @@ def check_declared_calls(
     *,
     waivers: Waivers | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    trial: Trial | None = None,
 ) -> DeclaredVerdict:
     """The same for GFXReconstruct's lines, already parsed."""
-    findings, lower = _prepare(graph, waivers)
+    findings, lower = _prepare(graph, waivers, trial)
     judge_lines(lines, findings, engine, timeout, lower)
     return findings.declared_verdict(is_whole=True)
 
 
-def _prepare(graph: Graph | ResolvedGraph, waivers: Waivers | None) -> tuple[DeclaredFindings, Lower]:
+def _prepare(
+    graph: Graph | ResolvedGraph, waivers: Waivers | None, trial: Trial | None
+) -> tuple[DeclaredFindings, Lower]:
     resolved = resolve_graph(graph)
-    findings = DeclaredFindings(resolved, waivers or Waivers())
+    findings = DeclaredFindings(resolved, waivers or Waivers(), trial)
     return findings, lambda *process: Holding(resolved, findings).lower(*process)

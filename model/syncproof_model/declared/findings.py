@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..documents import Fix, Mode, RecordingVerdict, ResolvedGraph, Unchecked, Violation
+from ..documents import Document, Fix, Mode, RecordingVerdict, ResolvedGraph, Unchecked, Violation
+from ..documents.base import Count, Positive
 from ..documents.ranges import Spans
 from ..recordings.findings import Findings
 from ..recordings.steps import Flaw, Step
@@ -17,6 +18,7 @@ from .frames import InTask, TaskRun
 from .objects import Thing
 
 STANDS_IN = "that the command makes the accesses which its task declares"
+UNMADE = "that the task makes the uses which it declares, although its commands do not"
 _TOUCHES = "that the command touches some of what is bound for it"
 _PLAIN_HAZARDS = ("hazard.read-after-write", "hazard.write-after-read")
 _WITHIN_A_TASK = "whether the commands of one task meet in what it declares, since no barrier parts them"
@@ -27,6 +29,18 @@ class DeclaredVerdict(RecordingVerdict, frozen=True):
 
     trusted: tuple[Unchecked, ...]
     """What was taken from the graph, because the calls cannot show it."""
+
+
+class Trial(Document, frozen=True):
+    """Makes a recording a test of an engine, which was asked to execute `frames` frames of the graph.
+
+    Uses that no command makes then count all the same, every resource needs its name, and no buffer inherits the
+    contents of another.
+    """
+
+    frames: Positive
+    since: Count = 0
+    """The first call that is judged. Earlier ones only set the scene."""
 
 
 class Excess(NamedTuple):
@@ -41,15 +55,17 @@ class Excess(NamedTuple):
 
 
 class DeclaredFindings(Findings):
-    def __init__(self, graph: ResolvedGraph, waivers: Waivers) -> None:
+    def __init__(self, graph: ResolvedGraph, waivers: Waivers, trial: Trial | None = None) -> None:
         super().__init__(waivers)
-        self._graph = graph
+        self._graph, self.trial, self._since = graph, trial, trial.since if trial else 0
+        self._nameless: dict[str, str] = {}
+        """In a trial, the resources that no one object stands for, and why."""
         self.trusted: Counter[str] = Counter()
         self.has_matched = False
         self.labels: dict[str, None] = {}
         """Some of the recording's, for when none matches."""
-        self.missing: dict[int, tuple[int, int, int]] = {}
-        """For a task: its runs, the frames, and a task that ran in all of those."""
+        self.missing: dict[int, tuple[int, int, int | None]] = {}
+        """For a task: its runs, the frames, and a task that ran in all of those, if one did."""
         self._details: dict[str, tuple[str, str]] = {}
         """The resource of an excess, and what it assumes."""
 
@@ -74,8 +90,16 @@ class DeclaredFindings(Findings):
         name = self._graph.resources[resource].id
         why = f"which of the {count} objects with that name is meant" if count else "no object has that name"
         self.notes.unchecked[f"the declared uses of {name!r}: {why}"] += 1
+        if self.trial:
+            self._nameless.setdefault(name, f"it is not known {why}" if count else why)
+
+    def add_flaw(self, flaw: Flaw) -> None:
+        if not (self._since and all(step.index < self._since for step in flaw.steps)):
+            super().add_flaw(flaw)
 
     def lets_pass(self, fault: Fault) -> bool:
+        if self._since and all(_latest_call(party) < self._since for party in (fault.earlier, fault.later) if party):
+            return True
         first, second = _run_of(fault.earlier), _run_of(fault.later)
         if fault.rule == "order.reversed" and not self._is_listed(fault):
             return True
@@ -114,7 +138,11 @@ class DeclaredFindings(Findings):
 
     def _absences(self, is_whole: bool) -> Iterator[Violation]:
         tasks = self._graph.tasks
-        if not self.has_matched:
+        for name, why in self._nameless.items():
+            fix = "Give each resource's object, and no other, its id as a debug name; a second copy shares it."
+            found = _violation("use.unmatched", f"nothing is judged of the resource {name!r}: {why}", fix, name)
+            yield replace(found, tasks=(), resource=name)
+        if not self.has_matched and (tasks or not self.trial):
             seen = f"labels such as {', '.join(map(repr, self.labels))}" if self.labels else "no debug labels"
             message = f"no task of the graph was submitted; the recording has {seen}"
             fix = "Put each task's commands within a debug label that is its id, or name this program's graph."
@@ -126,7 +154,8 @@ class DeclaredFindings(Findings):
                 continue
             message = f"the task {name!r} was never submitted"
             if runs:
-                message = f"the task {name!r} ran in {runs:,} of the {frames:,} frames that {tasks[leader].id!r} ran in"
+                those = "were asked for" if leader is None else f"{tasks[leader].id!r} ran in"
+                message = f"the task {name!r} ran in {runs:,} of the {frames:,} frames that {those}"
             fix = (
                 f"Submit one debug label {name!r} in each frame, even an empty one, or take the task out of the graph."
             )
@@ -151,6 +180,11 @@ class DeclaredFindings(Findings):
 
 def _violation(rule: str, message: str, fix: str, *tasks: str) -> Violation:
     return Violation(rule, message, as_one_word(":".join([rule, *tasks])), RULES[rule].anchor, tasks, fix=Fix(fix))
+
+
+def _latest_call(party: Party) -> int:
+    submission = party.context and party.context.submission
+    return max((step.index for step in (party.step, submission) if step), default=-1)
 
 
 def _run_of(party: Party | None) -> TaskRun | None:

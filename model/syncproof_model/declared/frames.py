@@ -75,11 +75,11 @@ class Frames:
             self._marks[run.task].append((run.frame, mark := ops.Mark(step, track=track)))
             yield mark
 
-    def missing(self) -> Iterator[tuple[int, int]]:
+    def missing(self, least_frames: int = 1) -> Iterator[tuple[int, int]]:
         """Each task that ran too seldom, and how often it should have."""
         if self.begun or any(self.counts):
             for index in self._regular:
-                if self.counts[index] < (wanted := max(self.begun, 1) - self.has_failed):
+                if self.counts[index] < (wanted := max(self.begun, least_frames) - self.has_failed):
                     yield index, wanted
             for index, task in enumerate(self._graph.tasks):
                 if task.once and not (self.counts[index] or self._graph.on_host(index) or self.has_failed):

@@ -1,4 +1,4 @@
-"""What the lowering leaves in a trace for the graph's sake: work with no uses, where a label begins or sight ends."""
+"""What the lowering leaves in a trace for the graph's sake: work with no uses, at a label or where sight ends."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from ..recordings.structures import INSTANCES
 from ..spirv import EntryPoint
 from ..tables.stages import STRUCTURE_BUILD
 from ..trace import ops
-from .objects import Objects
+from .objects import Named, Objects
 
 STRUCTURE_READ = "ACCELERATION_STRUCTURE_READ"
 _BY_ADDRESS = frozenset({"SHADER_STORAGE_READ", "SHADER_STORAGE_WRITE", STRUCTURE_READ})
@@ -36,7 +36,8 @@ class Reach(NamedTuple):
 
 class Hint(Step):
     reaches: tuple[Reach, ...] = ()
-    """None where a label begins."""
+    """None where a label begins or ends."""
+    ends: bool = False
 
 
 def through_array(mode: Mode) -> Reach:
@@ -57,7 +58,8 @@ class Hints:
         self.first_labels: dict[str, None] = {}
 
     def named(self, resource: Any, name: str) -> None:
-        self._objects.named(resource, name)
+        if isinstance(resource, Named):  # and not a semaphore or an event
+            self._objects.named(resource, name)
 
     def queue_labelled(self, queue: ops.Queue, labels: Labels) -> None:
         self._note(labels)
@@ -66,6 +68,9 @@ class Hints:
     def labelled(self, buffer: CommandBuffer) -> None:
         self._note(buffer.labels)
         _leave(buffer, ())
+
+    def label_ends(self, buffer: CommandBuffer) -> None:
+        _leave(buffer, (), ends=True)
 
     def answers_for(self, buffer: CommandBuffer, reason: str) -> bool:
         if reason == INSTANCES:
@@ -101,5 +106,6 @@ def _may_be_blind(entry: EntryPoint | None, reason: str) -> bool:
     return entry.uses_pointers if reason == POINTERS else bool(entry.descriptors) or entry.uses_pointers
 
 
-def _leave(buffer: CommandBuffer, reaches: tuple[Reach, ...]) -> None:
-    buffer.ops.append(ops.Work(Hint(*astuple(buffer.step()), reaches=reaches), (), buffer.track))  # type: ignore[misc]
+def _leave(buffer: CommandBuffer, reaches: tuple[Reach, ...], *, ends: bool = False) -> None:
+    hint = Hint(*astuple(buffer.step()), reaches=reaches, ends=ends)  # type: ignore[misc]
+    buffer.ops.append(ops.Work(hint, (), buffer.track))

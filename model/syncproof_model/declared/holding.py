@@ -39,7 +39,7 @@ class _Command(Struct):
 
 class Holding:
     def __init__(self, graph: ResolvedGraph, findings: DeclaredFindings) -> None:
-        self._graph, self._findings = graph, findings
+        self._graph, self._findings, self._is_trial = graph, findings, bool(findings.trial)
         self._labels, self._objects, self._frames = TaskLabels(graph), Objects(graph), Frames(graph, findings.add_flaw)
         self._uses, self._stand_ins = Uses(graph, self._objects, findings), StandIns(graph, self._objects, findings)
         self._host_tasks = HostTasks(graph, self._objects, self._stand_ins, findings)
@@ -81,6 +81,8 @@ class Holding:
                 self._out.append(op)
                 yield from self._flush()
                 objects.destroyed(op.resource)
+            elif type(op) is ops.Bind and self._is_trial:  # no resource of a graph inherits another's contents
+                self._out.append(replace(op, shares_contents=False))
             else:
                 self._out.append(op)
                 if type(op) is ops.Create:
@@ -157,9 +159,23 @@ class Holding:
                 self._end_command()
             self._blind = self._blind or _Command(step, op.track)
             self._blind.reaches.update(dict.fromkeys(step.reaches))
-        elif self._labels.task_begun_by(labels_of(step, self._submit.context)) is not None:
+        elif step.ends:
+            if self._is_trial and self._is_a_tasks_label(step) and (run := self._run_at(step, op.track)):
+                self._make_the_rest(run, replace(_within(step, run), name="the task"), op.track)
+        elif self._is_a_tasks_label(step):
             self._runs.pop(self._submit.queue, None)
             self._run_at(step, op.track)
+
+    def _is_a_tasks_label(self, step: Step) -> bool:
+        return self._labels.task_begun_by(labels_of(step, self._submit.context)) is not None
+
+    def _make_the_rest(self, run: TaskRun, step: InTask, track: int) -> None:
+        """A trial tests the engine and not the task, so a task with no commands must not pass for being idle."""
+        before, stores = self._stand_ins.unmade(run, in_a_pass=bool(track))
+        self._out += [ops.Group()] * bool(stores)
+        for declared in filter(None, (before, stores)):
+            uses, fresh = self._stand_ins.made(declared, run)
+            self._out += ops.Forget(tuple(fresh)), ops.Work(step, tuple(uses), track, rank=run.rank)
 
     def _end_command(self) -> None:
         if command := self._blind:
@@ -241,8 +257,9 @@ class Holding:
         findings.has_matched = True
         if mapped := findings.notes.unchecked.pop(MAPPED, 0):
             findings.trusted[_MAPPED] += mapped
-        for task, wanted in frames.missing():
-            findings.missing.setdefault(task, (frames.counts[task], wanted, frames.leader))
+        for task, wanted in frames.missing(findings.trial.frames if findings.trial else 1):
+            leader = frames.leader if wanted <= frames.begun else None
+            findings.missing.setdefault(task, (frames.counts[task], wanted, leader))
         used = {use.resource for task, count in enumerate(frames.counts) if count for use in graph.uses[task]}
         for resource in sorted(used):
             if not self._objects.has_had(resource):

@@ -6,8 +6,9 @@ from functools import cache
 from msgspec.structs import replace
 
 from ..documents import Mode, ResolvedGraph
+from ..plans.passes import Uses, split_stores
 from ..trace.ops import Use
-from .findings import STANDS_IN, DeclaredFindings
+from .findings import STANDS_IN, UNMADE, DeclaredFindings
 from .frames import TaskRun
 from .hints import Reach
 from .objects import Objects
@@ -31,6 +32,17 @@ class StandIns:
             ]
             self._within[task, reach] = found if not reach.writes or any(use.mode.writes for use in found) else []
         return self._within[task, reach]
+
+    def unmade(self, run: TaskRun, *, in_a_pass: bool) -> tuple[Uses, Uses]:
+        """Its uses of the resources that none of its commands has touched: before any store operations, and those.
+
+        Within a render pass, the attachments are left to the pass's own load and store operations.
+        """
+        touched = set(run.touched.values())
+        uses = [use for use in self._graph.uses[run.task] if use.resource not in touched]
+        parts = split_stores([use for use in uses if not (in_a_pass and _is_attachment(use.mode))])
+        before, stores = (tuple(replace(use, mode=_as_unmade(use.mode)) for use in part) for part in parts)
+        return before, stores
 
     def made(self, declared: Iterable[Use], run: TaskRun) -> tuple[list[Use], list[int]]:
         """The uses of real objects, and those of the objects whose contents the frame does not inherit."""
@@ -63,6 +75,15 @@ def _part_of(mode: Mode, stage: str, accesses: frozenset[str]) -> Mode | None:
     return replace(
         mode, stage=stage, access=access, stages=frozenset({stage}), reads=reads, writes=writes, assumes=STANDS_IN
     )
+
+
+def _is_attachment(mode: Mode) -> bool:
+    return any("ATTACHMENT" in access for access in mode.access)
+
+
+@cache
+def _as_unmade(mode: Mode) -> Mode:
+    return replace(mode, assumes=UNMADE)
 
 
 @cache

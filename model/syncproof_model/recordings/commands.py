@@ -218,5 +218,7 @@ def _begin_label(buffer: CommandBuffer, args: Args) -> None:
 
 @records("EndDebugUtilsLabelEXT", "DebugMarkerEndEXT")
 def _end_label(buffer: CommandBuffer, _: Args) -> None:
+    if observer := buffer.program.notes.observer:
+        observer.label_ends(buffer)
     buffer.closed += not buffer.labels
     buffer.labels, buffer.done = buffer.labels[:-1], set()

@@ -5,18 +5,28 @@ from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from syncproof_model.calls import kind_of
-from syncproof_model.documents import InvalidInput, ResolvedGraph, Verdict, write_file
+from syncproof_model.calls.kinds import HEAD, is_failure
+from syncproof_model.documents import (
+    InvalidInput,
+    ResolvedGraph,
+    Verdict,
+    write_file,
+)
+from syncproof_model.documents.files import peek
 from syncproof_model.waivers import Waivers, read_waivers
 
 from .common import JsonOption, ReceiptOption, Subject, load_graph, load_subject
 from .output import require_outputs
 from .progress import showing_progress
 from .verdicts import print_verdict
+
+if TYPE_CHECKING:
+    from syncproof_model.declared import Trial
 
 
 class Engine(StrEnum):
@@ -57,9 +67,13 @@ def command(
     if kind_of(last := plan_file or file) == "recording":
         if receipt_file or smtlib:
             raise InvalidInput("--receipt and --smtlib are for plans, and this is a recording", source=last)
-        graph = load_graph(file) if plan_file else None
+        graph, trial = load_graph(file) if plan_file else None, None
+        if not plan_file and is_failure(peek(file, HEAD)):
+            from syncproof_model.declared.failures import trial_in
+
+            graph, trial = trial_in(file)
         raise typer.Exit(
-            check_recording_file(last, graph, as_json=as_json, engine=engine, waivers=waivers, timeout=timeout)
+            check_recording_file(last, graph, trial, as_json=as_json, engine=engine, waivers=waivers, timeout=timeout)
         )
     verdict = _check_plan(load_subject(file, plan_file, receipt_file), engine, waivers, timeout, smtlib)
     raise typer.Exit(print_verdict(verdict, waivers, as_json=as_json))
@@ -68,6 +82,7 @@ def command(
 def check_recording_file(
     path: str | Path,
     graph: ResolvedGraph | None = None,
+    trial: "Trial | None" = None,
     *,
     as_json: bool = False,
     engine: Engine = Engine.fast,
@@ -81,7 +96,7 @@ def check_recording_file(
     if graph:
         from syncproof_model.declared import check_declared
 
-        check = partial(check_declared, graph)
+        check = partial(check_declared, graph, trial=trial)
     with showing_progress() as watch:
         verdict = check(path, engine.value, waivers=waivers, timeout=timeout, on_open=watch)
     return print_verdict(verdict, waivers, as_json=as_json)

@@ -23,6 +23,7 @@ from syncproof_conformance.suite.text import describe
 from syncproof_fuzz.findings import read_patterns
 from syncproof_fuzz.targets import read_trial
 from syncproof_model.documents import InvalidInput, Unavailable, encode, write_file
+from syncproof_tools.recorder.adapters import recorder_for
 from syncproof_tools.recorder.tap import Tap
 
 from .common import JsonOption
@@ -70,9 +71,10 @@ def command(
         say(*(test.name for test in tests))
         return
 
-    with open_implementation(impl, timeout) as implementation, _scratch_for_hypothesis(), ExitStack() as stack:
+    opened = open_implementation(impl, timeout, recorder_for(device, no_device))
+    with opened as implementation, _scratch_for_hypothesis(), ExitStack() as stack:
         tap, not_recorded = None, ""
-        if on_device := any(map(settings.runs_on_device, tests)):
+        if on_device := any(map(settings.runs_on_device, tests)) and not implementation.features.executes:
             try:
                 tap = stack.enter_context(closing(Tap()))
             except Unavailable as why:

@@ -22,6 +22,7 @@ from syncproof_fuzz.corpus import corpus_file, load_tapes, store_tapes
 from syncproof_fuzz.findings import findings_of, read_patterns
 from syncproof_fuzz.implementation import Implementation, Unsupported
 from syncproof_fuzz.targets import TARGETS, Target, judge, read_trial
+from syncproof_fuzz.targets.executions import unchecked_in
 from syncproof_fuzz.trial import Failure, save_failure
 from syncproof_model.documents import InvalidInput
 from syncproof_model.printable import quoted_lines
@@ -29,6 +30,7 @@ from syncproof_model.tables.names import UnknownName
 from syncproof_model.waivers import Waivers
 
 from ..explain.wording import counted
+from ..recorder.adapters import recorder_for
 from .common import JsonOption
 from .implementations import ImplOption, TimeoutOption
 from .output import print_json, say
@@ -60,6 +62,8 @@ class Report(msgspec.Struct):
     """With `--keep-going`, one for each cause. The three fields above are those of the first."""
     waived: int = 0
     gave_up: str = ""
+    unchecked: tuple[str, ...] = ()
+    """What the verdicts on an adapter's executions do not cover."""
 
 
 def command(
@@ -100,7 +104,11 @@ def command(
     vulkan, waivers = LazyDevice(device), read_patterns(waivers_path)
     known = TARGETS | {DEVICE: device_target(vulkan)}
     targets = _chosen_targets(known, [*(target or ()), *[DEVICE] * bool(device)], is_reference=impl is None)
-    with open_implementation(impl, timeout) as implementation, closing(vulkan):
+    with open_implementation(impl, timeout, recorder_for(device)) as implementation, closing(vulkan):
+        if implementation.features.executes:
+            if others := set(target or ()) - {"declarations"}:
+                raise InvalidInput(f"this adapter executes graphs, so it has no {min(others)}", source="--target")
+            targets = {"declarations": known["declarations"]}
         if DEVICE in targets:
             vulkan.open()  # a first download must not use up the search's time
         if replay:
@@ -177,6 +185,7 @@ def _search(
         failures=found,
         waived=campaign.waived,
         gave_up=campaign.gave_up,
+        unchecked=unchecked_in(each for corpus in campaign.corpora.values() for each in corpus.hits),
     )
 
 
@@ -205,6 +214,7 @@ def _in_words(report: Report) -> list[str]:
         unsupported = f", {report.unsupported[name]:,} unsupported" if name in report.unsupported else ""
         lines.append(f"  {name:<14}{report.trials.get(name, 0):>9,} tried{unsupported}")
     lines += [f"  {report.waived:,} waived"] * bool(report.waived)
+    lines += [f"  unchecked: {reason}" for reason in report.unchecked]
     for found in report.failures:
         failure = found.failure
         size = f"a graph of {counted(len(failure.graph.tasks), 'task')}"

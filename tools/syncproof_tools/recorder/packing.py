@@ -18,7 +18,7 @@ _BLANKED = b"\0" + b"_" * 255
 def pack(spools: Iterable[Path], gaps: Iterable[str], output: str | Path) -> int:
     """Write the recording, unless there is no call to put in it. Gives the number of calls."""
     spools = list(spools)
-    calls = sum(count for spool in spools for _, count, _ in _blocks(spool, contents=False))
+    calls = sum(count for spool in spools for _, count, _ in blocks_in(spool, contents=False))
     if calls:
         write_file(output, _compressed(_contents(spools, gaps)))
     return calls
@@ -27,7 +27,7 @@ def pack(spools: Iterable[Path], gaps: Iterable[str], output: str | Path) -> int
 def _contents(spools: list[Path], gaps: Iterable[str]) -> Iterator[bytes]:
     yield FIRST_LINE
     for spool in spools:
-        for kind, count, data in _blocks(spool, contents=True):
+        for kind, count, data in blocks_in(spool, contents=True):
             yield _block(kind, without_source(data) if kind == Block.SHADER else data, count)
     for reason in gaps:
         yield _block(Block.GAP, reason.encode())
@@ -38,10 +38,11 @@ def _block(kind: int, data: bytes = b"", count: int = 0) -> bytes:
     return HEADER.pack(len(data), count, kind) + data
 
 
-def _blocks(spool: Path, *, contents: bool) -> Iterator[tuple[int, int, bytes]]:
+def blocks_in(spool: Path, *, contents: bool, place: int = 0) -> Iterator[tuple[int, int, bytes]]:
     """Up to where nothing has been written. A block that grows meanwhile is the last, for its process still runs."""
     with spool.open("rb", buffering=0) as file:
-        place, header = 0, file.read(HEADER.size)
+        file.seek(place)
+        header = file.read(HEADER.size)
         while len(header) == HEADER.size and any(header):
             size, count, kind = HEADER.unpack(header)
             yield kind, count, file.read(size) if contents else b""

@@ -3,17 +3,15 @@
 import os
 import shutil
 import tempfile
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 
-from syncproof_model.calls.blocks import FIRST_LINE, HEADER, Block, Blocks
-from syncproof_model.calls.call import Call, Notes
+from syncproof_model.calls import Call
 from syncproof_model.documents import Unavailable
 
 from .environment import installed_library, with_recorder
+from .spool import Spool
 
 
 class Tap:
@@ -25,10 +23,7 @@ class Tap:
         self._folder = Path(self._scratch.name).absolute()
         (self._folder / "spools").mkdir()
         self._library = Path(shutil.copy(library, self._folder))  # a loaded library keeps to its first spool
-        self._place = self._size = self._count = 0
-        """The block that may still grow, and how much of it has been read."""
-        self._pieces: deque[bytes] = deque()
-        self._calls: Iterator[Call] | None = None
+        self._spool: Spool | None = None
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -47,27 +42,8 @@ class Tap:
     def take(self) -> list[Call]:
         if not (spools := [*(self._folder / "spools").iterdir()]):
             raise Unavailable("Vulkan's loader did not load the recorder.")
-        count = self._read(spools[0])
-        if self._calls is None:
-            self._calls = next(Blocks(FIRST_LINE, iter(self._pieces.popleft, None), Notes()).processes())
-        return list(islice(self._calls, count))
+        self._spool = self._spool or Spool(spools[0])
+        return self._spool.take()
 
     def close(self) -> None:
         self._scratch.cleanup()
-
-    def _read(self, spool: Path) -> int:
-        """Queues what is new as whole blocks, and gives the number of calls in them."""
-        calls, place = 0, self._place
-        with spool.open("rb") as file:
-            while file.seek(place) == place and any(header := file.read(HEADER.size)):
-                size, count, kind = HEADER.unpack(header)
-                if place != self._place:
-                    self._place, self._size, self._count = place, 0, 0
-                new = file.read(size)[self._size :]
-                if kind == Block.GAP and new:
-                    raise Unavailable(f"The recording is not whole: {new.decode(errors='replace')}.")
-                if new or (kind == Block.PROCESS and self._calls is None):
-                    self._pieces.append(HEADER.pack(len(new), count - self._count, kind) + new)
-                calls += count - self._count
-                self._size, self._count, place = size, count, place + HEADER.size + size
-        return calls
