@@ -4,6 +4,7 @@ import shlex
 import sys
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from syncproof_conformance.adapter import Adapter, history
@@ -12,8 +13,10 @@ from syncproof_fuzz.implementation import Garbled
 from syncproof_fuzz.targets import judge
 from syncproof_fuzz.trial import Trial, save_failure
 from syncproof_model.calls import Call
+from syncproof_model.calls.blocks import HEADER, Block
 from syncproof_model.documents import Graph, InvalidInput, Resource, Task, Use
 from syncproof_tools.recorder.adapters import recorder_for
+from syncproof_tools.recorder.spool import Spool
 from tests.conform.engines import command_for
 
 WGPU = shlex.join([sys.executable, str(Path(__file__).parents[2] / "examples/wgpu_adapter.py")])
@@ -97,3 +100,12 @@ def test_history_keeps_what_a_device_may_rest_on_and_follows_the_process_that_su
     assert earlier == [[], ["CreateInstance", "CreateDevice", "QueueSubmit"], ["CreateInstance"]]
     with pytest.raises(Garbled, match="2 of its processes"):
         kept.execution()
+
+
+def test_a_call_that_its_block_does_not_count_yet_is_left_for_later(tmp_path):
+    first, second = (msgspec.msgpack.encode(Call(index, "vkDeviceWaitIdle", 1, None, {})) for index in range(2))
+    spool = Spool(tmp_path / "spool")
+    for count, size in ((1, len(first)), (2, len(first + second))):
+        blocks = HEADER.pack(0, 0, Block.PROCESS) + HEADER.pack(size, count, Block.CALLS) + first + second
+        (tmp_path / "spool").write_bytes(blocks + bytes(256))
+        assert [call.index for call in spool.take()] == [count - 1]

@@ -8,6 +8,7 @@ from syncproof_model.calls.blocks import FIRST_LINE, HEADER, Block
 from syncproof_model.calls.pieces import zstd
 from syncproof_model.documents import write_file
 
+_KINDS = frozenset(Block)
 _SPIRV_MAGIC = 0x07230203
 _SOURCE_TEXT = {2: 1, 3: 4, 7: 2, 330: 1}
 """The word at which text starts in OpSourceContinued, OpSource, OpString and OpModuleProcessed."""
@@ -39,11 +40,15 @@ def _block(kind: int, data: bytes = b"", count: int = 0) -> bytes:
 
 
 def blocks_in(spool: Path, *, contents: bool, place: int = 0) -> Iterator[tuple[int, int, bytes]]:
-    """Up to where nothing has been written. A block that grows meanwhile is the last, for its process still runs."""
+    """Up to where nothing has been written. A block that grows meanwhile is the last, for its process still runs.
+
+    A call is written before its block's header counts it. Until then it stands where the next header would, and its
+    name stands where that has its kind.
+    """
     with spool.open("rb", buffering=0) as file:
         file.seek(place)
         header = file.read(HEADER.size)
-        while len(header) == HEADER.size and any(header):
+        while len(header) == HEADER.size and HEADER.unpack(header)[2] in _KINDS:
             size, count, kind = HEADER.unpack(header)
             yield kind, count, file.read(size) if contents else b""
             end = file.seek(place + HEADER.size + size)
