@@ -155,7 +155,7 @@ def test_a_reader_that_raises_fails_on_a_short_text(monkeypatch):
 
 
 def test_a_compiler_that_raises_while_a_mutant_is_made_is_a_failure():
-    with planted(Fault("raises", "compiler.entries", "bytes=region.bytes", "bytes=1 / 0")):
+    with planted(Fault("raises", "compiler.synchronization.entries", "bytes=region.bytes", "bytes=1 / 0")):
         failure = first_failure(Reference(), "mutations")
     assert failure.outcome == "crashed"
     assert "ZeroDivisionError" in failure.why
