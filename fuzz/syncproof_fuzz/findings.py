@@ -49,10 +49,15 @@ def read_patterns(path: str | Path | None) -> Patterns:
     return Patterns(read_waivers(path).stale())
 
 
+def rule_of(outcome: str) -> str:
+    """For a failure that breaks none of the model's."""
+    return f"answer.{outcome.replace(' ', '-')}"
+
+
 def findings_of(failure: Failure, waivers: Waivers, test: str) -> list[Finding]:
     """`test` is the name of the suite's test, or of the fuzzer's target."""
     if not failure.violations:
-        rule = f"answer.{failure.outcome.replace(' ', '-')}"
+        rule = rule_of(failure.outcome)
         return [Finding(rule, f"{rule}:{test}", failure.why, waivers.covers(test, f"{rule}:{test}", rule))]
     found = _findings(failure.violations, waivers, test)
     if all(each.waived for each in found) and not waivers.covers(test):

@@ -67,6 +67,14 @@ class AcceptsAnything(Right):
             return super().compile(Graph((), ()), topology, options)
 
 
+class CrashesOnce(Right):
+    def compile(self, graph, topology, options):
+        if not (marker := Path("crashed")).exists():
+            marker.touch()
+            sys.exit("only the first time")
+        return super().compile(graph, topology, options)
+
+
 class ElidesEveryWait(Right):
     def submit(self, *arguments):
         def elided(entry):
@@ -81,6 +89,7 @@ ENGINES = {
     "drops-a-barrier": Drops(Barrier, lambda entry: entry.src_family is None),
     "drops-a-barrier-and-a-wait": DropsBoth(Wait),
     "picky": Picky(),
+    "crashes-once": CrashesOnce(),
     "drops-a-wait": Drops(Wait),
     "drops-a-transfer": Drops(Barrier, lambda entry: entry.src_family is not None),
     "accepts-anything": AcceptsAnything(),

@@ -37,6 +37,8 @@ def answer(request):
     match MODE:
         case "exits":
             sys.exit("out of descriptors \x1b[31m[bold]\x00")
+        case "executes":
+            return reply | {"executed": True}
         case "segfaults":
             os.kill(os.getpid(), signal.SIGKILL)
         case "exits-and-leaves-a-child":

@@ -75,6 +75,11 @@ def test_the_commands_take_such_an_adapter(syncproof):
     assert ran.status == 0 and "ok: 1 passed, 10 unsupported" in ran.out, ran.out
 
 
+def test_one_that_only_says_so_does_not_pass():
+    with started(command_for("misbehaving", "executes")) as adapter:
+        assert "saw no call" in judge(UPLOAD, adapter).why
+
+
 @pytest.mark.parametrize("options", [(None, True), ("GeForce", False)])
 def test_it_needs_a_device_of_its_own_choice(options):
     with pytest.raises(InvalidInput, match="this adapter"):

@@ -163,3 +163,11 @@ def test_shards_share_out_every_test_once(syncproof):
 def test_bad_arguments_are_invalid_input(syncproof, arguments):
     ran = syncproof("conform", *arguments)
     assert ran.status == 2 and ran.err.startswith("syncproof: ")
+
+
+@pytest.mark.parametrize(
+    "command", [("conform", "--no-device", "--shard=1/400"), ("fuzz", "--seconds=0", "--corpus=.")]
+)
+def test_a_crash_before_the_first_trial_is_not_lost(syncproof, command):
+    ran = syncproof(*command, "--impl", command_for("engines", "crashes-once"))
+    assert ran.status == 1 and "answer.crashed, while" in ran.out and "only the first time" in ran.out

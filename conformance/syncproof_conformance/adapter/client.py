@@ -57,6 +57,9 @@ class Adapter:
         self._process: LineProcess | None = None
         self._requests = self._answers = self._in_a_row = 0
         self._breakdowns: Counter[str] = Counter()
+        self._first_breakdown: NoAnswer | None = None
+        self.early_breakdown: NoAnswer | None = None
+        """The first while it was sounded out."""
         self._failed_greeting: NoAnswer | None = None
         """Kept for the first request, so that callers have one place at which an implementation can fail."""
         try:
@@ -73,11 +76,11 @@ class Adapter:
 
     @contextmanager
     def sounded_out(self) -> Iterator[None]:
-        """For requests that no test makes. If it breaks down, that is left for a test to meet and report."""
+        """For requests that no test makes. Its breakdowns do not count towards giving it up."""
         with suppress(NoAnswer, Hopeless):
             yield
         self._requests = 0 if self._failed_greeting else self._requests
-        self._in_a_row = 0
+        self._in_a_row, self.early_breakdown = 0, self._first_breakdown
         self._breakdowns.clear()
 
     def compile(self, graph: Graph | dict[str, Any], topology: Topology, options: Mapping[str, Any]) -> Plan | Amended:
@@ -88,10 +91,9 @@ class Adapter:
     ) -> Execution:
         if self._history and self._history.is_long:
             self._end(LineProcess.kill)
+        request = _request("execute", graph, topology, options) | {"frames": frames}
         try:
-            return self._ask(
-                _request("execute", graph, topology, options) | {"frames": frames}, "executed", self._calls
-            )
+            return self._ask(request, "executed", self._calls)
         except (Refused, Unsupported):
             with self._watched():
                 assert self._history
@@ -180,7 +182,7 @@ class Adapter:
             process = self._process
             self._end(LineProcess.kill)
             if process and isinstance(error, NoAnswer):
-                self._in_a_row += 1
+                self._in_a_row, self._first_breakdown = self._in_a_row + 1, self._first_breakdown or error
                 self._breakdowns[error.outcome] += 1
                 if process.stderr_tail:
                     error.args = (f"{error}\nIts standard error ends with:\n{process.stderr_tail}",)

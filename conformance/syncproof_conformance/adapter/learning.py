@@ -1,7 +1,7 @@
 """Finds out what an adapter declines, beyond what its `features` say.
 
 It is asked before any test runs, with graphs that depend on nothing, so every shard and every seed learns the same.
-Only `unsupported` counts as declining. A crash or a refusal is a fault, which the tests will meet again and report.
+Only `unsupported` counts as declining. A crash or a refusal is a fault, which is left for the tests to report.
 """
 
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ from syncproof_fuzz.census import features_in
 from syncproof_fuzz.features import CONTRACT, SWITCHES, Features
 from syncproof_fuzz.generate import Problem, seeded_problem
 from syncproof_fuzz.generate.roles import Role
-from syncproof_fuzz.implementation import Crashed, Implementation, Refused, Unsupported, offer
+from syncproof_fuzz.implementation import Crashed, Garbled, Implementation, Refused, Unsupported, offer
 from syncproof_model.documents import TOPOLOGIES, Graph, Task, Use
 
 from ..subjects import FEATURE_OF, SUBJECTS, Sharing, uses_of, without_unusable_subjects
@@ -22,6 +22,8 @@ from ..subjects import FEATURE_OF, SUBJECTS, Sharing, uses_of, without_unusable_
 _SHARINGS = ("exclusive_sharing", "concurrent_sharing")
 _OF_THE_CONTRACT = tuple(name for name in SWITCHES if getattr(CONTRACT, name) and name != "invalid_graphs")
 """In an order in which each comes after those that it needs."""
+_FAULTS = Refused, Crashed, Garbled
+"""An engine's failed assertion may come out on either stream."""
 _GRAPHS_AT_FIRST = 40
 _GRAPHS_FOR_EACH = 4
 _MOST_SEEDS = 300
@@ -62,7 +64,7 @@ def _with_its_uses(implementation: Implementation, features: Features) -> Featur
                 offer(implementation, Graph((plain,), (*first, task)), TOPOLOGIES["single"], {})
             except Unsupported:
                 refused.append(name)
-            except (Refused, Crashed):
+            except _FAULTS:
                 continue
             else:
                 first = first or [task] * role.writes
@@ -93,7 +95,7 @@ def _showing(name: str, features: Features) -> Iterator[Problem]:
 def _takes(implementation: Implementation, problems: Iterable[Problem]) -> bool:
     try:
         for problem in problems:
-            with suppress(Refused, Crashed):
+            with suppress(*_FAULTS):
                 offer(implementation, problem.graph, problem.topology, problem.options)
     except Unsupported:
         return False

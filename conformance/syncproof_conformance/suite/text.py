@@ -17,7 +17,7 @@ def describe(report: Report) -> list[str]:
         *map(_failure_lines, [result for result in failed if result.file] or failed[:1]),
         list(_by_part(report)),
         list(_by_rule(report)),
-        [*_left_out(report), *report.problems, _conclusion(report)],
+        [*_left_out(report), *(line for each in report.problems for line in quoted_lines(each)), _conclusion(report)],
     ]
     return [line for section in sections if section for line in ("", *section)][1:]
 

@@ -8,7 +8,7 @@ from syncproof_model.calls import Call
 from syncproof_model.documents import InvalidInput
 
 from ..census import uses_in
-from ..implementation import Executor, Garbled
+from ..implementation import Executor, Garbled, Wrong
 from ..reach import Combination, Reached
 from ..trial import Failure, Trial, failed
 
@@ -20,6 +20,8 @@ def judge_execution(trial: Trial, executor: Executor, reached: Reached) -> Failu
     """The second frame shows what one frame leaves to the next, and the third what two copies do."""
     frames = 2 + any(resource.lifetime == "double_buffered" for resource in trial.graph.resources)
     earlier, own = executor.execute(trial.graph, trial.topology, trial.options, frames)
+    if trial.graph.tasks and not (earlier or own):
+        raise Wrong("the recorder saw no call; the adapter must use Vulkan's loader, and keep its environment")
     lines = tuple(map(_as_line, earlier + own))
     execution = declared.Trial(frames, since=earlier[-1].index + 1 if earlier else 0)
     try:

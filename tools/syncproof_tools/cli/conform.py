@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from syncproof_conformance.adapter import DEFAULT_TIMEOUT
-from syncproof_conformance.adapter.opening import open_implementation
+from syncproof_conformance.adapter.opening import open_implementation, unreported
 from syncproof_conformance.suite.catalogue import Test, part_of, select, shard
 from syncproof_conformance.suite.judges import LazyDevice, suite_targets
 from syncproof_conformance.suite.junit import junit_xml
@@ -71,7 +71,7 @@ def command(
         say(*(test.name for test in tests))
         return
 
-    opened = open_implementation(impl, timeout, recorder_for(device, no_device))
+    opened = open_implementation(impl, timeout, recorder_for(device, no_device), learn=not replay)
     with opened as implementation, _scratch_for_hypothesis(), ExitStack() as stack:
         tap, not_recorded = None, ""
         if on_device := any(map(settings.runs_on_device, tests)) and not implementation.features.executes:
@@ -87,6 +87,8 @@ def command(
     is_whole = len(tests) == len(everything)
     report = summarize(results, implementation.name, seed, waivers, is_whole=is_whole, gave_up=runner.gave_up)
     report = replace(report, not_recorded=not_recorded)
+    if report.ok and not only and (early := unreported(implementation, report.rules, waivers)):
+        report = replace(report, ok=False, problems=[early])
 
     if as_json:
         print_json(report)

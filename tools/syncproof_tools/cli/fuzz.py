@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from syncproof_conformance.adapter import DEFAULT_TIMEOUT
-from syncproof_conformance.adapter.opening import open_implementation
+from syncproof_conformance.adapter.opening import open_implementation, unreported
 from syncproof_conformance.suite.judges import DEVICE, LazyDevice, device_target
 from syncproof_fuzz.campaign import Campaign
 from syncproof_fuzz.corpus import corpus_file, load_tapes, store_tapes
@@ -62,6 +62,8 @@ class Report(msgspec.Struct):
     """With `--keep-going`, one for each cause. The three fields above are those of the first."""
     waived: int = 0
     gave_up: str = ""
+    early_breakdown: str = ""
+    """One before the first trial, which no trial met again."""
     unchecked: tuple[str, ...] = ()
     """What the verdicts on an adapter's executions do not cover."""
 
@@ -104,7 +106,7 @@ def command(
     vulkan, waivers = LazyDevice(device), read_patterns(waivers_path)
     known = TARGETS | {DEVICE: device_target(vulkan)}
     targets = _chosen_targets(known, [*(target or ()), *[DEVICE] * bool(device)], is_reference=impl is None)
-    with open_implementation(impl, timeout, recorder_for(device)) as implementation, closing(vulkan):
+    with open_implementation(impl, timeout, recorder_for(device), learn=not replay) as implementation, closing(vulkan):
         if implementation.features.executes:
             if others := set(target or ()) - {"declarations"}:
                 raise InvalidInput(f"this adapter executes graphs, so it has no {min(others)}", source="--target")
@@ -116,6 +118,8 @@ def command(
         else:
             tapes = corpus_file(corpus, implementation.features)
             report = _search(implementation, targets, seed, seconds, tapes, waivers, keep_going=keep_going)
+            if report.ok and not report.waived and (early := unreported(implementation, (), waivers)):
+                report.ok, report.early_breakdown = False, early
     try:
         for found in () if replay else report.failures:
             found.file = str(save_failure(found.failure, failures, f"syncproof fuzz, on {report.implementation}"))
@@ -226,6 +230,8 @@ def _in_words(report: Report) -> list[str]:
         lines += ["", f"{counted(len(report.failures), 'cause')}."] * bool(report.failures[0].cause)
     elif report.gave_up:
         lines.append(f"FAILED: the search ended early, since {report.gave_up}.")
+    elif report.early_breakdown:
+        lines += quoted_lines(f"FAILED: {report.early_breakdown}")
     elif report.interrupted:
         lines.append("Interrupted, with no failure so far.")
     elif not report.ok:
