@@ -118,12 +118,11 @@ def _bind_slices(buffer: CommandBuffer, args: Args, bound: dict[int, Slice | Non
 
 @records("BindVertexBuffers", "BindVertexBuffers2", "BindVertexBuffers3KHR")
 def _bind_vertices(buffer: CommandBuffer, args: Args) -> None:
-    first = args["firstBinding"]
     _bind_slices(buffer, args, buffer.bound.vertices)
-    if args.get("pStrides"):
-        buffer.bound.strides.update(enumerate(args["pStrides"], first))
+    if "pStrides" in args:
+        buffer.bound.strides.update(enumerate(args["pStrides"] or (), args["firstBinding"]))
     elif "pBindingInfos" in args:
-        given = enumerate(each(args, "pBindingInfos"), first)
+        given = enumerate(each(args, "pBindingInfos"), args["firstBinding"])
         buffer.bound.strides.update((n, info["addressRange"]["stride"]) for n, info in given if info["setStride"])
 
 

@@ -66,11 +66,15 @@ def run_shaders(
             late.append((bound, wanted, offsets))
             continue
         resolved: Resolved = bound.resolved.get(wanted) or bound.resolved.setdefault(wanted, resolve(bound, wanted))
-        if not resolved.repeats or (key := (resolved, offsets)) not in done:
+        if resolved.moved and (not resolved.repeats or (key := (resolved.moved, offsets)) not in done):
             if resolved.repeats:
                 done.add(key)
+            uses += resolved.moved_by(offsets)
+        if resolved not in done:
+            if resolved.repeats:
+                done.add(resolved)
             repeats &= resolved.repeats
-            uses += resolved.at(offsets) if resolved.moved else resolved.uses
+            uses += resolved.uses
             tables += resolved.tables
             if resolved.traces_rays:
                 buffer.program.notes.unchecked[_INSTANCES] += 1
@@ -90,7 +94,7 @@ def run_shaders(
         def at_submission(_: Execution) -> Iterator[Work]:
             sets = [(b.resolved.get(w) or b.resolved.setdefault(w, resolve(b, w)), offsets) for b, w, offsets in late]
             notes.unchecked.update(_INSTANCES for resolved, _ in sets if resolved.traces_rays)
-            more = (use for resolved, offsets in sets for use in resolved.at(offsets))
+            more = (use for resolved, offsets in sets for use in (*resolved.uses, *resolved.moved_by(offsets)))
             yield Work(step, (*uses, *more), track, (*tables, *(table for each, _ in sets for table in each.tables)))
 
         buffer.ops.append(at_submission)

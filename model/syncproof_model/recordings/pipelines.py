@@ -4,6 +4,7 @@ State goes by the names of `VkDynamicState`, so that a pipeline's own and a comm
 """
 
 from collections.abc import Container
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..calls import Call
@@ -54,16 +55,12 @@ class Pipeline:
         self.dynamic = dynamic.intersection(_STATES)
         self.known: dict[object, Any] = {}
         """What `draws` has worked out from the state."""
-        self._interface: Interface | None = None
 
-    @property
+    @cached_property
     def interface(self) -> Interface:
-        if self._interface is None:
-            found = interface_of(
-                self.shaders, ordered_inputs=any(self.state.get(f"{n}_IN_ORDER") for n in ("COLOR", "DEPTH"))
-            )
-            self._interface = found._replace(unseen=found.unseen + self.unseen)
-        return self._interface
+        ordered_inputs = any(self.state.get(f"{n}_IN_ORDER") for n in ("COLOR", "DEPTH"))
+        found = interface_of(self.shaders, ordered_inputs=ordered_inputs)
+        return found._replace(unseen=found.unseen + self.unseen)
 
 
 def of_shader_objects(shaders: list[Shader]) -> Pipeline:

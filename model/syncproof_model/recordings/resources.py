@@ -54,7 +54,7 @@ class Buffer(Struct, eq=False):
         return 0 <= offset <= self.size and (size == WHOLE_SIZE or 0 <= size <= self.size - offset)
 
 
-class Slice(Struct, frozen=True, gc=False):
+class Slice(Struct, frozen=True, gc=False, cache_hash=True):
     """A buffer view, an acceleration structure, or where an address leads."""
 
     buffer: Buffer

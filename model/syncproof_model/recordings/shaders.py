@@ -111,8 +111,8 @@ class Resolved(Struct, eq=False):
     """Doing it twice in a row is the same as doing it once."""
     traces_rays: bool
 
-    def at(self, offsets: tuple[int, ...]) -> list[Use]:
-        uses = list(self.uses)
+    def moved_by(self, offsets: tuple[int, ...]) -> list[Use]:
+        uses = []
         for position, bound, how in self.moved:
             if spans := bound.buffer.span(
                 bound.offset + (offsets[position] if position < len(offsets) else 0), bound.size
