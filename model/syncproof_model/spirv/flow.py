@@ -46,6 +46,10 @@ class Flow:
         self.touches: set[Touch] = set()
         self.unknown: set[str] = set()
         self.uses_pointers = False
+        self.loaded: set[Origin] = set()
+        """The push constants that are read."""
+        self.converted: set[Origin] = set()
+        """What is cast or computed with, as an address must be before it can be compared."""
         self._declarations, self._functions, self._constants, self._pushed = declarations, functions, constants, pushed
         self._budget = _FREE_STEPS + _STEPS_A_WORD * len(declarations.words)
         self._carriers: dict[int, bool] = {}
@@ -187,6 +191,8 @@ class Flow:
                 result |= part(self._memory.get(origin.variable, NOTHING), origin.path)
             elif storage in (op.UNIFORM_CONSTANT, op.PUSH_CONSTANT) and not origin.loaded:
                 result |= {origin._replace(loaded=True)}
+                if storage == op.PUSH_CONSTANT:
+                    self.loaded.add(origin)
         if not result:
             self._touch(pointer, "read")
         return result
@@ -270,9 +276,11 @@ class Flow:
             self._set(words[2], self._adrift(base, across=opcode in op.UNTYPED_POINTER_CHAINS))
 
     def _on_cast(self, opcode: int, words: "array[int]") -> None:
+        self.converted |= self._get(words[3])
         self._set(words[2], self._adrift(frozenset(origin._replace(at=()) for origin in self._get(words[3]))))
 
     def _on_arithmetic(self, opcode: int, words: "array[int]") -> None:
+        self.converted |= self._get(words[3])
         operands = words[3 : 5 if opcode in op.EITHER_OPERAND else 4]
         self._set(words[2], frozenset(origin._replace(at=()) for id in operands for origin in self._get(id)))
 

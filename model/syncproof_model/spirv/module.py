@@ -15,7 +15,7 @@ from .descriptors import descriptor_accesses, written_locations
 from .flow import Flow
 from .functions import Functions
 from .layout import Layout
-from .results import Binding, EntryPoint, ImageType, Member, PushedUse
+from .results import Binding, EntryPoint, ImageType, Member, Number, PushedUse, Span
 from .values import Origin
 
 _DEFAULTS: Mapping[int, bytes] = MappingProxyType({})
@@ -73,14 +73,39 @@ class Module:
         with _distrusting():
             flow, constants = self._follow(self._entry(name, stage), specialization, pushed=True)
             layout, variables = Layout(self._declarations, constants), self._declarations.variables
-            uses = set()
+            uses, pushed = set(), {id for id, it in variables.items() if it.storage == op.PUSH_CONSTANT}
+            numbers = {(it.variable, it.path) for it in flow.converted}
             for origin, mode, always, _ in flow.touches:
                 image = self._image_type(origin, layout)
                 for source in origin.chosen_by or [origin]:
-                    if source.loaded and variables[source.variable].storage == op.PUSH_CONSTANT:
+                    if source.loaded and source.variable in pushed:
                         span = layout.span(variables[source.variable].type, source.path)
-                        uses.add(PushedUse(span, mode, image, always and None not in source.path))
+                        sure = None not in source.path
+                        untested = sure and not (flow.unknown or image or (source.variable, source.path) in numbers)
+                        uses.add(PushedUse(span, mode, image, always and sure, untested))
             return uses
+
+    def pushed_reads(self, name: str, stage: str, specialization: Mapping[int, bytes] = _DEFAULTS) -> set[Span]:
+        """The parts of its push constants that the entry point loads."""
+        with _distrusting():
+            flow, constants = self._follow(self._entry(name, stage), specialization, pushed=True)
+            layout, variables = Layout(self._declarations, constants), self._declarations.variables
+            return {layout.span(variables[origin.variable].type, origin.path) for origin in flow.loaded}
+
+    def locations(self, name: str, stage: str, *, outputs: bool) -> dict[int, Number]:
+        """The kind of number in each input or output that a function names, by its first location."""
+        with _distrusting():
+            declarations, found = self._declarations, {}
+            layout = Layout(declarations, self._constants(_DEFAULTS, pushed=True))
+            for id in {*self._entry(name, stage).interface} & {*self._named}:
+                variable, location = declarations.variables[id], declarations.decorations[id].get(op.LOCATION)
+                type = declarations.unwrapped(variable.type)[1]
+                if declarations.opcode_of(type) == op.VECTOR:
+                    type = declarations.types[type][1]
+                is_asked = location is not None and variable.storage == (op.OUTPUT if outputs else op.INPUT)
+                if is_asked and declarations.opcode_of(type) in (op.INT, op.FLOAT):
+                    found[location or 0] = layout.number(type)[0]
+            return found
 
     def push_constants(self, specialization: Mapping[int, bytes] = _DEFAULTS) -> tuple[Member, ...]:
         """The members of the push constant blocks that the functions name."""

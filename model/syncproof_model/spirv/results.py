@@ -62,6 +62,8 @@ class PushedUse(msgspec.Struct, frozen=True):
     image: ImageType | None
     always: bool
     """Whether every invocation that is not discarded makes it."""
+    untested: bool = False
+    """Whether it is through a pointer that the shader never turns into a number, and so cannot compare with null."""
 
 
 class Member(msgspec.Struct, frozen=True):
