@@ -1,7 +1,8 @@
 """The library beside wgpu-py, in one run on lavapipe: `pip install wgpu`, then `python -m benchmarks.library`.
 
 A frame is a chain of dependent dispatches of one workgroup. Each time is the least of several runs, in CPU time: of the
-whole process, which includes lavapipe's threads, and of the calling thread alone. Every result is checked.
+whole process, which includes lavapipe's threads, and of the calling thread alone. Builds and frames of the two take
+turns, so that both meet the same load. Every result is checked.
 Pin it to one core with `taskset -c 0`, or lavapipe's threads waking each other swamp the time of the process.
 """
 
@@ -26,6 +27,13 @@ class Step(sp.Head):
     target = sp.Pointer(sp.OVERWRITE, "uint")
 
 
+class Add(Step):
+    amount = sp.Constant("uint")
+
+
+HEADLESS = """layout(buffer_reference) buffer P { uint at[]; };
+layout(push_constant) uniform Push { P source; P target; uint amount; };
+void main() { target.at[0] = source.at[0] + amount; }"""
 GLSL = "void main() { push.target.at[0] = push.source.at[0] + 1; }"
 WGSL = """@group(0) @binding(0) var<storage, read> before: array<u32>;
 @group(0) @binding(1) var<storage, read_write> after: array<u32>;
@@ -35,7 +43,11 @@ WGSL = """@group(0) @binding(0) var<storage, read> before: array<u32>;
 class Ours:
     def __init__(self):
         self.gpu = sp.Gpu("lavapipe")
-        self.pipeline = self.gpu.compute_pipeline(GLSL, Step)
+        self.pipelines = {
+            "head": self.gpu.compute_pipeline(GLSL, Step),
+            "constant": self.gpu.compute_pipeline(GLSL.replace("1;", "push.amount;"), Add),
+            "no head": self.gpu.compute_pipeline(HEADLESS),
+        }
         self.graph = self.gpu.graph()
 
     def tidy(self):
@@ -56,19 +68,27 @@ class Ours:
     def free(self, buffer):
         self.gpu.release(buffer)
 
-    def build(self, reusable=False):
+    def build(self, form="head", reusable=False):
         graph = self.graph = self.gpu.graph()
-        pipeline = self.pipeline
         views = [graph.buffer(f"b{n}", 1, "uint") for n in range(TASKS + 1)]
         graph.clear(views[0])
         for n in range(TASKS):
-            task = graph.compute(f"step {n}", Step(source=views[n], target=views[n + 1]))
-            task.executes(lambda task: task.recorder.bind(pipeline).dispatch(1))
+            task = self.step(f"step {n}", form, views[n], views[n + 1])
             if reusable:
                 task.reusable()
         result = graph.read_back(views[-1])
         graph.complete()
         return lambda: graph.execute().wait(), lambda: result.get()[0]
+
+    def step(self, name, form, source, target):
+        graph, pipeline = self.graph, self.pipelines[form]
+        if form == "no head":
+            task = graph.compute(name).reads(source).writes(target, discard=True)
+            return task(lambda it: it.recorder.bind(pipeline, it.address(source), it.address(target), 1).dispatch(1))
+        task = graph.compute(name, pipeline.head(source=source, target=target))
+        if form == "constant":
+            return task(lambda it: it.recorder.bind(pipeline, amount=1).dispatch(1))
+        return task(lambda it: it.recorder.bind(pipeline).dispatch(1))
 
 
 class Theirs:
@@ -142,10 +162,14 @@ def transfers(library, size):
     return times
 
 
-def frames(built):
-    frame, result = built
-    times = measure(frame, 60)
-    assert result() == TASKS
+def in_turns(actions, runs, between=lambda: None):
+    """Three runs of each in a row, so that the last finds its own data in the caches."""
+    return np.min([[measure(action, 3, between) for action in actions] for _ in range(runs // 3)], axis=0)
+
+
+def frames(*built):
+    times = in_turns([frame for frame, _ in built], 90)
+    assert all(result() == TASKS for _, result in built)
     return times
 
 
@@ -160,10 +184,12 @@ def main():
     for name, size in SIZES.items():
         for verb, *times in zip(("write", "read"), transfers(ours, size), transfers(theirs, size), strict=True):
             report(f"{verb} {name}", *times)
-    report(f"build {TASKS} tasks", measure(ours.build, 15, ours.tidy), measure(theirs.build, 15, gc.collect))
-    their_frame = frames(theirs.build())
-    report("a frame of them", frames(ours.build()), their_frame)
-    report("the same, reusable", frames(ours.build(reusable=True)), their_frame)
+    report(f"build {TASKS} tasks", *in_turns([ours.build, theirs.build], 15, ours.tidy))
+    their_frame = theirs.build()
+    report("a frame of them", *frames(ours.build(), their_frame))
+    report("the same, with a constant each", *frames(ours.build("constant"), their_frame))
+    report("the same, without heads", *frames(ours.build("no head"), their_frame))
+    report("the same, reusable", *frames(ours.build(reusable=True), their_frame))
     ours.gpu.close()
 
 

@@ -136,7 +136,7 @@ void main() { result.at[0] = scale; result.at[1] = count; result.at[2] = pair.y;
         (lambda address: (address, 2, 3, (4, 5)), [2, 3, 5]),
         (lambda address: (address, np.float64(2.5), np.int64(-3), np.array([4, 5])), [2.5, -3, 5]),
         (lambda address: (address, 2.0, 3.5, (4, 5)), "count holds int32, and 3.5 does not fit"),
-        (lambda address: (np.uint64(0), 2, 3, (4, 5)), "null address at byte 0"),
+        (lambda address: (np.uint64(0), 2, 3, (4, 5)), "null address at result"),
         (lambda address: (), "until it has pushed the addresses"),
     ],
 )

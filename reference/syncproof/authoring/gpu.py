@@ -17,6 +17,7 @@ from syncproof.authoring.device.objects import (
     BUFFER_USAGE,
     AccelerationStructure,
     Buffer,
+    External,
     Image,
     Object,
     Sampler,
@@ -34,13 +35,14 @@ from syncproof.authoring.shaders.pipelines import (
 )
 from syncproof.authoring.shaders.sources import Defines, Shader
 from syncproof.authoring.shaders.spirv import Specialization
+from syncproof.authoring.uses.views import View
 from syncproof.vulkan import acceleration
 from syncproof.vulkan.api import Handle
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.formats import supported_usage
 from syncproof.vulkan.memory import Location, Memory
 from syncproof.vulkan.swapchain import Surface, headless
-from syncproof_model.documents import Queue, Topology
+from syncproof_model.documents import InvalidInput, Queue, Topology
 
 
 class Gpu(Context):
@@ -85,6 +87,15 @@ class Gpu(Context):
         self.device.take_messages()
         self._open(device or self._choice, None if isinstance(device, Device) else self._topology_asked)
         self._start()
+
+    def release(self, *things: object) -> None:
+        """Destroy buffers, images, pipelines, graphs and the like, once the device has finished the work so far."""
+        for thing in things:
+            if isinstance(thing, View | External):
+                raise InvalidInput(f"a {type(thing).__name__} has no memory: release its object, or close its graph")
+            if isinstance(thing, TaskGraph):
+                thing.close()
+        super().release(*things)
 
     def _start(self) -> None:
         self._immediate = Immediate(self)

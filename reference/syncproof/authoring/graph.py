@@ -1,7 +1,6 @@
 """The task graph: declare it, complete it once, and execute it many times."""
 
 import contextlib
-import dataclasses
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -180,8 +179,6 @@ class TaskGraph(Catalogue):
             task.once(once).on_queue(queue)
             upload = self.staging[task.name] = Upload(self.context, view, data, task.name)
         task.executes(upload.record)
-        if once:
-            task.on_accepted(upload.finish)
         return upload
 
     def read_back(self, view: View, *, queue: str | None = None, name: str = "") -> Readback:
@@ -190,7 +187,7 @@ class TaskGraph(Catalogue):
         with self._undoing(task):
             task.on_queue(queue)
             readback = self.staging[task.name] = Readback(self.context, view, self.options.frames_in_flight, task.name)
-        task.executes(readback.record).on_accepted(readback.accepted)
+        task.executes(readback.record)
         return readback
 
     def build(self, structure: View, geometry: Geometry) -> Task:
@@ -388,7 +385,7 @@ class TaskGraph(Catalogue):
         """A graph of its own, with a view of the same part of what the latest frame had for `view`."""
         thing = self._latest(view)
         with TaskGraph(self.context, f"{self.name}: {view.name}") as graph:
-            yield graph, dataclasses.replace(view, resource=graph.external(thing).resource, is_previous=False)
+            yield graph, replace(view, resource=graph.external(thing).resource, is_previous=False)
 
 
 def _copies(view: View) -> list[View]:

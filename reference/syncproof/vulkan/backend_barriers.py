@@ -19,44 +19,48 @@ from syncproof_model.tables.stages import queue_has_stage
 
 _INDIRECT = "DRAW_INDIRECT", "INDIRECT_COMMAND_READ"
 
-# For each kind of resource: its structure, that one's type, and the field that holds its handle.
-_GLOBAL = "VkMemoryBarrier2[]", lib.VK_STRUCTURE_TYPE_MEMORY_BARRIER_2, None
-_BUFFER = "VkBufferMemoryBarrier2[]", lib.VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER_2, "buffer"
-_IMAGE = "VkImageMemoryBarrier2[]", lib.VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER_2, "image"
-_FORMS = {
-    "domain": _GLOBAL,
-    "buffer": _BUFFER,
-    "acceleration_structure": _BUFFER,  # on the buffer behind it
-    "image": _IMAGE,
-}
+_BUFFER, _IMAGE = lib.VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER_2, lib.VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER_2
+_GLOBAL, _CALL = lib.VK_STRUCTURE_TYPE_MEMORY_BARRIER_2, lib.VK_STRUCTURE_TYPE_DEPENDENCY_INFO
 
 
 class VulkanBarrierCall:
-    """A plan has thousands, so their structures are filled by position, which cffi does at once."""
+    """A plan has thousands, so their structures are filled by position, which cffi does at once.
+
+    An acceleration structure gets a barrier on the buffer behind it, and a domain a global one.
+    """
 
     def __init__(self, device: Device, graph: ResolvedGraph, barriers: Sequence[Barrier]) -> None:
-        entries: dict[str, list[tuple[Any, ...]]] = {_GLOBAL[0]: [], _BUFFER[0]: [], _IMAGE[0]: []}
-        places = []
+        globals_: list[Any] = []
+        buffers: list[Any] = []
+        images: list[Any] = []
+        self._entries: list[tuple[bool, int]] = []
+        """Whether each is an image's, and its position among its like."""
         for barrier in barriers:
             resource = None if barrier.resource is None else graph.resources[graph.resource_index[barrier.resource]]
-            ctype, structure_type, handle_field = _FORMS[resource.kind] if resource else _GLOBAL
             masks = _masks(barrier.src_stages, barrier.src_access, barrier.dst_stages, barrier.dst_access)
-            rest = _resource_fields(device, resource, barrier) if resource and handle_field else ()
-            places.append((ctype, len(entries[ctype]), handle_field))
-            entries[ctype].append((structure_type, NULL, *masks, *rest))
-        arrays = {ctype: ffi.new(ctype, filled) if filled else NULL for ctype, filled in entries.items()}
-        counted = [field for ctype, array in arrays.items() for field in (len(entries[ctype]), array)]
-        info = ffi.new("VkDependencyInfo *", (lib.VK_STRUCTURE_TYPE_DEPENDENCY_INFO, NULL, 0, *counted))
-        self.info: Struct = keeping(info, counted)
-        self._entries = [(arrays[ctype][position], field) for ctype, position, field in places]
-        at_risk = device.adapter.loses_indirect_barriers and self.info.imageMemoryBarrierCount
+            if resource is None or resource.kind == "domain":
+                self._entries.append((False, -1))
+                globals_.append((_GLOBAL, NULL, *masks))
+            else:
+                alike, structure_type = (images, _IMAGE) if resource.format else (buffers, _BUFFER)
+                self._entries.append((alike is images, len(alike)))
+                alike.append((structure_type, NULL, *masks, *_resource_fields(device, resource, barrier)))
+        self._globals = ffi.new("VkMemoryBarrier2[]", globals_) if globals_ else NULL
+        self._buffers = ffi.new("VkBufferMemoryBarrier2[]", buffers) if buffers else NULL
+        self._images = ffi.new("VkImageMemoryBarrier2[]", images) if images else NULL
+        arrays = len(globals_), self._globals, len(buffers), self._buffers, len(images), self._images
+        self.info: Struct = keeping(ffi.new("VkDependencyInfo *", (_CALL, NULL, 0, *arrays)), arrays)
+        at_risk = device.adapter.loses_indirect_barriers and images
         self.repeats = _indirect_repeats(device, barriers) if at_risk else {}
         """A further call to record after it, by the family of the recording queue."""
 
     def bind(self, entry: int, resource: Any) -> None:
-        structure, field = self._entries[entry]
-        assert field, "a global barrier names no resource"
-        setattr(structure, field, resource.handle)
+        is_image, position = self._entries[entry]
+        if is_image:
+            self._images[position].image = resource.handle
+        else:
+            assert position >= 0, "a global barrier names no resource"
+            self._buffers[position].buffer = resource.handle
 
 
 def vulkan_layouts(barrier: Barrier) -> tuple[str, str]:

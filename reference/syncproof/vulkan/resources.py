@@ -94,7 +94,12 @@ class Buffer:
         )
         return int(self.device.vk.vkGetBufferDeviceAddress(self.device.handle, info))
 
+    def label(self, name: str) -> None:
+        _require_alive(self)
+        self.device.label(self.handle, name)
+
     def requirements(self) -> Struct:
+        _require_alive(self)
         command = self.device.vk.vkGetBufferMemoryRequirements
         return output("VkMemoryRequirements", command, self.device.handle, self.handle)
 
@@ -168,7 +173,12 @@ class Image:
                 self.device.destroy(made)
         return self._views[part, view_type]
 
+    def label(self, name: str) -> None:
+        _require_alive(self)
+        self.device.label(self.handle, name)
+
     def requirements(self) -> Struct:
+        _require_alive(self)
         command = self.device.vk.vkGetImageMemoryRequirements
         return output("VkMemoryRequirements", command, self.device.handle, self.handle)
 

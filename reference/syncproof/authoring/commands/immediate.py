@@ -201,8 +201,12 @@ def _carry(commands: Handle, old: Object, made: Object) -> None:
             _info(old, mips=(min(mip, old.mips - 1), 1), layers=layers),
             _info(made, mips=(mip, 1), layers=layers),
         )
-        if (source.format, source.extent) == (target.format, target.extent):
+        if (source.format, source.extent, old.samples) == (target.format, target.extent, made.samples):
             transfers.copy(commands, source, target)
+        elif max(old.samples, made.samples) > 1 or is_compressed(made.format):
+            raise InvalidInput(
+                f"{old.name!r} has changed, and no blit fills such an image, so it cannot be kept: rename it"
+            )
         else:
             transfers.blit(commands, source, target, filter)
     return None

@@ -12,7 +12,7 @@ from syncproof.authoring.device.objects import Buffer, Image
 from syncproof.authoring.device.staging import Allocation
 from syncproof.authoring.uses.access import Access
 from syncproof.authoring.uses.resolved import AttachmentInfo, ResourceInfo, info_of
-from syncproof.authoring.uses.resolver import FrameState, Prepared, Resolver
+from syncproof.authoring.uses.resolver import FrameState, Resolver
 from syncproof.authoring.uses.views import View, shape_of
 from syncproof.runtime import Generations, Recorder, Refused
 from syncproof.vulkan.api import address, ffi
@@ -27,13 +27,8 @@ class TaskInterface(Resolver):
     """A `Resolver` with the task's recorder, and with what the frame offers it."""
 
     _lease: Recorder
+    recorder: CommandRecorder
     _lent: dict[View, Array] | None = None
-
-    def __init__(self, task: Prepared, frame: FrameState, lease: Recorder) -> None:
-        self.prepared = task
-        self.state = frame
-        self._lease = lease
-        self.recorder = CommandRecorder(task, frame, lease)
 
     @property
     def name(self) -> str:

@@ -1,14 +1,15 @@
 """The commands that a task can record. Each is checked against the task's declaration before it reaches Vulkan."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from threading import get_ident
 from typing import Any, Self, TypeAlias
 
+import msgspec
+
 from syncproof.authoring.commands import transfers
 from syncproof.authoring.commands.rendering import Rendering, Target, describe_rendering
-from syncproof.authoring.data.numbers import pack
-from syncproof.authoring.device.objects import Buffer, Image
+from syncproof.authoring.device.objects import Buffer, Image, Reference
 from syncproof.authoring.device.staging import Allocation
 from syncproof.authoring.shaders.pipelines import Pipeline, RasterPipeline, RayTracingPipeline
 from syncproof.authoring.uses.access import Access
@@ -34,27 +35,27 @@ _DEPTH = (
 _RESOLVE = ["COLOR_ATTACHMENT_OUTPUT"], ["COLOR_ATTACHMENT_READ", "COLOR_ATTACHMENT_WRITE"]
 
 
-class CommandRecorder:
+class CommandRecorder(msgspec.Struct, eq=False):
     """For any other command, use `task.device.vk` with `handle`.
 
-    One is made for each task in each frame, so its defaults stand in the class, and `bind` and `dispatch` call little.
+    One is made for each task in each frame, so it is a struct, and `bind` and `dispatch` call little.
     """
 
-    unentered = False
+    _prepared: Prepared
+    _frame: FrameState
+    _lease: Recorder
+    _vk: Any
+    unentered: bool = False
     """Whether `rendering` was called without `with`."""
     _pipeline: Any = None
     _ready: int | None = None
-    """The bind point of the pipeline, once that has the addresses which it follows."""
+    """The bind point of the pipeline, once that has all the push constants that it reads."""
     _rendering: Rendering | None = None
     _written: frozenset[Reachable] = frozenset()
-    _addresses: frozenset[int] = frozenset()
-    """The offsets at which the task has pushed one."""
-    _has_vertices = _raw = False
-
-    def __init__(self, task: Prepared, frame: FrameState, lease: Recorder) -> None:
-        self._prepared = task
-        self._frame = frame
-        self._lease = lease
+    _pushed: int = 0
+    """How many bytes the task has pushed."""
+    _vertex_bytes: int | None = None
+    _raw: bool = False
 
     @property
     def handle(self) -> Handle:
@@ -79,11 +80,14 @@ class CommandRecorder:
             native = pipeline.handle
         if lease.state.get(point) is not native:
             self._bind(point, native)
-        self._pipeline, blob = pipeline, self._prepared.blob
-        if blob is None or values or constants or not pipeline.takes_blob_alone:
+        self._pipeline, task = pipeline, self._prepared
+        if task.blob is None or values or task.has_nulls or not pipeline.takes_blob_as_it_is:
             return self.push(*values, **constants)
+        data = task.blob
+        if constants or task.head.constants:
+            data = task.head.with_constants(data, constants, self._pushable)
         commands: Any = lease.commands
-        gpu.device.vk.vkCmdPushConstants(commands.handle, gpu.layout, _ALL_STAGES, 0, len(blob), blob)
+        self._vk.vkCmdPushConstants(commands.handle, gpu.layout, _ALL_STAGES, 0, len(data), data)
         self._ready = point
         return self
 
@@ -95,35 +99,32 @@ class CommandRecorder:
         if values if pipeline.head else constants:
             raise InvalidInput("a pipeline with a head takes constants by name, and one without takes them in order")
         if pipeline.head:
-            data = self._prepared.head.with_constants(self._prepared.blob or self._task.filled_blob(), constants)
+            task = self._prepared
+            data = task.head.with_constants(task.blob or self._task.filled_blob(), constants, self._pushable)
+            unsure = task.has_nulls or pipeline.followed
         else:
-            data = pack([it.address if isinstance(it, Allocation) else it for it in values], pipeline.members)
+            data, unsure = self._packed(pipeline, values)
         if len(data) > gpu.push_size:
             raise InvalidInput(f"it pushes {len(data)} bytes, and this device takes {gpu.push_size}")
-        self._ready = pipeline.bind_point
-        for offset in pipeline.followed:
-            if offset + 8 > len(data):
-                self._ready = self._ready if offset in self._addresses else None
-            elif data[offset : offset + 8] == bytes(8):
-                raise InvalidInput(f"it pushes a null address at byte {offset}, which a shader follows without a test")
-            elif not pipeline.head:
-                self._addresses |= {offset}
+        if unsure:
+            pipeline.require_addresses(data)
+        self._ready = pipeline.bind_point if self._pushed >= pipeline.least_pushed else None
         if data:
             data += bytes(-len(data) % 4)
-            gpu.device.vk.vkCmdPushConstants(commands, gpu.layout, _ALL_STAGES, 0, len(data), data)
+            self._vk.vkCmdPushConstants(commands, gpu.layout, _ALL_STAGES, 0, len(data), data)
         return self
 
     def dispatch(self, x: int, y: int = 1, z: int = 1) -> None:
         """This many workgroups."""
-        lease, gpu = self._lease, self._frame.context
+        lease = self._lease
         if self._ready != _COMPUTE or lease.lessee != get_ident():
             self._bound(_COMPUTE, "dispatch")
-        most_x, most_y, most_z = most = gpu.most_groups
+        most_x, most_y, most_z = most = self._frame.context.most_groups
         if not (0 <= x <= most_x and 0 <= y <= most_y and 0 <= z <= most_z):
             groups = int(x), int(y), int(z)
             raise InvalidInput(f"it dispatches {groups} workgroups, and this device takes from 0 to {most}")
         commands: Any = lease.commands
-        gpu.device.vk.vkCmdDispatch(commands.handle, x, y, z)
+        self._vk.vkCmdDispatch(commands.handle, x, y, z)
 
     def dispatch_indirect(self, arguments: Source) -> None:
         commands, info = self._bound(_COMPUTE, "dispatch"), self._indirect(arguments, 12)
@@ -167,11 +168,16 @@ class CommandRecorder:
         info = self._source(buffer, Access.VERTEX_INPUT, "take vertices from")
         offsets = array("VkDeviceSize", [info.offset])
         self._vk.vkCmdBindVertexBuffers(self._lease.command_buffer, 0, 1, [info.buffer.handle], offsets)
-        self._has_vertices = True
+        self._vertex_bytes = info.size
         return self
 
     def draw(self, vertices: int, instances: int = 1, *, first_vertex: int = 0, first_instance: int = 0) -> None:
-        self._vk.vkCmdDraw(self._drawing(), vertices, instances, first_vertex, first_instance)
+        commands, pipeline = self._drawing(), self._pipeline
+        if vertices and isinstance(pipeline, RasterPipeline) and pipeline.vertex_size:
+            end = (first_vertex + vertices - 1) * pipeline.state.vertex_stride + pipeline.vertex_size
+            if end > (self._vertex_bytes or 0):
+                raise InvalidInput(f"the draw reads {end} bytes of vertices, and their buffer has {self._vertex_bytes}")
+        self._vk.vkCmdDraw(commands, vertices, instances, first_vertex, first_instance)
 
     def draw_indexed(self, indices: View | Buffer, instances: int = 1, *, vertex_offset: int = 0) -> None:
         """Draw all of `indices`, which holds uint16 or uint32. Slice the view to draw some."""
@@ -229,12 +235,29 @@ class CommandRecorder:
         transfers.barrier(self._vk, self._outside("place a barrier", "transfer"), transfers.WRITES, transfers.ANYTHING)
 
     @property
-    def _vk(self) -> Any:
-        return self._frame.context.device.vk
-
-    @property
     def _task(self) -> Resolver:
         return Resolver(self._prepared, self._frame, self._lease)
+
+    def _pushable(self, value: Any) -> Any:
+        return self._task.pushable(value)
+
+    def _packed(self, pipeline: Pipeline, values: Sequence[Any]) -> tuple[bytes, bool]:
+        """The bytes, and whether an address that a shader follows may be some other number."""
+        if Allocation in map(type, values):
+            values = [*map(self._pushable, values)]
+        data, offsets = pipeline.packer.pack(values)
+        grants, owned, unsure = self._prepared.grants, self._frame.context.owned, False
+        for offset, value in zip(offsets, values, strict=True):
+            if type(value) is not Reference:
+                unsure |= type(value) not in (int, float) or offset in pipeline.followed or offset in pipeline.untested
+            elif value.grants is not grants or value.owner not in owned:
+                self._pushable(value)
+            elif value.fits != (pipeline, offset):
+                pipeline.require_pushed_fit(self._task, offset, value.view)
+                value.fits, unsure = (pipeline, offset), True
+        if len(data) > self._pushed:
+            self._pushed = len(data)
+        return data, unsure
 
     def _admit(self, pipeline: Pipeline) -> None:
         task = self._task
@@ -272,13 +295,13 @@ class CommandRecorder:
             transfers.barrier(self._vk, commands, _DEPTH, _RESOLVE)
         self._vk.vkCmdBeginRendering(commands, rendering.info)
         self._rendering, self._pipeline, self._ready = rendering, None, None
-        self._written |= {*rendering.written}
         try:
             self.viewport(0, 0, *rendering.size)
             yield self
         finally:
             self._vk.vkCmdEndRendering(self._lease.command_buffer)
             self._rendering = self._pipeline = self._ready = None
+            self._written |= {*rendering.written} - {*(() if self._raw else rendering.undefined.values())}
         if rendering.resolves_depth:
             transfers.barrier(self._vk, commands, _RESOLVE, _DEPTH)
 
@@ -302,14 +325,16 @@ class CommandRecorder:
         if self._pipeline is None or self._pipeline.bind_point != point:
             raise InvalidInput(f"it cannot {action} until it has bound a {_KINDS[point]}")
         if self._ready is None and not self._raw:
-            raise InvalidInput(f"it cannot {action} until it has pushed the addresses that the shaders follow")
+            member = self._pipeline.packer.members.get(self._pipeline.least_pushed - 1)
+            last = f", up to {member.name}" if member else ""
+            raise InvalidInput(f"it cannot {action} until it has pushed the addresses and numbers that are read{last}")
         return commands
 
     def _drawing(self) -> Handle:
         commands, pipeline = self._bound(_GRAPHICS, "draw"), self._pipeline
-        if isinstance(pipeline, RasterPipeline) and pipeline.state.vertex_attributes and not self._has_vertices:
+        if isinstance(pipeline, RasterPipeline) and pipeline.vertex_size and self._vertex_bytes is None:
             raise InvalidInput("the pipeline has vertex attributes, so `vertices` must come before a draw")
-        self._inside("draw").undefined.clear()
+        self._inside("draw").note_draw(pipeline.state if isinstance(pipeline, RasterPipeline) else None)
         return commands
 
     def _bind_indices(self, indices: View | Buffer) -> int:

@@ -13,7 +13,7 @@ from syncproof.authoring.uses.resolver import Resolver
 from syncproof.authoring.uses.views import View
 from syncproof.vulkan.api import Struct, new
 from syncproof.vulkan.names import constant, layout_value
-from syncproof.vulkan.pipelines import Raster
+from syncproof.vulkan.pipelines import Blend, Raster
 from syncproof_model.documents import InvalidInput
 
 _UNDEFINED = "whose contents are discarded or were never written"
@@ -51,8 +51,21 @@ class Rendering:
             raise InvalidInput(f"the pipeline tests {self.undefined[None]}, {_UNDEFINED}: give `clear_depth`")
         blends = state.blend if isinstance(state.blend, Sequence) else [state.blend] * len(self.formats.color_formats)
         for position, blend in enumerate(blends):
-            if blend and blend.destination != "ZERO" and state.color_write and position in self.undefined:
+            if blend and _reads_target(blend) and state.color_write and position in self.undefined:
                 raise InvalidInput(f"the pipeline blends with {self.undefined[position]}, {_UNDEFINED}: give `clear`")
+
+    def note_draw(self, state: Raster | None) -> None:
+        """Only what the pipeline writes has contents afterwards. Of an imported one nothing is known."""
+        colors = not state or state.color_write
+        depth = not state or state.stencil or (state.depth_compare and state.depth_write)
+        self.undefined = {at: view for at, view in self.undefined.items() if not (depth if at is None else colors)}
+
+
+def _reads_target(blend: Blend) -> bool:
+    return any(
+        it.destination != "ZERO" or "DST" in it.source or "SATURATE" in it.source or it.operation in ("MIN", "MAX")
+        for it in (blend, blend.alpha or blend)
+    )
 
 
 def describe_rendering(task: Resolver, colors: Sequence[Target], depth: Target, drawn: Container[object]) -> Rendering:

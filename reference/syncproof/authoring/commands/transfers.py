@@ -1,6 +1,7 @@
 """Copies, blits and clears of whole views. Each refuses what Vulkan would leave undefined."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -107,12 +108,24 @@ def clear_value(target: ResourceInfo, value: Any) -> dict[str, Any]:
             raise InvalidInput(f"a colour for {target.name} has 1 or 4 numbers, not {len(numbers)}")
         member = {"UINT": "uint32", "SINT": "int32"}.get(facts[0][2], "float32")
         channels = converted(numbers * 4 if len(numbers) == 1 else numbers, np.dtype(member), target.name)
+        _require_held(target, numbers * 4 if len(numbers) == 1 else numbers)
         return {"color": {member: channels.tolist()}}
     given = dict(zip(aspects, numbers, strict=False))
     depth, stencil = given.get("DEPTH", 0), given.get("STENCIL", 0)
     if not (1 <= len(numbers) <= len(aspects) and 0 <= depth <= 1 and stencil in range(256)):
         raise InvalidInput(f"{value!r} does not fit {target.name}: a depth is from 0 to 1, and a stencil from 0 to 255")
     return {"depthStencil": (float(depth), int(stencil))}
+
+
+def _require_held(target: ResourceInfo, rgba: Sequence[Any]) -> None:
+    """Vulkan would clamp or wrap. A normalized channel is cleared to a float, so 128 there is surely a mistake."""
+    for letter, bits, numeric in FORMATS[target.format].components:
+        number = dict(zip("RGBA", rgba, strict=False)).get(letter, 0)
+        least = -(2 ** (bits - 1)) if numeric == "SINT" else 0
+        if numeric in ("UINT", "SINT") and not least <= int(number) < least + 2**bits:
+            raise InvalidInput(f"{number} does not fit a channel of {target.name}, which is {target.format}")
+        if numeric in ("UNORM", "SRGB") and isinstance(number, np.integer) and 1 < number < 2**bits - 1:
+            raise InvalidInput(f"{target.name} is {target.format}, so it is cleared to 0 to 1, and not to {number}")
 
 
 def barrier(vk: Any, commands: Handle, before: Scope, after: Scope) -> None:

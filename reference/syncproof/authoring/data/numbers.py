@@ -1,7 +1,8 @@
 """From Python's and NumPy's values to bytes. Floats may be rounded on the way, and no other number may change."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
+import struct
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -85,24 +86,64 @@ def dtype_of_member(member: Member) -> Dtype:
     return np.dtype(f"{member.number[0].replace('b', 'u')}{member.size}")
 
 
-def pack(values: Iterable[Any], members: Mapping[int, Member]) -> bytes:
-    """Values one after another, as in a scalar block. `members` are the shader's, by offset, and decide their types."""
-    packed = b""
-    for value in values:
-        array, from_python = np.asarray(value), not isinstance(value, np.ndarray | np.generic)
-        if isinstance(value, bytes | bytearray | memoryview) or array.dtype.kind not in "biuf":
-            parts = [value]
-        else:
-            parts = np.array(value, object).ravel().tolist() if from_python else list(array.ravel())
-        for part in parts:
-            number = _as_member(part, members, len(packed))
-            packed = packed.ljust(align(len(packed), number.dtype.alignment), b"\0") + number.tobytes()
-    return packed
+class Packer:
+    """Puts values one after another, as in a scalar block. `members` are the shaders', and decide their types."""
+
+    def __init__(self) -> None:
+        self.members: dict[int, Member] = {}
+        """By offset."""
+        self._plain: dict[tuple[type, ...], tuple[struct.Struct, Sequence[int]] | None] = {}
+
+    def pack(self, values: Sequence[Any]) -> tuple[bytes, Sequence[int]]:
+        """The bytes, and the offset of each value's last number."""
+        if (types := tuple(map(type, values))) not in self._plain:
+            self._plain[types] = self._plain_form(types)
+        if plain := self._plain[types]:
+            try:  # many times as fast as NumPy, which has the better words for what does not fit
+                return plain[0].pack(*values), plain[1]
+            except (struct.error, OverflowError):
+                pass
+        packed, offsets, start = b"", [], 0
+        for value in values:
+            for part in _parts(value):
+                number = _as_member(part, _member_after(self.members, len(packed)))
+                start = align(len(packed), number.dtype.alignment)
+                packed = packed.ljust(start, b"\0") + number.tobytes()
+            offsets.append(start)
+        return packed, offsets
+
+    def _plain_form(self, types: Sequence[type]) -> tuple[struct.Struct, Sequence[int]] | None:
+        """For single numbers, each of the kind that the shaders have at its place."""
+        codes, offsets, end = "<", [], 0
+        for given in types:
+            if (member := _member_after(self.members, end)) is None or member.offset != align(end, member.size):
+                return None
+            dtype = dtype_of_member(member)
+            if given is not (float if dtype.kind == "f" else int) and not issubclass(given, dtype.type):
+                return None
+            codes += "x" * (member.offset - end) + struct_code(dtype)
+            offsets.append(member.offset)
+            end = member.offset + member.size
+        return struct.Struct(codes), offsets
 
 
-def _as_member(value: Any, members: Mapping[int, Member], end: int) -> Array:
+def struct_code(number: Dtype) -> str:
+    return number.char.replace("l", "q").replace("L", "Q")
+
+
+def _parts(value: Any) -> list[Any]:
+    array = np.asarray(value)
+    if isinstance(value, bytes | bytearray | memoryview) or array.dtype.kind not in "biuf":
+        return [value]
+    return list(array.ravel() if isinstance(value, np.ndarray | np.generic) else np.array(value, object).ravel())
+
+
+def _member_after(members: Mapping[int, Member], end: int) -> Member | None:
+    return next((found for size in (1, 2, 4, 8) if (found := members.get(align(end, size)))), None)
+
+
+def _as_member(value: Any, member: Member | None) -> Array:
     """Between integers the bits count, as for an address in a `uvec2`, if the sizes agree."""
-    member = next((found for size in (1, 2, 4, 8) if (found := members.get(align(end, size)))), None)
     if member is None or not isinstance(value, int | float | np.number):
         return as_array(value)
     if member.number != "float" and isinstance(value, int | np.integer):

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from syncproof.authoring.data.glsl import BYTE, Dtype
-from syncproof.authoring.data.numbers import as_array, converted, raw_bytes
+from syncproof.authoring.data.numbers import Array, as_array, converted, raw_bytes
 from syncproof_model.documents import InvalidInput, Resource
 from syncproof_model.tables.registry import FORMATS
 
@@ -70,6 +70,8 @@ def contents(data: Any, shape: tuple[int, ...], dtype: Dtype, what: str, format:
         if format and dtype.base.kind != "f" and texel_number(format, FORMATS[format].aspects[:1]) == "float":
             _require_no_fractions(np.asarray(data), format, what)
         array = converted(data, dtype.base, what)
+        if format and "DEPTH" in FORMATS[format].aspects and dtype.itemsize == 4:
+            _require_depths(array, what)
         if array.shape != full_shape and array.squeeze().shape != tuple(side for side in full_shape if side != 1):
             raise InvalidInput(f"{what} has the shape {full_shape}, and the data has {array.shape}")
     return raw_bytes(array)
@@ -77,6 +79,12 @@ def contents(data: Any, shape: tuple[int, ...], dtype: Dtype, what: str, format:
 
 def _is_list(data: Any, length: int) -> bool:
     return isinstance(data, list | tuple) and len(data) == length
+
+
+def _require_depths(array: Array, what: str) -> None:
+    most = 1 if array.dtype.kind == "f" else 2**24 - 1
+    if array.size and not 0 <= array.min() <= array.max() <= most:
+        raise InvalidInput(f"{what} holds depths from 0 to {most}, and the data does not fit that")
 
 
 def _require_no_fractions(data: Any, format: str, what: str) -> None:

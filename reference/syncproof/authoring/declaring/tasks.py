@@ -9,7 +9,7 @@ import msgspec
 
 from syncproof.authoring.commands.interface import Callback
 from syncproof.authoring.declaring.catalogue import Catalogue
-from syncproof.authoring.errors import in_task
+from syncproof.authoring.errors import TaskError, in_task
 from syncproof.authoring.shaders.heads import Head
 from syncproof.authoring.uses.access import NOTHING, Access
 from syncproof.authoring.uses.attachments import Attachment, ResourceSet
@@ -29,7 +29,7 @@ DEFAULT_STAGES: dict[Kind, Access] = {
     "host": Access.HOST,
     "general": NOTHING,
 }
-_NO_OBSERVERS = Callbacks()
+NO_OBSERVERS = Callbacks()
 
 
 class Stage:
@@ -94,7 +94,7 @@ class Task(Stage):
         self.attachments: list[Attachment] = []
         self.sets: list[ResourceSet] = []
         self.callback: Callback | None = None
-        self.observers = _NO_OBSERVERS
+        self.observers = NO_OBSERVERS
         self.generations: list[Generations[Any]] = []
         if head is not None:
             with in_task(name):
@@ -166,15 +166,11 @@ class Task(Stage):
 
     def when(self, keyword: str) -> Self:
         """Run only in frames whose `execute` is given this keyword as true. The plan stays the same."""
-        self._graph.require_open()
-        self.switches.append((keyword, True))
-        return self
+        return self._switched(keyword, True)
 
     def unless(self, keyword: str) -> Self:
         """Run only in frames whose `execute` is given this keyword as false."""
-        self._graph.require_open()
-        self.switches.append((keyword, False))
-        return self
+        return self._switched(keyword, False)
 
     def reusable(self) -> Self:
         """Its commands depend on nothing but its attachments, so frames reuse them without calling its callback."""
@@ -208,6 +204,15 @@ class Task(Stage):
 
     def before_submit(self, callback: Callable[[Extras], object]) -> Self:
         return self._observed(before_submit=callback)
+
+    def _switched(self, keyword: str, runs_if: bool) -> Self:
+        self._graph.require_open()
+        if not isinstance(keyword, str) or keyword == "after":
+            raise TaskError(
+                self.name, f"a switch is the name of a keyword for `execute`, and {keyword!r:.60} cannot be"
+            )
+        self.switches.append((keyword, runs_if))
+        return self
 
     def _observed(self, **callbacks: Any) -> Self:
         self._graph.require_open()

@@ -35,6 +35,24 @@ class LastUse(NamedTuple):
     tokens: tuple[Token, ...] = ()
 
 
+class Reference(np.uint64):
+    """An address or an image's id. It remembers what it refers to, so that pushing it can be checked."""
+
+    owner: "Object"
+    view: Any = None
+    grants: object = None
+    """The view that it was resolved for, and that task's declaration; unless no graph tracks the object."""
+
+    fits: object = None
+    """The pipeline and the offset at which it was last found to keep to that declaration."""
+
+    @classmethod
+    def to(cls, owner: "Object", number: int) -> "Reference":
+        made = cls(number)
+        made.owner = owner
+        return made
+
+
 class Buffer(resources.Buffer):
     """An array of `shape` and `dtype`, which takes `nbytes`. `size` is that in whole words, as a clear needs."""
 
@@ -61,15 +79,12 @@ class Buffer(resources.Buffer):
     def address(self) -> np.uint64:
         """For static data that no graph tracks. In a task, `task.address(view)` checks the declaration."""
         self.require_usable(self._context)
-        return np.uint64(self.start)
+        return Reference.to(self, self.start)
 
     @functools.cached_property
     def start(self) -> int:
         """Its address, for the library, which knows that it exists."""
         return self.device_address
-
-    def label(self, name: str) -> None:
-        self.device.label(self.handle, name)
 
     def require_usable(self, context: Context) -> None:
         context.require(self, f"the buffer {self.name!r}")
@@ -187,17 +202,14 @@ class Image(resources.Image):
         view = self.view(aspects=self.aspects[:1], view_type=view_type)
         return self.id_of("SAMPLED_IMAGE", view, RESTING_LAYOUT, sampler)
 
-    def label(self, name: str) -> None:
-        self.device.label(self.handle, name)
-
     def require_usable(self, context: Context) -> None:
         context.require(self, f"the image {self.name!r}")
 
-    def id_of(self, table: Table, view: Handle, layout: str, sampler: Sampler | None = None) -> np.uint64:
+    def id_of(self, table: Table, view: Handle, layout: str, sampler: Sampler | None = None) -> Reference:
         with self._lock:
             if (table, view, layout) not in self._entries:
                 self._entries[table, view, layout] = self._tables.add_image(table, view, layout)
-            return np.uint64(self._entries[table, view, layout] | (sampler.index if sampler else 0) << 32)
+            return Reference.to(self, self._entries[table, view, layout] | (sampler.index if sampler else 0) << 32)
 
     def destroy(self) -> None:
         while self._entries:

@@ -1,13 +1,14 @@
 """Which tasks find something written in the transient resources that they use."""
 
-from collections.abc import Container, Iterable, Sequence
+import itertools
+from collections.abc import Container, Sequence
 
 from syncproof.authoring.errors import TaskError
 from syncproof.authoring.lowering.document import Lowered
 from syncproof.authoring.uses.access import Access, needs_contents
 from syncproof.authoring.uses.views import TaskResource, View
 from syncproof_model.documents.intervals import Line, Piece
-from syncproof_model.documents.ranges import cell_count
+from syncproof_model.documents.ranges import cell_count, common_spans
 
 _FLEETING = ("transient", "swapchain")
 _DRAWN = Access.COLOR_ATTACHMENT | Access.DEPTH_ATTACHMENT
@@ -32,8 +33,10 @@ class _Written:
                 self._partly[view.resource].paint(_Stretch(*span, True))
 
     def meets(self, view: View) -> bool:
+        if view.resource in self._whole:
+            return True
         line = self._partly.get(view.resource)
-        return view.resource in self._whole or bool(line and any(it.written for it in line.overlapping(view.spans)))
+        return bool(line and any(stretch.written for stretch in line.overlapping(view.spans)))
 
 
 def blank_attachments(tasks: Sequence[Lowered], off: Container[str] = ()) -> set[tuple[str, View]]:
@@ -47,7 +50,7 @@ def blank_attachments(tasks: Sequence[Lowered], off: Container[str] = ()) -> set
         if Access.WRITE in access and not needs_contents(access):
             written.add(view)
     for task in running:
-        uses = list(_fleeting(task))
+        uses = _fleeting(task)
         for view, access in uses:
             if Access.WRITE in access and not needs_contents(access) and not access & _DRAWN:
                 written.add(view)
@@ -61,6 +64,10 @@ def blank_attachments(tasks: Sequence[Lowered], off: Container[str] = ()) -> set
         for view, access in uses:
             if access & _DRAWN and Access.WRITE in access:
                 written.add(view)
+    for task in tasks:
+        for view in task.written if task.name in off else ():
+            if view.resource.document.lifetime == "swapchain" and not written.meets(view):
+                raise TaskError(task.name, f"it is switched off, and no other task writes {view}, which is presented")
     return blank
 
 
@@ -72,22 +79,44 @@ def require_lasting_results(tasks: Sequence[Lowered]) -> None:
     again = [task for task in tasks if not task.document.once]
     used = {view.resource for task in again for (view, _, _), _ in task.attachments if view}
     rewritten = {view.resource for task in again for view in task.written}
+    unrefreshed = used - rewritten
     copies = {(view.resource, view.is_previous) for _, view in once}
     for task, view in once:
         lifetime = view.resource.document.lifetime
-        if view.resource in rewritten or view.kind == "domain":
-            continue
-        if lifetime == "transient" and view.resource in used:
+        if lifetime == "transient" and view.kind != "domain" and view.resource in unrefreshed:
             raise TaskError(task, f"it runs once, and later frames need {view.name!r}: make that persistent")
-        if lifetime == "double_buffered" and (view.resource, not view.is_previous) not in copies:
+        is_half = lifetime == "double_buffered" and (view.resource, not view.is_previous) not in copies
+        if is_half and not (view.resource in rewritten and _is_passed_on(view, task, tasks)):
             advice = "write `.previous` too, or make it persistent"
-            raise TaskError(task, f"it runs once, so only every other frame would find it in {view.name!r}: {advice}")
+            raise TaskError(
+                task, f"it runs once, so at most every other frame would find it in {view.name!r}: {advice}"
+            )
 
 
-def _fleeting(task: Lowered) -> Iterable[tuple[View, Access]]:
-    for (view, access, _), _ in task.attachments:
-        if view and view.resource.document.lifetime in _FLEETING and view.kind != "domain":
-            yield view, access
+def _is_passed_on(view: View, writer: str, tasks: Sequence[Lowered]) -> bool:
+    """Whether what `writer` leaves in one copy can reach the other: it must be read before it is written over."""
+    after = list(itertools.dropwhile(lambda task: task.name != writer, tasks))[1:]
+    uses = [(it, access) for task in tasks for (it, access, _), _ in task.attachments if it and not task.zeroes]
+    if not any(other.resource is view.resource and other.is_previous for other, _ in uses):
+        return False
+    for task in after:
+        same = [
+            access
+            for (other, access, _), _ in task.attachments
+            if other and (other.resource, other.is_previous) == (view.resource, view.is_previous)
+            if common_spans(other.spans, view.spans)
+        ]
+        if same:
+            return any(access & (Access.READ | Access.SAMPLE) and Access.DISCARD not in access for access in same)
+    return True
+
+
+def _fleeting(task: Lowered) -> list[tuple[View, Access]]:
+    return [
+        (view, access)
+        for (view, access, _), _ in task.attachments
+        if view and (entry := view.resource.document).lifetime in _FLEETING and entry.kind != "domain"
+    ]
 
 
 def _unwritten(view: View, some_are_off: bool) -> str:

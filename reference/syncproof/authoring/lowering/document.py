@@ -4,6 +4,8 @@ A transient image takes the best layout for each task. Any other stays in the re
 state wherever a frame may fail.
 """
 
+import dataclasses
+import functools
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import combinations
@@ -11,6 +13,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from syncproof.authoring.commands.arrays import Readback, Upload
 from syncproof.authoring.commands.interface import Callback
 from syncproof.authoring.declaring.catalogue import Catalogue, free_name
 from syncproof.authoring.declaring.tasks import DEFAULT_STAGES, Task
@@ -21,11 +24,13 @@ from syncproof.authoring.shaders.heads import Head
 from syncproof.authoring.uses.access import Access, best_layout, capabilities, vulkan_accesses
 from syncproof.authoring.uses.attachments import Attachment, Placed
 from syncproof.authoring.uses.views import TaskResource, View
-from syncproof.runtime import Callbacks, Generations
+from syncproof.runtime import Callbacks, Generations, Token
 from syncproof_model import documents
 from syncproof_model.documents import Capability, Graph, Use, Version
+from syncproof_model.documents.graph import ResourceKind
 from syncproof_model.documents.ranges import common_spans
 from syncproof_model.tables.accesses import is_write
+from syncproof_model.tables.names import Mask
 
 
 class Lowered(NamedTuple):
@@ -144,7 +149,7 @@ def _lower_task(
         attachments,
         pinned | needs | {"transfer"},
         task.callback,
-        task.observers,
+        _observers(task, graph.staging.get(task.name)),
         task.generations,
         task.head,
         task.switches,
@@ -152,6 +157,20 @@ def _lower_task(
         on_host,
         task.name in graph.zeroing,
     )
+
+
+def _observers(task: Task, staged: Upload | Readback | None) -> Callbacks:
+    """A readback, and an upload that runs once, hear of their task's acceptance before its user's observer does."""
+    if staged is None or (isinstance(staged, Upload) and not task.document.once):
+        return task.observers
+    own, users = staged.finish if isinstance(staged, Upload) else staged.accepted, task.observers.accepted
+
+    def accepted(token: Token) -> None:
+        own(token)
+        if users:
+            users(token)
+
+    return dataclasses.replace(task.observers, accepted=accepted)
 
 
 def _needs(task: Task, attachments: Sequence[Attachment]) -> set[Capability]:
@@ -171,6 +190,8 @@ def _needs(task: Task, attachments: Sequence[Attachment]) -> set[Capability]:
 
 def _with_layouts(declared: Sequence[Attachment], shared: Container[TaskResource]) -> list[Placed]:
     """No barrier runs inside a task, so where attachments of one image overlap and disagree, all settle on GENERAL."""
+    if all(view and view.kind == "buffer" for view, _, _ in declared):
+        return [(attachment, None) for attachment in declared]
     attachments = [*declared]
     for attachment in declared:
         if attachment.view and Access.WRITE not in attachment.access:
@@ -203,15 +224,36 @@ def _uses(attachments: Iterable[Placed], switched: bool) -> tuple[Use, ...]:
     One that may be switched off discards nothing. The plan then keeps the contents for whoever comes next, and stays
     right without the task, since all its barriers and waits remain.
     """
-    uses = []
+    uses: list[Use] = []
     for (view, access, _), layout in attachments:
         if view is None:
             continue
-        discards, concurrent = Access.DISCARD in access and not switched, Access.CONCURRENT in access
-        partial = Access.WRITE in access and not (discards or concurrent)
-        region = view.region
-        parts: Any = {"bytes": region.bytes, "mips": region.mips, "layers": region.layers, "aspects": region.aspects}
-        for stage, made in vulkan_accesses(access, view.resource.document.kind):
-            named = tuple(filter(is_write, made)) if discards else made
-            uses.append(Use(view.name, stage, named, layout, concurrent, partial, view.is_previous, **parts))
+        part, entry = view.region, view.resource.document
+        uses += [
+            Use(
+                entry.id,
+                stage,
+                made,
+                layout,
+                concurrent,
+                partial,
+                view.is_previous,
+                bytes=part.bytes,
+                mips=part.mips,
+                layers=part.layers,
+                aspects=part.aspects,
+            )
+            for stage, made, concurrent, partial in _forms(access, entry.kind, switched)
+        ]
     return tuple(dict.fromkeys(uses))
+
+
+@functools.cache
+def _forms(access: Access, kind: ResourceKind, switched: bool) -> list[tuple[str, Mask, bool, bool]]:
+    """For each use that an access becomes: its stage and accesses, and whether it is concurrent or partial."""
+    discards, concurrent = Access.DISCARD in access and not switched, Access.CONCURRENT in access
+    partial = Access.WRITE in access and not (discards or concurrent)
+    return [
+        (stage, tuple(filter(is_write, made)) if discards else made, concurrent, partial)
+        for stage, made in vulkan_accesses(access, kind)
+    ]

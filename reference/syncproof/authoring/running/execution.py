@@ -149,9 +149,9 @@ class Execution:
         self._require_usable()
         states = [FrameState(self._context, frame, self.objects(frame), self._ring) for frame in (0, 1)]
         for task in self._tasks:
-            task.blobs, task.blob = {}, None
-            for state in states:
-                if task.head and task.blob is None and all(resource in state.objects for resource in task.shown):
+            task.blobs, task.blob, task.addresses, task.ids = {}, None, {}, {}
+            for state in states if task.head else ():
+                if task.blob is None and all(map(state.objects.__contains__, task.shown)):
                     with in_task(task.name):
                         Resolver(task, state, None).filled_blob()
 

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from syncproof.authoring.commands.interface import TaskInterface
+from syncproof.authoring.commands.recorder import CommandRecorder
 from syncproof.authoring.declaring.options import GraphOptions
+from syncproof.authoring.declaring.tasks import NO_OBSERVERS
 from syncproof.authoring.errors import in_task
 from syncproof.authoring.lowering.document import Lowered
 from syncproof.authoring.uses.resolver import FrameState, Prepared
@@ -16,13 +18,16 @@ def prepare(task: Lowered, index: int, options: GraphOptions) -> Prepared:
     """`pre_task` and `post_task` are called in every frame, so with them nothing is reused."""
     reusable = task.reusable and not (options.pre_task or options.post_task)
     shown = [view.resource for view in task.head.shown().values()] if task.head else []
-    return Prepared(task.name, index, task.head, task.attachments, task.capabilities, reusable, shown)
+    has_nulls = bool(task.head and not all(task.head.views.values()))
+    return Prepared(task.name, index, task.head, task.attachments, task.capabilities, reusable, shown, has_nulls)
 
 
 def callbacks_of(task: Lowered, prepared: Prepared, options: GraphOptions, off: set[str]) -> Callbacks:
     """`off` has the tasks that are switched off in the frame being executed, whose observers hear nothing."""
     observers = retiring(task.observers, task.generations) if task.generations else task.observers
     before, after, pin = options.pre_task, options.post_task, observers.record
+    if observers is NO_OBSERVERS and not (before or after or task.on_host):
+        return Callbacks(_recording(prepared, task.callback), reusable=prepared.reusable)
 
     def surrounded(interface: TaskInterface) -> None:
         if pin:
@@ -56,11 +61,11 @@ def _recording(prepared: Prepared, callback: Callable[[TaskInterface], object]) 
         for label in begins:
             vk.vkCmdBeginDebugUtilsLabelEXT(commands.handle, label)
         if name not in frame.skipped:
-            task = TaskInterface(prepared, frame, lease)
+            recorder = CommandRecorder(prepared, frame, lease, vk)
             try:
-                callback(task)
-                if task.recorder.unentered:
-                    task.recorder.require_entered()
+                callback(TaskInterface(prepared, frame, lease, recorder))
+                if recorder.unentered:
+                    recorder.require_entered()
             except BaseException:
                 with in_task(name):
                     raise

@@ -2,14 +2,14 @@
 
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from syncproof.authoring.data import glsl
 from syncproof.authoring.data.glsl import BYTE, Language
-from syncproof.authoring.data.numbers import converted
+from syncproof.authoring.data.numbers import converted, struct_code
 from syncproof.authoring.device.objects import Sampler
 from syncproof.authoring.uses.access import MODES, SHADERS, Access
 from syncproof.authoring.uses.resolver import Resolver
@@ -82,18 +82,22 @@ class Pointer(Slot):
         if not self._suits(view):
             held = np.dtype((view.resource.dtype, view.resource.shape[1:]))
             raise InvalidInput(f"{self.name} points to {self._element_name}, and {view} holds {held}")
-        info = task.addressed(view)
-        address = info.buffer.start + info.offset
+        if view.kind == "buffer" and not view.region.bytes:  # the usual case, which needs no look-up
+            buffer: Any = task.state.objects[view.resource][view.is_previous]
+            address, size = buffer.start, buffer.nbytes
+        else:
+            info = task.addressed(view)
+            address, size = info.buffer.start + info.offset, info.size
         if address % self.element.base.alignment:
             raise InvalidInput(f"{view} does not start at a multiple of {self.element.base.alignment} bytes")
-        if info.size < self.element.itemsize:
-            raise InvalidInput(f"{self.name} points to {self._element_name}, and {view} has only {info.size} bytes")
-        return address.to_bytes(8, "little")
+        if size < self.element.itemsize:
+            raise InvalidInput(f"{self.name} points to {self._element_name}, and {view} has only {size} bytes")
+        return int.to_bytes(address, 8, "little")
 
     def _suits(self, view: View) -> bool:
         """The same numbers, grouped so that no element straddles the buffer's own. Bytes take any type."""
         held, shape, size = view.resource.dtype, view.resource.shape, self.element.itemsize
-        if held == BYTE:
+        if held == BYTE or (held is self.element and len(shape) == 1):
             return True
         group = held.itemsize * (shape[-1] if len(shape) > 1 and not held.shape else 1)
         return held.base == self.element.base and not (group % size and size % group)
@@ -167,7 +171,9 @@ class Constant:
     def __init__(self, type: glsl.Type) -> None:
         self.dtype = glsl.dtype_of(type)
         glsl.type_name(self.dtype)
-        self._plain = {"f": float, "i": int, "u": int}.get(self.dtype.kind)
+        self.plain = {"f": float, "i": int, "u": int}.get(self.dtype.kind)
+        """The Python type that needs no conversion."""
+        self.pack_into = struct.Struct("<" + (struct_code(self.dtype) if self.plain else "")).pack_into
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -176,11 +182,6 @@ class Constant:
         return f"{glsl.type_name(self.dtype, language)} {self.name}", glsl.definitions(self.dtype, language)
 
     def value(self, given: Any) -> bytes:
-        if type(given) is self._plain:
-            try:  # many times as fast as NumPy, which has the better words for what does not fit
-                return struct.pack("<" + self.dtype.char.replace("l", "q").replace("L", "Q"), given)
-            except (struct.error, OverflowError):
-                pass
         array = converted(given, self.dtype.base, f"the constant {self.name}")
         if array.shape != self.dtype.shape:
             shapes = f"has the shape {self.dtype.shape}, and the value has {array.shape}"
@@ -237,15 +238,25 @@ class Head:
     def fill(self, task: Resolver) -> bytes:
         """The blob with every attachment in place, and the constants zero."""
         blob = bytearray(self.dtype.itemsize)
-        for name, view in self.shown().items():
-            blob[self._places[name]] = self.slots[name].value(task, view)
+        for name, view in self.views.items():
+            if view and name in self._places:
+                blob[self._places[name]] = self.slots[name].value(task, view)
         return bytes(blob)
 
-    def with_constants(self, blob: bytes, values: Mapping[str, Any]) -> bytes:
-        _require_names(type(self), values, self.constants, "constant")
+    def with_constants(self, blob: bytes, values: Mapping[str, Any], check: Callable[[Any], Any]) -> bytes:
+        """`check` sees each value that is not a plain number, and returns what stands for it."""
+        if values.keys() != self.constants.keys():
+            _require_names(type(self), values, self.constants, "constant")
         filled = bytearray(blob)
         for name, value in values.items():
-            filled[self._places[name]] = self.constants[name].value(value)
+            constant, place = self.constants[name], self._places[name]
+            if type(value) is constant.plain:
+                try:  # many times as fast as NumPy, which has the better words for what does not fit
+                    constant.pack_into(filled, place.start, value)
+                    continue
+                except (struct.error, OverflowError):
+                    pass
+            filled[place] = constant.value(check(value))
         return bytes(filled)
 
 

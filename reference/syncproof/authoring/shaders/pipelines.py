@@ -2,25 +2,30 @@
 
 import dataclasses
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from syncproof.authoring.data.numbers import Packer
+from syncproof.authoring.data.texels import texel_number
 from syncproof.authoring.device.context import Context
 from syncproof.authoring.errors import enumerant
 from syncproof.authoring.shaders import spirv
 from syncproof.authoring.shaders.heads import Head
 from syncproof.authoring.shaders.sources import Defines, Shader, Slang, to_spirv
 from syncproof.authoring.shaders.spirv import SlotUse, Specialization
+from syncproof.authoring.uses.access import Access
 from syncproof.authoring.uses.resolver import Resolver
 from syncproof.authoring.uses.views import View
 from syncproof.vulkan import pipelines, raytracing
 from syncproof.vulkan.api import Handle, ffi, lib
 from syncproof.vulkan.pipelines import Blend, Code, DepthBias, Raster, Stencil
 from syncproof_model.documents import InvalidInput
-from syncproof_model.spirv import Member, Module
+from syncproof_model.spirv import Module, PushedUse
+from syncproof_model.tables.registry import FORMATS
 
+_FIRST_PAGE = 4096  # which no system maps, so a smaller number is no address
 _ALWAYS_RUN = ("comp", "vert", "frag", "rgen")
 """A ray may never reach the other stages."""
 
@@ -50,13 +55,20 @@ class Pipeline:
                 "Use ImageIndex for ImageId, or move constants into `task.allocate`."
             )
         self.head, self._context, self._sources = head, context, sources
-        self.members: dict[int, Member] = {}
-        """The shaders' push constants, by offset."""
+        self.packer = Packer()
+        self.least_pushed = 0
+        """Fewer bytes would leave a shader reading what some other task has pushed."""
         self.followed: set[int] = set()
-        """The offsets of the addresses that every invocation of some shader follows."""
-        self.takes_blob_alone = bool(head and not head.constants and head.dtype.itemsize)
-        """Whether there is nothing to add to a task's blob. Slots alone fill whole words."""
+        """The offsets of the addresses that every invocation of some shader follows, except a head's slots."""
+        self.untested: set[int] = set()
+        """Those that some shader may follow, and never compares with null."""
+        self.takes_blob_as_it_is = False
+        """Whether it has a head whose blob fills whole words, and has no address among its constants to check."""
         self._uses: list[SlotUse] = []
+        self._numbers: list[slice] = []
+        """Where the shaders read push constants that are too small for an address."""
+        self.locations: dict[str, dict[int, str]] = {}
+        """The kinds of number that the vertex shader takes and the fragment shader gives, by stage."""
 
     def require_fit(self, task: Resolver) -> None:
         """The task must have the pipeline's head, and its attachments must allow what the shaders do with the slots."""
@@ -70,20 +82,35 @@ class Pipeline:
             if (view := own.views[found.slot]) is not None:
                 for wanted in found.wanted:
                     task.access_to(view, wanted, f"let a shader use push.{found.slot} for")
-            elif found.use.always and not (found.use.image and "nullDescriptor" in self._context.device.features):
+            elif (found.use.always or (found.use.untested and not head.constants)) and not (
+                found.use.image and "nullDescriptor" in self._context.device.features
+            ):
                 raise InvalidInput(f"its {found.slot} is None, and a shader uses push.{found.slot} without a test")
         for slot, view in own.shown().items():
             if view.kind == "image":
-                self._require_image_type(slot, own.slots[slot].seen(view))
+                uses = [found.use for found in self._uses if found.slot == slot]
+                _require_image_type(f"push.{slot}", uses, own.slots[slot].seen(view))
 
-    def _require_image_type(self, slot: str, view: View) -> None:
-        """A shader may choose among types as it runs, so it is wrong only if no use fits, or one that always runs."""
-        uses = [found.use for found in self._uses if found.slot == slot]
-        uses = [use for use in uses if use.mode != "query"] or uses
-        misfits = [(use, spirv.misfit(use.image, use.mode, view)) for use in uses if use.image]
-        for use, misfit in misfits:
-            if misfit and (use.always or all(other for _, other in misfits)):
-                raise InvalidInput(f"a shader takes push.{slot} for {misfit}")
+    def require_addresses(self, data: bytes) -> None:
+        """A number that is zero may be the flag or count that keeps a shader from a pointer which it never tests."""
+        for offset in (*self.followed, *self.untested):
+            if offset >= len(data) or (address := int.from_bytes(data[offset : offset + 8], "little")) >= _FIRST_PAGE:
+                continue
+            if offset in self.followed or address or all(any(data[place]) for place in self._numbers):
+                what = f"{address} as the address" if address else "a null address"
+                name = getattr(self.packer.members.get(offset), "name", f"byte {offset}")
+                raise InvalidInput(f"it pushes {what} at {name}, which a shader follows without a test")
+
+    def require_pushed_fit(self, task: Resolver, offset: int, view: View) -> None:
+        """Without a head: the task has pushed this view's address or id here. It may lead to other parts as well."""
+        here = [found for found in self._uses if offset <= found.use.span[0] < offset + 8]
+        declared = [access for (it, access, _), _ in task.prepared.attachments if it and it.resource is view.resource]
+        for _, stages, use in here:
+            modes = Access.WRITE if use.mode in ("write", "atomic") else Access.READ_WRITE | Access.SAMPLE
+            if not any(access & stages and access & modes for access in declared):
+                task.access_to(view, stages | modes, "let a shader use")
+        if view.kind == "image":
+            _require_image_type(f"the id at byte {offset}", [found.use for found in here], view)
 
     def _load(self, shaders: Sequence[tuple[Shader, str]]) -> list[Code]:
         head, defines, given = self._sources
@@ -93,16 +120,36 @@ class Pipeline:
             entry = spirv.entry_of(module, stage, shader.entry if isinstance(shader, Slang) else None)
             spirv.require_layout(module, stage, self._context)
             values, known = spirv.specialized(module, given)
-            members, uses = module.push_constants(values), module.pushed_uses(entry, spirv.STAGES[stage][0], values)
+            name, stages = spirv.STAGES[stage]
+            spirv.require_indexed_tables(module, entry, stage, values)
+            members, uses = module.push_constants(values), module.pushed_uses(entry, name, values)
             if stage not in _ALWAYS_RUN:
-                uses = {replace(use, always=False) for use in uses}
+                uses = {replace(use, always=False, untested=False) for use in uses}
+            reads = module.pushed_reads(entry, name, values)
+            self._numbers += [
+                slice(it.offset, it.offset + it.size)
+                for it in members
+                if it.size < 8 and any(start <= it.offset < (end or 0) for start, end in reads)
+                if "sp_padding" not in it.name
+            ]
             if head:
                 spirv.require_same_layout(head, members, stage)
                 self._uses += spirv.slot_uses(head, stage, uses)
-            self.members |= {member.offset: member for member in members}
-            self.followed |= {it.span[0] for it in uses if it.always and not it.image and it.span[1] == it.span[0] + 8}
+            else:
+                self._uses += [
+                    SlotUse("", stages, use) for use in uses if use.span[1] and use.span[1] <= use.span[0] + 8
+                ]
+                self.least_pushed = max([self.least_pushed, *(start + 1 for start, _ in reads)])
+            self.packer.members |= {member.offset: member for member in members}
+            addresses = [use for use in uses if not use.image and use.span[1] == use.span[0] + 8]
+            slots = {found.use.span[0] for found in self._uses if found.slot}
+            self.followed |= {use.span[0] for use in addresses if use.always} - slots
+            self.untested |= {use.span[0] for use in addresses if use.untested and not use.always}
+            self.locations[stage] = dict(module.locations(entry, name, outputs=stage == "frag"))
             unknown -= known
             codes.append(Code(code, entry, values))
+        size = head.dtype.itemsize if head else 0
+        self.takes_blob_as_it_is = bool(size and not size % 4 and not self.followed)
         if unknown:
             raise InvalidInput(f"no shader has a specialization constant {min(map(repr, unknown))}")
         return codes
@@ -110,6 +157,15 @@ class Pipeline:
     def _own(self, handle: Handle) -> None:
         device, self.handle = self._context.device, handle
         self._context.own(self, lambda: device.destroy(handle))
+
+
+def _require_image_type(what: str, uses: Sequence[PushedUse], view: View) -> None:
+    """A shader may choose among types as it runs, so it is wrong only if no use fits, or one that always runs."""
+    uses = [use for use in uses if use.mode != "query"] or uses
+    misfits = [(use, spirv.misfit(use.image, use.mode, view)) for use in uses if use.image]
+    for use, misfit in misfits:
+        if misfit and (use.always or all(other for _, other in misfits)):
+            raise InvalidInput(f"a shader takes {what} for {misfit}")
 
 
 class ComputePipeline(Pipeline):
@@ -156,6 +212,10 @@ class RasterPipeline(Pipeline):
         _require_known_names(self.state)
         self._stated = {name: state[name] for name in Formats._fields if name in state}
         codes = self._load([(vertex, "vert"), *([] if fragment is None else [(fragment, "frag")])])
+        _require_attributes(self.state, self.locations["vert"])
+        self.vertex_size = max(
+            (it.offset + FORMATS[it.format].block_bytes for it in self.state.vertex_attributes), default=0
+        )
         self._shaders = dict(zip(("VERTEX", "FRAGMENT"), codes, strict=False))
         self._variants: dict[Formats, Handle] = {}
         device, variants = context.device, self._variants
@@ -179,8 +239,24 @@ class RasterPipeline(Pipeline):
             raise InvalidInput(
                 f"the pipeline blends {len(state.blends)} targets, and the rendering has {len(formats[0])}"
             )
+        for location, number in self.locations.get("frag", {}).items() if state.color_write else ():
+            format = (*formats.color_formats[location:], "UNDEFINED")[0]
+            if format != "UNDEFINED" and number != texel_number(format, ("COLOR",)):
+                raise InvalidInput(
+                    f"the fragment shader's output {location} is of {number}, and its target is {format}"
+                )
         if state.stencil and not formats.stencil_format:
             raise InvalidInput("the pipeline has a stencil test, and the rendering no stencil")
+
+
+def _require_attributes(state: Raster, inputs: Mapping[int, str]) -> None:
+    formats = dict(enumerate(attribute.format for attribute in state.vertex_attributes))
+    for location, number in inputs.items():
+        if location not in formats or number != texel_number(formats[location], ("COLOR",)):
+            given = formats.get(location, "nothing")
+            raise InvalidInput(
+                f"the vertex shader's input {location} is of {number}, and `vertex_attributes` has {given}"
+            )
 
 
 def _require_known_names(state: Raster) -> None:
@@ -194,6 +270,8 @@ def _require_known_names(state: Raster) -> None:
         raise InvalidInput("`stencil` is a Stencil, or a pair for front and back faces")
     if any(n not in range(256) for it in state.stencils for n in (it.reference, it.compare_mask, it.write_mask)):
         raise InvalidInput("a stencil's reference and masks are from 0 to 255")
+    if state.topology == "PATCH_LIST":
+        raise InvalidInput("patches need tessellation shaders, which a raster pipeline does not have")
     for kind, name in [
         ("PRIMITIVE_TOPOLOGY", state.topology),
         ("CULL_MODE", state.cull),
@@ -206,6 +284,8 @@ def _require_known_names(state: Raster) -> None:
         *(("FORMAT", attribute.format) for attribute in state.vertex_attributes),
     ]:
         enumerant(kind, name)
+    if unknown := {attribute.format for attribute in state.vertex_attributes} - FORMATS.keys():
+        raise InvalidInput(f"{min(unknown)!r} is not the format of a vertex attribute")
 
 
 class HitGroup(NamedTuple):

@@ -12,7 +12,7 @@ from syncproof.authoring.uses.access import Access
 from syncproof.authoring.uses.views import View
 from syncproof.vulkan.bindless import CAPACITY
 from syncproof_model.documents import InvalidInput
-from syncproof_model.spirv import ImageType, Member, Module, PushedUse
+from syncproof_model.spirv import Binding, ImageType, Member, Module, PushedUse
 
 Specialization: TypeAlias = Mapping[Any, Any] | None
 """The values of specialization constants, by name or by id."""
@@ -85,17 +85,31 @@ def specialized(module: Module, given: Specialization) -> tuple[dict[int, bytes]
 
 def require_layout(module: Module, stage: str, context: Context) -> None:
     """Every pipeline has the library's one layout. A driver may crash on a shader that needs another."""
-    for name, set, binding, kind in ((it.name, it.set, it.binding, it.kind) for it in module.bindings()):
-        if (set, kind) != (0, dict(enumerate(CAPACITY)).get(binding)):
-            raise InvalidInput(
-                f"the {stage} shader has a descriptor of its own, {name or kind} at set {set}, binding {binding}. "
-                "Reach buffers with a head's Pointer, and images with its ImageId."
-            )
+    for binding in module.bindings():
+        if (binding.set, binding.kind) != (0, dict(enumerate(CAPACITY)).get(binding.binding)):
+            raise _own_descriptor(stage, binding)
     if (size := max((it.offset + it.size for it in module.push_constants()), default=0)) > context.push_size:
         raise InvalidInput(
             f"the {stage} shader has {size} bytes of push constants, and this device {context.push_size}"
         )
     context.device.require(f"The {stage} shader", *(_FEATURES[it] for it in module.capabilities if it in _FEATURES))
+
+
+def require_indexed_tables(module: Module, entry: str, stage: str, values: Mapping[int, bytes]) -> None:
+    """An image of the shader's own, at a table's binding, would be that table's entry 0, which is no image."""
+    tables = [it for it in module.bindings() if it.kind != "SAMPLER"]
+    if own := [it for it in tables if not (it.name.startswith("sp_") or it.name.endswith("_table"))]:
+        for access in module.entry_point(entry, STAGES[stage][0], values).descriptors:
+            for binding in own:
+                if binding.binding == access.binding and any(part.elements == frozenset([0]) for part in access.parts):
+                    raise _own_descriptor(stage, binding)
+
+
+def _own_descriptor(stage: str, it: Binding) -> InvalidInput:
+    return InvalidInput(
+        f"the {stage} shader has a descriptor of its own, {it.name or it.kind} at set {it.set}, binding {it.binding}. "
+        "Reach buffers with a head's Pointer, and images with its ImageId."
+    )
 
 
 def slot_uses(head: type[Head], stage: str, uses: Iterable[PushedUse]) -> list[SlotUse]:

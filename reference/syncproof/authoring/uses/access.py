@@ -47,9 +47,7 @@ class Access(enum.Flag):
     __hash__ = object.__hash__
     if not TYPE_CHECKING:
         __and__, __or__ = functools.cache(enum.Flag.__and__), functools.cache(enum.Flag.__or__)
-
-        def __contains__(self, other):
-            return other._value_ & self._value_ == other._value_
+        __contains__ = functools.cache(enum.Flag.__contains__)
 
 
 READ, WRITE, READ_WRITE = Access.READ, Access.WRITE, Access.READ_WRITE
@@ -121,8 +119,8 @@ def _completed(access: Access, default_stage: Access) -> Access:
         raise InvalidInput("only a write can discard or be concurrent")
     if Access.DISCARD | Access.CONCURRENT in access:
         raise InvalidInput("a concurrent write cannot discard what the other writers leave")
-    if access & (_ATTACHMENTS | Access.HOST) and Access.WRITE in access:
-        access |= Access.READ  # loading, blending, the depth test and lending an array all read
+    if access & _ATTACHMENTS and Access.WRITE in access:
+        access |= Access.READ  # loading, blending and the depth test all read
     return access
 
 
@@ -130,6 +128,8 @@ def _completed(access: Access, default_stage: Access) -> Access:
 def vulkan_accesses(access: Access, kind: ResourceKind) -> tuple[tuple[str, Mask], ...]:
     """Each of Vulkan's stages in `access`, with the accesses that it makes there to a resource of this kind."""
     pairs: list[tuple[str, Mask]] = []
+    if Access.HOST in access:
+        access |= Access.READ  # lending an array reads
     for stage in access & ~MODES:
         names, read, write, _ = _STAGES[stage]
         sample = "SHADER_SAMPLED_READ" if stage in SHADERS and kind == "image" else None
@@ -156,8 +156,8 @@ def capabilities(access: Access) -> frozenset[Capability]:
 
 @functools.cache
 def needs_contents(access: Access) -> bool:
-    """Whether it surely reads what was there. An attachment may be cleared instead, and a lent array only filled."""
-    implied = access & (_ATTACHMENTS | Access.HOST) and Access.WRITE in access
+    """Whether it surely reads what was there. An attachment may be cleared instead."""
+    implied = access & _ATTACHMENTS and Access.WRITE in access
     return bool(access & (Access.READ | Access.SAMPLE)) and Access.DISCARD not in access and not implied
 
 

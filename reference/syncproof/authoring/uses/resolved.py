@@ -17,6 +17,8 @@ from syncproof.vulkan.api import Handle
 from syncproof_model.documents import InvalidInput, Region
 from syncproof_model.documents.ranges import common_spans, merge_spans
 
+ANSWERS_KEPT = 4096  # a task may slice its buffers differently in every frame
+
 Objects: TypeAlias = Mapping[TaskResource, tuple[Object, ...]]
 """The object behind each resource in one frame; for a double-buffered one, the current copy and then the previous."""
 
@@ -120,6 +122,8 @@ class Grants:
             if _allows(access, wanted):
                 return access, layout
         if (view, wanted) not in self._answers:
+            if len(self._answers) >= ANSWERS_KEPT:
+                self._answers.clear()
             self._answers[view, wanted] = self._find(view, wanted, action)
         return self._answers[view, wanted]
 

@@ -5,14 +5,23 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+import msgspec
 import numpy as np
 
 from syncproof.authoring.device.context import Context
-from syncproof.authoring.device.objects import RESTING_LAYOUT, AccelerationStructure, Buffer, Image, Object, Sampler
-from syncproof.authoring.device.staging import Ring
+from syncproof.authoring.device.objects import (
+    RESTING_LAYOUT,
+    AccelerationStructure,
+    Buffer,
+    Image,
+    Object,
+    Reference,
+    Sampler,
+)
+from syncproof.authoring.device.staging import Allocation, Ring
 from syncproof.authoring.uses.access import SHADERS, Access
 from syncproof.authoring.uses.attachments import Placed
-from syncproof.authoring.uses.resolved import Grants, Objects, ResourceInfo, info_of
+from syncproof.authoring.uses.resolved import ANSWERS_KEPT, Grants, Objects, ResourceInfo, info_of
 from syncproof.authoring.uses.views import TaskResource, View
 from syncproof.runtime import Recorder
 from syncproof.vulkan.api import NULL, Handle, Struct
@@ -50,8 +59,7 @@ class FrameState:
         return {thing for copies in self.objects.values() for thing in copies}
 
 
-@dataclass(eq=False)
-class Prepared:
+class Prepared(msgspec.Struct, eq=False, dict=True):
     """What a task keeps from frame to frame."""
 
     name: str
@@ -62,24 +70,34 @@ class Prepared:
     reusable: bool
     shown: Sequence[TaskResource]
     """Those that its blob depends on."""
-    blobs: dict[tuple[tuple[Object, ...], ...], bytes] = field(default_factory=dict)
+    has_nulls: bool
+    blobs: dict[tuple[tuple[Object, ...], ...], bytes] = {}
     blob: bytes | None = None
     """Its only blob, if those resources are the same objects in every frame."""
-    fitting: set[object] = field(default_factory=set)
+    addresses: dict[View, Reference] = {}
+    """The latest of each view."""
+    ids: dict[tuple[View, Table, Sampler | None], Reference] = {}
+    """The same for images."""
+    fitting: set[object] = set()
     """The pipelines that were found to keep to its declaration."""
 
-    def __post_init__(self) -> None:
-        self.grants = Grants(self.attachments)
+    @functools.cached_property
+    def grants(self) -> Grants:
+        return Grants(self.attachments)
 
 
-class Resolver:
+class Resolver(msgspec.Struct, eq=False, dict=True):
     """A null attachment gives zero. Anything that the task did not declare is refused.
 
     So is any use from another thread, or after the callback.
     """
 
-    def __init__(self, task: Prepared, frame: FrameState, lease: Recorder | None) -> None:
-        self.prepared, self.state, self._lease = task, frame, lease
+    prepared: Prepared
+    state: FrameState
+    _lease: Recorder | None
+
+    def __repr__(self) -> str:
+        return f"<the interface of task {self.prepared.name!r}>"
 
     @property
     def gpu(self) -> Any:
@@ -101,8 +119,17 @@ class Resolver:
         """The device address of a buffer view's first byte, or of an acceleration structure."""
         if view is None:
             return np.uint64(0)
+        self.check()
+        known = self.prepared.addresses.get(view) if type(view) is View else None
+        if known is not None and self._still_holds(known):
+            return known
         info = self.addressed(view)
-        return np.uint64(info.buffer.start + info.offset)
+        address = Reference.to(info.resource, info.buffer.start + info.offset)
+        if len(self.prepared.addresses) >= ANSWERS_KEPT:
+            self.prepared.addresses.clear()
+        if isinstance(view, View):
+            address.view, address.grants, self.prepared.addresses[view] = view, self.prepared.grants, address
+        return address
 
     def structure(self, view: View) -> Handle:
         """The VkAccelerationStructureKHR."""
@@ -128,7 +155,7 @@ class Resolver:
 
     def blob(self, **constants: Any) -> bytes:
         """The head's structure with every attachment filled in, and these constants."""
-        blob: bytes = self.head.with_constants(self.filled_blob(), constants)
+        blob: bytes = self.head.with_constants(self.filled_blob(), constants, self.pushable)
         return blob
 
     # For the other parts of the library
@@ -156,6 +183,16 @@ class Resolver:
         if self.prepared.reusable:
             self.state.context.pinned.add(thing)
 
+    def pushable(self, value: Any) -> Any:
+        """What stands for a value in push constants. An address or id may have been kept since its object was there."""
+        if type(value) is not Reference:
+            return value.address if type(value) is Allocation else value
+        if value.view is None:
+            self.use(value.owner, value.owner.require_usable)
+        elif value.owner.document.lifetime != "swapchain":
+            value.owner.require_usable(self.state.context)
+        return value
+
     def filled_blob(self) -> bytes:
         """Made once for each combination of real objects."""
         self.check()
@@ -174,6 +211,10 @@ class Resolver:
     ) -> np.uint64:
         if view is None:
             return np.uint64(0)
+        self.check()
+        known = self.prepared.ids.get((view, table, sampler)) if type(view) is View else None
+        if known is not None and self._still_holds(known):
+            return known
         info = self.resolve(view, SHADERS | modes, action)
         if len(info.aspects) > 1:
             raise InvalidInput(f"a shader sees one aspect of {info.name} at a time: use `.aspect('DEPTH')`")
@@ -182,7 +223,13 @@ class Resolver:
         if sampler is not None:
             self.state.context.require(sampler.handle, "the sampler")
         assert info.layout
-        return info.image.id_of(table, _image_view(info), info.layout, sampler)
+        id = info.image.id_of(table, _image_view(info), info.layout, sampler)
+        if isinstance(view, View):
+            id.view, id.grants, self.prepared.ids[view, table, sampler] = view, self.prepared.grants, id
+        return id
+
+    def _still_holds(self, known: Reference) -> bool:
+        return known.owner is self.state.objects[known.view.resource][known.view.is_previous]
 
 
 def _image_view(info: ResourceInfo) -> Handle:

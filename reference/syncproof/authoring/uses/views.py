@@ -1,11 +1,13 @@
 """A graph's resources, and views of their parts. Neither has memory: a task's interface finds the real thing."""
 
-import dataclasses
 import functools
 import math
 import operator
 from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
+from msgspec.structs import replace
 
 from syncproof.authoring.data.glsl import BYTE, Dtype
 from syncproof.authoring.data.texels import can_be_cube
@@ -32,8 +34,7 @@ class TaskResource:
     """The structures that a top-level one refers to. Whoever traces it reads them too."""
 
 
-@dataclass(frozen=True)
-class View:
+class View(msgspec.Struct, frozen=True, dict=True):
     """A part of a resource. Each method gives a narrower view, and counts from the start of this one."""
 
     resource: TaskResource
@@ -75,11 +76,11 @@ class View:
         """Of a double-buffered resource, the copy that the frame before had as its current one."""
         if self.resource.document.lifetime != "double_buffered":
             raise InvalidInput(f"{self.name!r} is not double-buffered, so it has no previous copy")
-        return dataclasses.replace(self, is_previous=True)
+        return replace(self, is_previous=True)
 
     @property
     def current(self) -> "View":
-        return dataclasses.replace(self, is_previous=False)
+        return replace(self, is_previous=False)
 
     def bytes(self, first: int, count: int | None = None) -> "View":
         """`count` bytes of a buffer, or all the rest."""
@@ -108,7 +109,7 @@ class View:
         fits = {"2D": layers == 1, "2D_ARRAY": True, "CUBE": cubes and layers == 6, "CUBE_ARRAY": cubes}
         if not (flat and fits.get(view_type)):
             raise InvalidInput(f"{self} cannot be viewed as {view_type!r}")
-        return dataclasses.replace(self, view_type=view_type)
+        return replace(self, view_type=view_type)
 
     def __getitem__(self, elements: slice) -> "View":
         """Elements of a buffer, along its first axis."""
@@ -119,7 +120,7 @@ class View:
             return self.bytes(*_first_and_count(elements, self.region.bytes[1] or 0))
         first, count = _first_and_count(elements, self.rows or resource.shape[0])
         row = _row_size(resource)
-        return dataclasses.replace(self.bytes(first * row, count * row), rows=count)
+        return replace(self.bytes(first * row, count * row), rows=count)
 
     def __str__(self) -> str:
         part = describe_region(self.region)

@@ -33,8 +33,9 @@ class Declaration:
         for field, items in self._items.items():
             for item in getattr(graph, field, ()):
                 _insert(items, item)
-        for task, code in (callbacks or {}).items():
-            self.attach(task, code)
+        for task in callbacks or ():
+            self._require("tasks", task)
+        self.callbacks.update(callbacks or {})
 
     @property
     def graph(self) -> Graph:
