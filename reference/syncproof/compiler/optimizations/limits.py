@@ -1,4 +1,4 @@
-"""The bounds that keep compile time near linear. Any positive values give right plans; none is finely tuned."""
+"""The bounds that keep compile time near linear. None is finely tuned, and a test lowers them all to 1 or 2."""
 
 LARGEST_ACCESS_GROUP = 16
 """A group is copied whenever it gains a member, so one of this size is replaced by one empty node. Real frames seldom
