@@ -96,4 +96,6 @@ def read_waivers(path: str | Path | None) -> Waivers:
 
 def as_one_word(name: str) -> str:
     """A finding's name, as a line of a waiver file can hold it."""
+    if name.isprintable():  # then its only white space is the plain one
+        return name.replace(" ", "_")
     return "".join(c if c.isprintable() and not c.isspace() else "_" for c in name)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from .clocks import Lane, passed
 from .events import Access, Role
 from .ordering import Ordering
-from .tracks import ALL_STAGES, STAGELESS, Lanes, Track
+from .tracks import STAGELESS, Lanes, Track
 
 
 class Reach(NamedTuple):
@@ -44,49 +44,62 @@ class Branches:
                 if gate is not own:
                     root.ended[number] = join(root.ended[number], gate)
 
-        lanes: dict[Lane, Reach] = {}
+        heir = _Heir(ordering, root)
         for branch in branches:
             made, branch.made = branch.made or [], None
             known: dict[Role, Role] = {}
             for item in made:
                 if isinstance(item, Access):
                     if item.role not in known:
-                        known[item.role] = self._adopted(item.role, item.time, root, lanes)
+                        known[item.role] = heir.role_for(item.role, item.time)
                     item.role = known[item.role]
                     continue
                 known = {}  # accesses on the two sides of a dependency may have reached different stages
                 if item:
-                    item.done = self._reach(item.done, item.time, root, lanes) + tuple(
-                        root.lanes.of_stage(STAGELESS) for _ in item.done[1:]
-                    )
-        for lane, (held, chained, shown) in lanes.items():
+                    has_write = len(item.done) > 1
+                    item.done = heir.lanes_for(item.done, item.time) + (root.lanes.of_stage(STAGELESS),) * has_write
+        for lane, (held, chained, shown) in heir.reaches.items():
             ordering.hold(root.gates, held, time << lane)
             ordering.hold(root.ended, chained, time << lane)
             for kinds in [kinds for kinds in root.shown if kinds & shown == kinds]:
                 ordering.show(root, kinds, time << lane)
 
-    def _adopted(self, role: Role, time: int, root: Track, lanes: dict[Lane, Reach]) -> Role:
+
+class _Heir:
+    """A queue that takes over what its branches did."""
+
+    def __init__(self, ordering: Ordering, root: Track) -> None:
+        self._ordering, self._root = ordering, root
+        self._gates, self._ended = ordering.stages_by_clock(root.gates), ordering.stages_by_clock(root.ended)
+        self.reaches: dict[Lane, Reach] = {}
+        """The lanes that it has handed out."""
+
+    def role_for(self, role: Role, time: int) -> Role:
         """`role`, in the queue's lanes: those that its own work of this sort has, and one for what it has reached."""
+        root = self._root
         if role.mode is None:
-            done = (root.lanes.of_stage(STAGELESS), *self._reach(role.done, time, root, lanes))
+            done = (root.lanes.of_stage(STAGELESS), *self.lanes_for(role.done, time))
             return replace(role, done=done, flushed=done)
         plain = next(
             each
             for each in root.roles.get(role.mode) or self._ordering.roles_of(role.mode, root)
             if (each.stage, each.writes) == (role.stage, role.writes)
         )
-        done = plain.done + self._reach(role.done, time, root, lanes)
-        flushed = plain.flushed + self._reach(role.flushed, time, root, lanes) if role.writes else done
+        done = plain.done + self.lanes_for(role.done, time)
+        flushed = plain.flushed + self.lanes_for(role.flushed, time) if role.writes else done
         return replace(role, done=done, flushed=flushed)
 
-    def _reach(self, own: Iterable[Lane], time: int, root: Track, lanes: dict[Lane, Reach]) -> tuple[Lane, ...]:
-        held = self._ordering.stages_of(root.gates, own, time)
-        chained = self._ordering.stages_of(root.ended, own, time) & (ALL_STAGES - held)
+    def lanes_for(self, own: Iterable[Lane], time: int) -> tuple[Lane, ...]:
+        """The one that stands for all that `own` had reached by `time`, or none if it reached nothing."""
+        held = chained = shown = 0
+        for clock, stages in self._gates.items():
+            held |= stages * passed(clock, own, time)
+        for clock, stages in self._ended.items():
+            chained |= (stages & ~held) * passed(clock, own, time)
         if not (held or chained):
             return ()
-        shown = 0
-        for kinds, behind in root.shown.items():
+        for kinds, behind in self._root.shown.items():
             shown |= kinds * passed(behind, own, time)
-        lane = root.lanes.of(reach := Reach(held, chained, shown))
-        lanes[lane] = reach
+        lane = self._root.lanes.of(reach := Reach(held, chained, shown))
+        self.reaches[lane] = reach
         return (lane,)

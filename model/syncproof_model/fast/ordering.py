@@ -32,6 +32,7 @@ from .tracks import (
     Track,
     bits_of,
     kind_bits,
+    kinds_of_stages,
 )
 
 
@@ -82,9 +83,12 @@ class Ordering:
             found = self._members[stages] = tuple(n for n, members in enumerate(self._classes) if members & stages)
         return found
 
-    def stages_of(self, clocks: Sequence[Clock], lanes: Iterable[int], time: int) -> int:
-        """The stages whose clock has passed `time` in any of `lanes`."""
-        return sum(stages for stages, clock in zip(self._classes, clocks, strict=True) if passed(clock, lanes, time))
+    def stages_by_clock(self, clocks: Sequence[Clock]) -> dict[Clock, int]:
+        """The distinct ones among a clock for each class, with the stages that have them."""
+        found: dict[Clock, int] = {}
+        for stages, clock in zip(self._classes, clocks, strict=True):
+            found[clock] = found.get(clock, 0) | stages
+        return found
 
     def roles_of(self, mode: Mode, track: Track) -> tuple[Role, ...]:
         """One role for each single stage of a use, and a further one for each further kind of write there."""
@@ -177,7 +181,7 @@ class Ordering:
         parts = []
         for each in op.opens:
             opened = self._opened[each]
-            flushes = dependency.flushes & kind_bits(kind for kind in KIND_BIT if kind[0] in each.scope.stages)
+            flushes = dependency.flushes & kinds_of_stages(each.scope)
             time, track, behind, done = dependency.time, dependency.track, dependency.behind, dependency.done
             parts.append(Dependency(time, track, flushes, dependency.shows, behind, done, opened.time, opened.track))
         if dependency.track.made is not None:

@@ -37,6 +37,12 @@ def bits_of(scope: Scope) -> tuple[int, int]:
     return sum(STAGE_BIT.get(stage, 0) for stage in scope.stages), kind_bits(scope.kinds)
 
 
+@cache
+def kinds_of_stages(scope: Scope) -> int:
+    """All that its stages can make, whatever its accesses."""
+    return kind_bits(kind for kind in KINDS if kind[0] in scope.stages)
+
+
 class Lanes:
     """Those of one track. Each is made when an access first needs it."""
 
