@@ -124,7 +124,10 @@ class Gpu(Context):
         specialization: Specialization = None,
         **state: Any,
     ) -> RasterPipeline:
-        """The keywords are those of `Raster`, such as `blend=Blend()`. Formats come from the attachments."""
+        """The keywords are those of `syncproof.vulkan.pipelines.Raster`, such as `blend=Blend()`.
+
+        Formats come from the attachments.
+        """
         return RasterPipeline(self, vertex, fragment, Sources(head, defines, specialization), state)
 
     def ray_tracing_pipeline(
@@ -144,7 +147,10 @@ class Gpu(Context):
     def import_pipeline(
         self, handle: Handle, kind: str = "compute", head: type[Head] | None = None
     ) -> ImportedPipeline:
-        """Take over a `compute` or `raster` VkPipeline with the layout `self.layout`, to `bind` and `release`."""
+        """Take over a `compute` or `raster` VkPipeline with the layout `self.layout`, to `bind` and `release`.
+
+        For raw commands, the descriptor set is `self.tables.set`.
+        """
         return ImportedPipeline(self, handle, kind, head)
 
     # Objects that outlive graphs

@@ -71,7 +71,10 @@ class TaskGraph(Catalogue):
         host: bool = False,
         concurrent: bool = False,
     ) -> View:
-        """An array, by default of bytes. One that is not transient starts as zeros."""
+        """An array, by default of bytes. One that is not transient starts as zeros. With `host`, it is host-visible.
+
+        A transient resource belongs to one queue family at a time, unless it is `concurrent`.
+        """
         sides, dtype = buffer_form(shape, type)
         document = with_lifetime(buffer_document(name, sides, dtype), lifetime, concurrent)
         return self._zeroed(self.add_resource(TaskResource(document, sides, dtype, on_host=host)))

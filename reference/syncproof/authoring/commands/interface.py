@@ -96,7 +96,10 @@ class TaskInterface(Resolver):
         return allocation
 
     def temporary(self, made: Made) -> Made:
-        """Take over a new buffer or image of the Gpu. The task may use it like a view, and it goes with the frame."""
+        """Take over a new buffer or image of the Gpu. The task may use it like a view, and it goes with the frame.
+
+        It cannot be a render target.
+        """
         self.check()
         state = self._this_frame("have temporary objects")
         if not isinstance(made, Buffer | Image) or made.last_use.role or made in state.tracked:

@@ -21,7 +21,10 @@ _UNDEFINED = "whose contents are discarded or were never written"
 
 @dataclass(frozen=True)
 class Target:
-    """A view to draw into, with the value to clear it to first, and if it is multisampled the view to resolve to."""
+    """A view to draw into, with the value to clear it to first, and if it is multisampled the view to resolve to.
+
+    Of depth, stencil and integers, a resolve takes the first sample.
+    """
 
     view: View | None
     clear: Any = None

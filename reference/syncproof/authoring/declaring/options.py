@@ -27,6 +27,7 @@ class GraphOptions:
     explicit_submit: bool = False
     """A conflict between queues with no `submit_point` between its tasks is an error."""
     packets: PacketPolicy = "fewest"
+    """The compiler's option of this name: how tasks are grouped into submissions."""
     image_barriers: bool = True
     """False: global barriers serve for images where they can. Some GPUs flush image caches only for image barriers."""
     ring_size: int = 128 << 10
@@ -36,11 +37,14 @@ class GraphOptions:
     image_usage: Sequence[str] = ()
     """Further usage flags for every image that the graph makes, such as a debugger needs."""
     labels: bool = True
+    """Debug labels around the graph, each batch and each task. Objects always have their resource's name."""
     label_colors: tuple[Color, Color, Color] = ((0.46, 0.33, 0.67, 1), (0.56, 0.43, 0.77, 1), (0.66, 0.53, 0.87, 1))
     """Of the graph, of a batch and of a task."""
     pre_task: Callback | None = None
     post_task: Callback | None = None
+    """Called with the interface around every task, built-in ones too."""
     timestamps: bool = False
+    """Measure each task on the device, for `graph.timings()`."""
     retries: int = 0
     """How often a submission that the driver rejects is offered again."""
 

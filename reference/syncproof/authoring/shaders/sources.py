@@ -22,7 +22,10 @@ _VERSION = re.compile(r"^[ \t]*#[ \t]*version\b.*", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Slang:
-    """Slang source or its file. `entry` names the function, unless `[shader(...)]` marks just one for the stage."""
+    """Slang source or its file. `entry` names the function, unless `[shader(...)]` marks just one for the stage.
+
+    It gets `SLANG_HEADER` and `Head.slang()` in front. A sampled id has `sampler()`, and `shadow()` for comparing.
+    """
 
     source: str | Path
     entry: str | None = None
