@@ -212,7 +212,7 @@ CONTRACT_FAULTS = (
         'if source.usage.stages and request.resource.info.kind != "domain" and (',
     ),
 )
-"""Those that graphs of the contract's fields alone can show."""
+"""Those that graphs with the basic features alone can show."""
 
 EXTENSION_FAULTS = (
     # Daxa

@@ -18,7 +18,7 @@ def measure_speed(count: int) -> bool:
     print("| generated, compiled and checked | graphs a second of CPU time | tasks each | wrong plans |")
     print("| --- | --- | --- | --- |")
     all_right = True
-    for name, features in {"the contract's fields": CONTRACT, "with repeating frames and all else": EVERYTHING}.items():
+    for name, features in {"the default features": CONTRACT, "with repeating frames and all else": EVERYTHING}.items():
         tasks = wrong = 0
         start = time.process_time()
         for seed in range(count):

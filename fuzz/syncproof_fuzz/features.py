@@ -10,7 +10,7 @@ from .census import features_in, uses_in
 
 
 class Features(Document, frozen=True, kw_only=True):
-    """The defaults are what the contract defines. Turn one off to narrow, or an extension on to widen."""
+    """The defaults are what every adapter is sent. Turn one off to narrow, or an extension on to widen."""
 
     buffer_ranges: bool = True
     images: bool = True

@@ -43,7 +43,7 @@ CONTRACT_FAULTS: dict[str, Json] = {
     "unknown-kind": _fault(_BUFFER | {"kind": "texture"}),
     "import-without-a-layout": _fault(_IMAGE | {"lifetime": "imported", "initial": {"family": 0}}),
 }
-"""Faults that the contract itself names, which every implementation must refuse."""
+"""Faults in the basic fields, which every implementation must refuse."""
 
 FAULTS: dict[str, Json] = CONTRACT_FAULTS | {
     "empty-bytes": _fault(use={"bytes": [16, 0]}),

@@ -54,7 +54,7 @@ def features_of(greeting: Greeting) -> Features:
 
 
 def spell_out(graph: Graph | dict[str, Any]) -> dict[str, Any]:
-    """`graph` with every field that the contract's examples have, even where it has its default value."""
+    """`graph` with every basic field, even where it has its default value."""
     spelt: dict[str, Any] = msgspec.to_builtins(graph)
     spelt.setdefault("name", "unnamed")
     for task in spelt["tasks"]:

@@ -105,7 +105,7 @@ def _case(case: Case, features: Features) -> Iterator[Trial]:
     graph, topology = case.graph, Topology(case.plan.queues, case.plan.features)
     if not features.exclusive_sharing:
         graph = replace(graph, resources=tuple(map(_shared, graph.resources)))
-    # The contract has no device features, which such a case may need.
+    # An adapter is sent no device features by default, which such a case may need.
     if features.allows(graph, topology) and (features.rare_uses or not case.plan.features):
         yield _declaration(graph, topology)
 

@@ -29,7 +29,7 @@ class Problem(Document, frozen=True):
     graph: Graph
     topology: Topology
     options: dict[str, Any] = msgspec.field(default_factory=dict)
-    """Fields of the reference compiler's `Options`, as JSON. Within the contract there are none."""
+    """Fields of the reference compiler's `Options`, as JSON. With the default features there are none."""
 
 
 def problem(

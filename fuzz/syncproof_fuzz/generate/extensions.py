@@ -1,4 +1,4 @@
-"""What lies beyond the contract. Each extension is one step from a valid graph to a valid graph."""
+"""What lies beyond the default features. Each extension is one step from a valid graph to a valid graph."""
 
 from collections.abc import Callable
 

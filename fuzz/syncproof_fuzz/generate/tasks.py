@@ -1,4 +1,4 @@
-"""Tasks and their uses, in the contract's fields."""
+"""Tasks and their uses, with the default features only."""
 
 from collections.abc import Sequence
 

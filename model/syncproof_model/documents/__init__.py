@@ -1,4 +1,4 @@
-"""The contract's documents as typed, immutable classes; how to read them; and what makes them valid."""
+"""The documents as typed, immutable classes; how to read them; and what makes them valid."""
 
 from .base import Capability, Document, Range, Region
 from .case import Case
