@@ -9,11 +9,23 @@ GROUPS = {
     "model/syncproof_model/smt/definitions.py": "order data aliasing lowerings",
     "model/syncproof_model/smt/cell_state.py": "cells aliasing",
     "reference/syncproof/runtime/elision.py": "runtime",
-    "reference/syncproof/compiler/elision.py": "compiler",
+    "reference/syncproof/compiler/optimizations/elision.py": "compiler",
 }
 """For each file, the theorems that are tried. What some theorems refute, all of them do."""
 
-EQUIVALENT: dict[str, str] = {}
+_WHEN = "return CellState(*(select(condition, new, old) for new, old in zip(then, otherwise, {})))"
+_ELIDE = "distinct = _merge(crossing) if {} else crossing"
+EQUIVALENT = {
+    **{_WHEN.format(strict): "Two states always have as many parts." for strict in ("strict=False", "strict=None", "")},
+    **{
+        _ELIDE.format(test): "Merging fewer than two waits changes nothing. The test only saves time."
+        for test in ("len(crossing) >= 1", "(len(crossing) > 1) or True")
+    },
+    "for offer in [offer for offer in chosen if offer.position >= needs[offer.lane]]:": (
+        "No other offer brings the need of one that is exactly at it: those chosen before did not, and those chosen "
+        "after know only of earlier positions. The test only saves time."
+    ),
+}
 """Changed lines that mean what the line did, each with the reason."""
 
 

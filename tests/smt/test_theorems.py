@@ -3,9 +3,11 @@
 import inspect
 import json
 import textwrap
+from pathlib import Path
 
 import pytest
 
+from benchmarks.mutation.proofs import GROUPS
 from syncproof.compiler.optimizations import elision as compiler
 from syncproof.runtime import elision as runtime
 from syncproof_conformance.theorems import THEOREMS
@@ -166,3 +168,10 @@ def test_code_with_too_many_paths_gets_no_verdict(monkeypatch):
     monkeypatch.setattr(paths, "_MOST_PATHS", 3)
     with pytest.raises(Unavailable, match="more than 3 paths"):
         prove(BY_NAME["merged_elision_is_safe"])
+
+
+def test_the_mutation_benchmark_names_files_and_theorems_that_exist():
+    named = {group for groups in GROUPS.values() for group in groups.split()}
+    assert named <= {subject.group for subject in THEOREMS}
+    files = {Path(module.__file__).resolve() for module in (definitions, cell_state, runtime, compiler)}
+    assert {Path(__file__).resolve().parents[2] / path for path in GROUPS} == files

@@ -57,7 +57,7 @@ def _is_join(clock: Clock, *parts: Clock) -> Term:
     one_kind="a clock is carried over from a frame of another kind",
 )
 def clocks_are_true_across_queues_and_frames(m: Model) -> Iterator[Claim]:
-    """What the compiler infers to be complete, through other queues and earlier frames, is so; and it drops none."""
+    """What the compiler infers to be complete, through other queues and earlier frames, is complete."""
     progress, length, in_flight = _any_clock(m, "progress"), m.natural("frame length"), m.natural("frames in flight")
 
     def end_of_frame(age: Value) -> Value:
@@ -124,7 +124,7 @@ def clocks_are_true_across_queues_and_frames(m: Model) -> Iterator[Claim]:
 
 @theorem(
     "any clocks, needs and signals",
-    bound=f"{_BOUND}, and needs of 3 lanes at once",
+    bound=f"{_BOUND}; needs of two, of all three within the frame, or of one with the host and outside work",
     short_offer="a signal may come before what is needed",
 )
 def the_fewest_waits_meet_every_need(m: Model) -> Iterator[Claim]:

@@ -1,14 +1,13 @@
 """Theorems about the waits that the runtime leaves out. They run `syncproof.runtime.elision` on unknown waits."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from syncproof.runtime import elision
-from syncproof.runtime.elision import BEFORE, Coverage, Need
+from syncproof.runtime.elision import BEFORE, Need
 from syncproof_model.documents import Wait
 from syncproof_model.smt import definitions
 from syncproof_model.smt.logic import (
-    Members,
     Term,
     Value,
     all_of,
@@ -18,11 +17,9 @@ from syncproof_model.smt.logic import (
     equal,
     if_else,
     implies,
-    member,
     no,
     total,
 )
-from syncproof_model.tables.stages import ALL_COMMANDS
 from syncproof_model.theorems.paths import Path, claim_of_code, on_every_path, value_of
 from syncproof_model.theorems.proving import Claim, invariant, theorem
 from syncproof_model.theorems.symbols import (
@@ -36,165 +33,12 @@ from syncproof_model.theorems.symbols import (
     less,
     pick,
     same,
-    signal,
-    times,
     wait,
-    work,
 )
 
+from .unknown_waits import Packet, Planned, Race, Signal, are_one, coverage_of, signal_of
+
 _WAITS = 3
-
-
-class _Signal(NamedTuple):
-    """A queue gives its signals frame after frame, and within a frame in the order of their values."""
-
-    queue: Value
-    outside: Term
-    """It is one of outside work, which has an order of its own."""
-    frame: Value
-    value: Value
-
-    def is_beside(self, other: "_Signal") -> Term:
-        return both(equal(self.queue, other.queue), same(self.outside, other.outside))
-
-    def is_at_or_after(self, other: "_Signal") -> Term:
-        later = either(
-            less(other.frame, self.frame), both(equal(other.frame, self.frame), at_most(other.value, self.value))
-        )
-        return both(self.is_beside(other), later)
-
-
-class _Planned(NamedTuple):
-    """A wait of a plan. A stage mask is known by a number, which is 0 for all commands."""
-
-    signal: _Signal
-    frames_ago: Value
-    mask: Value
-    signal_mask: Value
-
-    @property
-    def is_whole(self) -> Term:
-        return both(equal(self.mask, 0), equal(self.signal_mask, 0))
-
-    def does_the_work_of(self, other: "_Planned") -> Term:
-        is_same = both(other.signal.is_at_or_after(self.signal), equal(self.mask, other.mask))
-        return both(self.signal.is_at_or_after(other.signal), either(self.is_whole, is_same))
-
-
-class _Packet:
-    """A packet of the queue 0, in any frame."""
-
-    def __init__(self, m: Model) -> None:
-        self.m, self.frame = m, m.natural()
-        self._signal_mask = m.function(3)
-        self._scopes: dict[Value, Members] = {}
-
-    def any_signal(self, name: str) -> _Signal:
-        m = self.m
-        return _Signal(
-            m.natural(f"queue of {name}"), m.flag(), m.integer(f"frame of {name}"), m.natural(f"value of {name}")
-        )
-
-    def any_wait(self, name: str) -> _Planned:
-        m, awaited, frames_ago = self.m, self.any_signal(name), self.m.natural()
-        m.solver.require(if_else(awaited.outside, equal(frames_ago, 0), at_most(frames_ago, self.frame)))
-        m.solver.require(equal(awaited.frame, pick(awaited.outside, BEFORE, total(self.frame, times(-1, frames_ago)))))
-        signal_mask = pick(awaited.outside, 0, self._signal_mask(awaited.queue, awaited.frame, awaited.value))
-        planned = _Planned(awaited, frames_ago, m.natural(), signal_mask)
-        m.watch(f"{name} is on all commands", equal(planned.mask, 0))
-        m.watch(f"so is the signal of {name}", equal(signal_mask, 0))
-        return planned
-
-    def scope(self, mask: Value) -> Members:
-        if mask not in self._scopes:
-            stages = self.m.stages()
-            self.m.solver.require(implies(equal(mask, 0), includes(stages, every_stage)))
-            for other, its_stages in self._scopes.items():
-                self.m.solver.require(
-                    implies(equal(mask, other), both(includes(stages, its_stages), includes(its_stages, stages)))
-                )
-            self._scopes[mask] = stages
-        return self._scopes[mask]
-
-    def spelt(self, path: Path, planned: _Planned) -> Wait:
-        queue, value, frames_ago, mask = path.numbers(
-            [planned.signal.queue, planned.signal.value, planned.frames_ago, planned.mask]
-        )
-        return Wait(queue, value, (mask,) if mask else ALL_COMMANDS, frames_ago, path.decide(planned.signal.outside))
-
-    def need(self, path: Path, planned: _Planned) -> Need:
-        """As the runtime makes it."""
-        if (spelt := self.spelt(path, planned)).outside:
-            return elision.for_earlier_work(spelt, [spelt.value])
-        return elision.for_signal(spelt, path.number(self.frame), 0, bool(path.number(planned.signal_mask)))
-
-    def keeps(
-        self,
-        waits: Sequence[_Planned],
-        wanted: Sequence[_Planned],
-        covered: _Signal | None = None,
-        barriers_suffice: Term = False,
-    ) -> Term:
-        """Whether the runtime emits just those that are `wanted`."""
-
-        def holds(path: Path) -> Term:
-            needs = {planned: self.need(path, planned) for planned in waits}
-            coverage = _coverage(path, covered) if covered else {}
-            emitted, _ = elision.elide(path.number(0), list(needs.values()), coverage, path.decide(barriers_suffice))
-            return list(map(id, emitted)) == [id(needs[planned]) for planned in wanted]
-
-        return on_every_path(self.m, [], holds)
-
-
-def _coverage(path: Path, covered: _Signal) -> Coverage:
-    return {
-        (path.number(covered.queue), path.decide(covered.outside)): (
-            path.number(covered.frame),
-            path.number(covered.value),
-        )
-    }
-
-
-def _signal_of(line: tuple[Any, bool], moment: tuple[Any, Any]) -> _Signal:
-    return _Signal(value_of(line[0]), line[1], value_of(moment[0]), value_of(moment[1]))
-
-
-def _are_one(a: _Signal, b: _Signal) -> Term:
-    return both(a.is_at_or_after(b), b.is_at_or_after(a))
-
-
-class _Race:
-    """A write and a read that a planned wait and its signal make safe, with any commands around them."""
-
-    def __init__(self, packet: _Packet) -> None:
-        self.m = m = packet.m
-        self.write_stage, self.read_stage = m.stage("the write's stage"), m.stage("the read's stage")
-        self.planned = packet.any_wait("the planned wait")
-        self.signal_scope, self.wait_scope = packet.scope(self.planned.signal_mask), packet.scope(self.planned.mask)
-        self.suffices = both(member(self.write_stage, self.signal_scope), member(self.read_stage, self.wait_scope))
-
-    def write(self, queue: Queue) -> None:
-        self.written = queue.run(work(self.write_stage))
-        queue.run_anything()
-
-    def write_and_signal(self, other: _Signal, scope: Members) -> tuple[Term, Term]:
-        """Whether another signal has happened, and whether it leaves the write unflushed.
-
-        Unless it is at or after the planned one, it may be anywhere.
-        """
-        queue, is_later = Queue(self.m), other.is_at_or_after(self.planned.signal)
-        self.write(queue)
-        late = queue.run(signal(scope))
-        unflushed = definitions.leaves_unflushed(signal(scope), late, self.write_stage)
-        return if_else(is_later, late, self.m.flag()), implies(is_later, unflushed)
-
-    def read_is_safe(self, queue: Queue, unflushed: Term, shown: Term) -> Term:
-        queue.run_anything()
-        read = queue.run(work(self.read_stage))
-        early, stale = definitions.overtakes(self.written, read), definitions.is_stale(unflushed, shown)
-        self.m.watch("the read overtakes the write", early)
-        self.m.watch("the read is stale", stale)
-        return no(either(early, stale))
 
 
 @theorem(
@@ -204,7 +48,7 @@ class _Race:
 )
 def a_wait_asks_for_what_the_plan_says(m: Model) -> Iterator[Claim]:
     """The runtime traces a wait to its own signal, or to the last outside work that its value reaches."""
-    packet = _Packet(m)
+    packet = Packet(m)
     planned, producer, completions = (
         packet.any_wait("the wait"),
         m.natural(),
@@ -212,8 +56,8 @@ def a_wait_asks_for_what_the_plan_says(m: Model) -> Iterator[Claim]:
     )
     awaited = planned.signal
 
-    def is_for(need: Need, spelt: Wait, wanted: _Signal, whole: Term) -> Term:
-        return both(need.wait is spelt, _are_one(_signal_of(need.line, need.moment), wanted), same(need.whole, whole))
+    def is_for(need: Need, spelt: Wait, wanted: Signal, whole: Term) -> Term:
+        return both(need.wait is spelt, are_one(signal_of(need.line, need.moment), wanted), same(need.whole, whole))
 
     def of_a_packet(path: Path) -> Term:
         spelt, early = packet.spelt(path, planned), bool(path.number(planned.signal_mask))
@@ -241,8 +85,8 @@ def a_wait_asks_for_what_the_plan_says(m: Model) -> Iterator[Claim]:
 )
 def same_queue_elision_is_safe(m: Model) -> Iterator[Claim]:
     """A wait that the runtime leaves out for being on its own queue is not needed, if barriers suffice."""
-    packet, queue, barrier = _Packet(m), Queue(m), m.operation()
-    race, suffice = _Race(packet), m.flag()
+    packet, queue, barrier = Packet(m), Queue(m), m.operation()
+    race, suffice = Race(packet), m.flag()
     race.write(queue)
     passed = queue.run(barrier)
     orders = both(includes(barrier.first_scope, race.signal_scope), includes(barrier.second_scope, race.wait_scope))
@@ -264,8 +108,8 @@ def same_queue_elision_is_safe(m: Model) -> Iterator[Claim]:
 )
 def merged_elision_is_safe(m: Model) -> Iterator[Claim]:
     """When the runtime merges two waits into one, that one does the work of both."""
-    packet = _Packet(m)
-    race, kept, queue = _Race(packet), packet.any_wait("the kept wait"), Queue(m)
+    packet = Packet(m)
+    race, kept, queue = Race(packet), packet.any_wait("the kept wait"), Queue(m)
     signalled, unflushed = race.write_and_signal(kept.signal, packet.scope(kept.signal_mask))
     waiting = wait(packet.scope(kept.mask))
     met = queue.run(waiting, follows=signalled)
@@ -287,11 +131,11 @@ def inherited_elision_is_safe(m: Model) -> Iterator[Claim]:
 
     The invariant says what coverage means: nothing more runs on the queue, or is shown to it, before that signal.
     """
-    packet, queue = _Packet(m), Queue(m)
-    race, covered, has_happened = _Race(packet), packet.any_signal("coverage"), m.predicate(4)
+    packet, queue = Packet(m), Queue(m)
+    race, covered, has_happened = Race(packet), packet.any_signal("coverage"), m.predicate(4)
     signalled, unflushed = race.write_and_signal(covered, every_stage)
 
-    def has_signalled(whole: _Signal) -> Term:
+    def has_signalled(whole: Signal) -> Term:
         return has_happened(whole.queue, pick(whole.outside, 1, 0), whole.frame, whole.value)
 
     def is_behind(state: tuple[Frontiers, Term, Term]) -> Term:
@@ -310,10 +154,10 @@ def inherited_elision_is_safe(m: Model) -> Iterator[Claim]:
     next_queue.run_anything()
 
     def all_raised_signalled(path: Path) -> Term:
-        coverage = _coverage(path, covered)
+        coverage = coverage_of(path, covered)
         if path.decide(m.unless("rejected", accepted)):
             coverage = elision.raised(coverage, [packet.need(path, emitted)])
-        return all_of(has_signalled(_signal_of(*entry)) for entry in coverage.items())
+        return all_of(has_signalled(signal_of(*entry)) for entry in coverage.items())
 
     raised = (
         has_signalled(emitted.signal) if m.weakened("stage_limited") else on_every_path(m, [], all_raised_signalled)
@@ -339,15 +183,15 @@ def inherited_elision_is_safe(m: Model) -> Iterator[Claim]:
 )
 def coverage_is_the_furthest_whole_wait(m: Model) -> Iterator[Claim]:
     """A queue's coverage, for this program and for later ones, rises to each wait on all commands, and no more."""
-    packet = _Packet(m)
+    packet = Packet(m)
     covered, waits = packet.any_signal("coverage"), [packet.any_wait(f"wait {n + 1}") for n in range(2)]
     asked, values = packet.any_signal("the signal asked about"), [m.natural() for _ in waits]
     counted = [m.unless("any_wait", planned.is_whole) for planned in waits]
 
     def within_a_program(path: Path) -> Term:
-        coverage = elision.raised(_coverage(path, covered), [packet.need(path, waits[0])])
+        coverage = elision.raised(coverage_of(path, covered), [packet.need(path, waits[0])])
         reaches = either(covered.is_at_or_after(asked), both(counted[0], waits[0].signal.is_at_or_after(asked)))
-        return same(any_of(_signal_of(*entry).is_at_or_after(asked) for entry in coverage.items()), reaches)
+        return same(any_of(signal_of(*entry).is_at_or_after(asked) for entry in coverage.items()), reaches)
 
     def for_later_ones(path: Path) -> Term:
         needs = [packet.need(path, planned) for planned in waits]
@@ -377,10 +221,10 @@ def coverage_is_the_furthest_whole_wait(m: Model) -> Iterator[Claim]:
 )
 def planned_waits_are_conserved(m: Model) -> Iterator[Claim]:
     """The runtime emits exactly the waits whose work nothing else does, and counts each planned wait once."""
-    packet, suffice = _Packet(m), m.flag("barriers suffice")
+    packet, suffice = Packet(m), m.flag("barriers suffice")
     covered, waits = packet.any_signal("coverage"), [packet.any_wait(f"wait {n + 1}") for n in range(_WAITS)]
 
-    def is_decided_rightly(waits: Sequence[_Planned]) -> Callable[[Path], Term]:
+    def is_decided_rightly(waits: Sequence[Planned]) -> Callable[[Path], Term]:
         own = [both(suffice, equal(planned.signal.queue, 0)) for planned in waits]
         merged, inherited, wanted = [], [], []
         for n, planned in enumerate(waits):
@@ -398,7 +242,7 @@ def planned_waits_are_conserved(m: Model) -> Iterator[Claim]:
 
         def holds(path: Path) -> Term:
             needs = [packet.need(path, planned) for planned in waits]
-            emitted, counts = elision.elide(path.number(0), needs, _coverage(path, covered), path.decide(suffice))
+            emitted, counts = elision.elide(path.number(0), needs, coverage_of(path, covered), path.decide(suffice))
             reported = [value_of(n) for n in (counts.emitted, counts.same_queue, counts.merged, counts.inherited)]
             return both(
                 counts.planned == len(waits) == total(*reported),
