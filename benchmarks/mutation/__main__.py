@@ -28,7 +28,7 @@ CODE = (
     *(f"reference/syncproof/{part}" for part in ("compiler", "runtime")),
 )
 TESTS = (
-    *(f"tests/{part}" for part in ("model", "recordings", "compiler", "runtime")),
+    *(f"tests/{part}" for part in ("model", "recordings", "compiler", "runtime", "oracle", "wording")),
     "tests/smt/test_agreement.py",
     CONFORM,
 )

@@ -95,10 +95,10 @@ class Tests:
         names = {objection.rpartition(" (")[0] for objection in objections}
         return self._first_failure([t for tests in self._tests.values() for t in tests if t.name in names], math.inf)
 
-    def _turn(self, test: _Test, path: str) -> tuple[int, int, str]:
-        """Tests of about the same cost go file by file, starting with the files that have killed most here."""
-        file = test.name.partition("::")[0]
-        return sum(test.seconds > limit for limit in (0.03, 0.3, 3)), -self._kills[path, file], file
+    def _turn(self, test: _Test, path: str) -> tuple[int, int, int, str]:
+        """Tests of about the same cost go file by file: first those that have killed most here, or run most of it."""
+        file, lines = test.name.partition("::")[0], len(self._surveys[test.file].lines[path])
+        return sum(test.seconds > limit for limit in (0.03, 0.3, 3)), -self._kills[path, file], -lines, file
 
     def _covering(self, path: str, line: str | None) -> Iterator[_Test]:
         """With no `line`, those that run any of the file."""

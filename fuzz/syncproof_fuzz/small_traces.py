@@ -172,6 +172,12 @@ def semaphore(sender: ops.Queue, first: str, receiver: ops.Queue, second: str) -
     return together(signal(sender, first), wait(receiver, second, sender))
 
 
+def finish(queue: ops.Queue) -> Letter:
+    """The host waits for the queue, after which an engine may forget its work."""
+    retire = Letter("retire", lambda to: to.add(HOST, ops.Retire()))
+    return together(semaphore(queue, ALL, HOST, ALL), retire)
+
+
 def set_event(stage: str) -> Letter:
     def write(to: Builder) -> None:
         to.event = ops.Open(None, _first(stage))
@@ -324,6 +330,17 @@ ALPHABETS = {
             barrier(FILL, "HOST|COPY HOST_WRITE"),
             barrier(FILL, COPY),
             barrier(ALL, LOAD),
+        ),
+    ),
+    "forgetting": Alphabet(
+        (_buffer(),),
+        (
+            *(use(LOAD, on, cells) for on, cells in [(A, FIRST), (A, SECOND), (B, BOTH)]),
+            *(use(FILL, on, cells) for on, cells in [(A, FIRST), (B, SECOND)]),
+            table(LOAD),
+            barrier(COMPUTE, COPY),
+            barrier(FILL, LOAD, BOTH),
+            *map(finish, (A, B)),
         ),
     ),
     "events": Alphabet(

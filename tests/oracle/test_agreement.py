@@ -23,6 +23,12 @@ def test_both_agree_on_some_long_words(name):
     assert tally[True] and tally[False]
 
 
+def test_the_fast_engine_agrees_when_it_forgets_at_every_chance(monkeypatch):
+    monkeypatch.setattr("syncproof_model.fast.walk._SHORTEST_SWEEP", 0)
+    words = random_words(ALPHABETS["forgetting"], walks=60, seed=0)
+    assert list(disagreements(words, {"fast": fast_accepts}, Counter())) == []
+
+
 def test_an_engine_that_overlooks_visibility_is_caught(monkeypatch):
     monkeypatch.setattr("syncproof_model.fast.ordering.Ordering.is_visible", lambda *_: True)
     found = disagreements(every_word(ALPHABETS["barriers"], 3), {"fast": fast_accepts}, Counter())

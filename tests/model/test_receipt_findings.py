@@ -1,0 +1,98 @@
+"""Each flaw of a receipt, and of a plan's bookkeeping, is told with its place."""
+
+import pytest
+from msgspec.structs import replace
+
+from syncproof_model.documents import Counts, Final, Graph, Receipt, Repeat, Signal, Submission, Task, Wait
+from syncproof_model.documents.graph import ResourceSet
+from syncproof_model.fast import check
+from syncproof_model.waivers import Waiver, Waivers
+from tests.model.plans import COPY_IN, LOAD, QUEUES, buffer, graph, on_one_queue, packet, plan, use
+
+IDLE = Graph((), (Task("a"), Task("b")))
+WAIT = Wait("gfx0", 1)
+TWO = plan(packet("gfx0", "a", signal=1), packet("comp0", "b", waits=[WAIT]), repeat=Repeat(2))
+FIRST, SECOND = Submission(0, True, Counts(0, 0, 0, 0, 0)), Submission(1, True, Counts(1, 1, 0, 0, 0), waits=(WAIT,))
+
+
+def told(document, planned, receipt=None, **more):
+    return [(v.rule, v.message, v.place and str(v.place)) for v in check(document, planned, receipt, **more).violations]
+
+
+@pytest.mark.parametrize(
+    ("counts", "waits", "text"),
+    [
+        (Counts(1, 1, 0, 1, 0), 1, "`planned` is 1, but emitted + same_queue + merged + inherited is 2"),
+        (Counts(1, 1, 0, 0, 0), 2, "`emitted` is 1, but it lists 2 waits"),
+        (Counts(0, 0, 0, 0, 0), 0, "`planned` is 0, but the plan gives it 1 waits"),
+        (Counts(2, 1, 0, 0, 1), 1, "`planned` is 2, but the plan gives it 1 waits"),
+        (Counts(1, 0, 1, 0, 0), 0, "`same_queue` is 1, but 0 of its waits are on its own queue"),
+        (Counts(1, 0, 0, 1, 0), 0, "`merged` is 1, but at most 0 of its waits can merge"),
+    ],
+)
+def test_counts_that_do_not_add_up(counts, waits, text):
+    receipt = Receipt((FIRST, replace(SECOND, counts=counts, waits=(WAIT,) * waits)))
+    assert told(IDLE, TWO, receipt) == [("receipt.counts", f"packet 1 of frame 0: {text}", "$.submissions[1]")]
+
+
+@pytest.mark.parametrize(
+    ("submissions", "text"),
+    [
+        ((FIRST, replace(FIRST, frame=1)), "packet 0 of frame 1 is accepted while frame 0 is unfinished"),
+        (
+            (replace(FIRST, accepted=False), SECOND),
+            "packet 1 of frame 0 is accepted, but it waits for packet 0, which has not been",
+        ),
+    ],
+)
+def test_a_packet_that_is_accepted_too_early(submissions, text):
+    assert told(IDLE, TWO, Receipt(submissions))[0] == ("receipt.dependency", text, "$.submissions[1]")
+
+
+def test_a_frame_that_was_cut_short_need_not_reach_its_final_state():
+    data = buffer("data", lifetime="persistent", final=Final(family=1))
+    document = graph([data], a=use("data", COPY_IN), b=use("data", COPY_IN))
+    planned = plan(packet("gfx0", "a", signal=1), packet("comp0", "b", waits=[WAIT], signal=1), repeat=Repeat(1))
+    assert told(document, planned, Receipt((FIRST,))) == []
+
+
+def test_flaws_of_later_frames_have_their_own_place():
+    later = packet("gfx0", "a"), packet("copy0", "b", "b", signal=Signal(1, ("COMPUTE_SHADER",)))
+    assert told(IDLE, plan(packet("gfx0", "a", "b"), repeat=Repeat(1, later))) == [
+        ("plan.repeated", "'b' runs twice in the later frames", "$.repeat.packets[1].commands[1]"),
+        (
+            "queue.stage",
+            "a signal names the stage COMPUTE_SHADER, which the queue 'copy0' does not have",
+            "$.repeat.packets[1]",
+        ),
+    ]
+
+
+@pytest.mark.parametrize(("count", "ending"), [(5, "'t4'"), (6, "'t4' and 1 more")])
+def test_five_missing_tasks_are_named(count, ending):
+    ((_, message, _),) = told(Graph((), tuple(Task(f"t{n}") for n in range(count))), on_one_queue())
+    assert message == f"the plan never runs 't0', 't1', 't2', 't3', {ending}"
+
+
+@pytest.mark.parametrize("length", [6, 7])
+def test_six_packets_of_a_deadlock_are_named(length):
+    queues = tuple(replace(QUEUES[0], id=f"q{n}") for n in range(length))
+    ring = (packet(f"q{n}", waits=[Wait(f"q{(n + 1) % length}", 1)], signal=1) for n in range(length))
+    ((_, message, _),) = told(Graph((), ()), replace(plan(*ring), queues=queues))
+    assert (message.count(" on 'q"), "..." in message) == (6, length > 6)
+
+
+def test_waiving_a_stuck_wait_by_its_name_uncovers_the_race_behind_it():
+    race = graph([buffer("data")], write=use("data", COPY_IN), read=use("data", LOAD))
+    stuck = plan(packet("gfx0", "write", "read", waits=[Wait("comp0", 5)]))
+    (found,) = check(race, stuck).violations
+    assert [rule for rule, _, _ in told(race, stuck, waivers=Waivers([Waiver(found.name, "", 1)]))] == [
+        "hazard.read-after-write"
+    ]
+
+
+def test_a_task_must_be_able_to_run_the_uses_of_its_sets():
+    document = replace(graph([buffer("data")]), tasks=(Task("t", sets=("all",)),))
+    document = replace(document, sets=(ResourceSet("all", (use("data", LOAD),)),))
+    text = "'t' works in COMPUTE_SHADER on 'data', for which 'copy0' has no command"
+    assert told(document, plan(packet("copy0", "t"))) == [("queue.capability", text, "$.packets[0].commands[0]")]
