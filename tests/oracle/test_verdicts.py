@@ -141,6 +141,11 @@ def contents_that_two_buffers_share_are_lost_to_both(wrong):
     return use(FILL), FULL, use(STORE, cells=SECOND if wrong else FIRST, of=2), FULL, use(LOAD, of=1)
 
 
+@pair("aliased buffers")
+def a_buffer_regains_contents_from_one_that_shares_them(wrong):
+    return use(STORE, of=2), FULL, use(FILL, cells=FIRST if wrong else BOTH), FULL, use(LOAD, of=1)
+
+
 @pair("subpasses")
 def a_load_that_reads_precedes_later_subpasses_too(wrong):
     return attachment(1, "load", PAINT if wrong else BLEND), attachment(2, "draw", PAINT)

@@ -125,6 +125,8 @@ class Aliases:
             other.note_change(spans)
             accesses = _unfinished(other, spans)
             unfinished += accesses
+            if _shares_bytes(other, own.tracked):
+                _regain(own.tracked, other, spans)
             if evicts:
                 _evict(other, spans, replace(access, alias=Alias(own.tracked.facts)), own.tracked)
                 if other.facts.aspects:
@@ -174,6 +176,16 @@ def _shares_contents(one: Tracked, other: Tracked) -> bool:
 
 def _shares_bytes(one: Tracked, other: Tracked) -> bool:
     return _shares_contents(one, other) and not one.facts.aspects
+
+
+def _regain(tracked: Tracked, writer: Tracked, spans: Spans) -> None:
+    """Where an alias overwrote `tracked`, it now has what `writer` has written since, within these `spans` of that."""
+    assert tracked.place and writer.place
+    shift = writer.place.offset - tracked.place.offset
+    written = tuple((cell.start + shift, cell.end + shift) for cell in writer.cover(spans) if cell.defined)
+    for cell in tracked.cover(written):
+        if cell.loss and cell.loss.rule == "alias.live":
+            cell.defined, cell.loss = True, None
 
 
 def _unfinished(tracked: Tracked, spans: Spans) -> list[Access]:

@@ -42,10 +42,8 @@ def first_misuse(operations: list[Operation]) -> str | None:
             elif access.writes and access.mode and access.mode.leaves == "nothing":
                 cell.lose_contents()
             for other in accesses:
-                if access.writes and _is_foreign_alias(access, other):  # `resources-memory-aliasing`
-                    alias = state[other.resource, other.cell]
-                    alias.lose_contents()
-                    alias.layout, alias.release = UNDEFINED, None
+                if access.writes and access.resource is not other.resource and access.overlaps(other):
+                    _overwrite(state[other.resource, other.cell], access, other.resource)
     return None
 
 
@@ -56,9 +54,13 @@ def _at_first(resource: Resource, cell: int) -> Cell:
     return next((Cell(aspect, each.layout, each.family, None, each.has_contents) for each in starts), Cell(aspect))
 
 
-def _is_foreign_alias(a: Access, b: Access) -> bool:
-    are_consistent = all(each.resource.binding and each.resource.binding.shares_contents for each in (a, b))
-    return a.resource is not b.resource and a.overlaps(b) and not are_consistent
+def _overwrite(cell: Cell, write: Access, resource: Resource) -> None:
+    """Only aliases that interpret memory alike read each other's writes (`resources-memory-aliasing-consistency`)."""
+    if not all(each.binding and each.binding.shares_contents for each in (write.resource, resource)):
+        cell.lose_contents()
+        cell.layout, cell.release = UNDEFINED, None
+    elif write.mode and cell.has_lost_contents:
+        cell.has_contents, cell.has_lost_contents = True, False
 
 
 def _use(access: Access, cell: Cell) -> str | None:

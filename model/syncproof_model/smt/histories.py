@@ -102,12 +102,6 @@ class History:
         foreign = {
             access
             for alias in self.cell.aliases
-            if not (
-                instance.place
-                and alias.instance.place
-                and instance.place.shares_contents
-                and alias.instance.place.shares_contents
-            )
             for access in alias.accesses
             if access.writes and access.event.time > instance.bound_at and not access.is_loose
         }
@@ -115,16 +109,22 @@ class History:
         spoiled = False
         turns: list[tuple[tuple[int, int], Access | Turn]] = [((time, 0), turn) for time, turn in instance.turns]
         for _, each in sorted([*accesses, *turns], key=lambda timed: timed[0]):
-            is_foreign = isinstance(each, Access) and each in foreign
+            is_foreign = isinstance(each, Access) and each in foreign and not self._shares_contents(each)
             if not (is_foreign and spoiled):
                 yield each
             spoiled = is_foreign
+
+    def _shares_contents(self, write: Access) -> bool:
+        return all(each.place and each.place.shares_contents for each in (self.cell.instance, write.instance))
 
     def _step(self, accesses: list[Access]) -> None:
         """All the uses of one task, or one other access."""
         access = accesses[0]
         happened = self.solver.name("touched", any_of(self.happened[each.event] for each in accesses))
-        if access.instance is not self.cell.instance:
+        if access.instance is not self.cell.instance and self._shares_contents(access):
+            regains = both(bool(access.written), has_value(self.state.contents, rules.ALIASED))
+            after = rules.when(regains, rules.write(self.state), self.state)
+        elif access.instance is not self.cell.instance:
             after, never_used = rules.write_through_alias(self.state), has_value(self.state.layout, UNDEFINED_LAYOUT)
             after = after._replace(layout=select(never_used, surely(UNDEFINED_LAYOUT), after.layout))
             self.culprits.setdefault("alias.live", access)
