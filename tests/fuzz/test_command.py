@@ -14,7 +14,8 @@ import pytest
 from syncproof_conformance.cases import load_cases
 from syncproof_fuzz.campaign import Campaign
 from syncproof_fuzz.corpus import load_tapes
-from syncproof_model.documents import encode
+from syncproof_fuzz.targets import read_trial
+from syncproof_model.documents import Graph, encode
 from syncproof_tools.cli import main
 from tests.conform.engines import command_for
 
@@ -192,3 +193,9 @@ def test_any_case_replays_as_a_graph_to_compile(fuzz, tmp_path):
     case = next(case for case in load_cases() if case.expect == "ok" and "ownership.not-owned" in case.rules)
     (tmp_path / "case.json").write_bytes(encode(case))
     assert [fuzz("--replay", "case.json", *impl)[0] for impl in ((), TWO_FAULTS)] == [0, 1]
+
+
+def test_a_case_that_was_made_from_a_failure_replays(tmp_path):
+    case = {"name": "n", "graph": Graph((), ()), "expect": "ok", "rules": [], "x-target": "declarations"}
+    (tmp_path / "case.json").write_bytes(encode(case | {"x-options": {"alias": True}}))
+    assert read_trial(tmp_path / "case.json").options == {"alias": True}

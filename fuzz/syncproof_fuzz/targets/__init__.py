@@ -92,6 +92,14 @@ class _Origin(Document, frozen=True, forbid_unknown_fields=False, rename={"targe
     target: str | None = None
 
 
+class _Edited(Failure, frozen=True, kw_only=True):
+    """A failure file that has been made into a case may have lost some fields, and gained one."""
+
+    why: str = ""
+    outcome: str = ""
+    rules: tuple[str, ...] = ()
+
+
 def read_trial(path: Path, targets: Mapping[str, Target] = TARGETS) -> Trial:
     """The trial of a failure file; or of a case, compiling its graph for its plan's queues. Raises `InvalidInput`."""
     with from_source(path):
@@ -102,7 +110,7 @@ def read_trial(path: Path, targets: Mapping[str, Target] = TARGETS) -> Trial:
                 target="declarations", graph=case.graph, topology=Topology(case.plan.queues, case.plan.features)
             )
         else:
-            trial = decode(text, Failure).trial
+            trial = decode(text, _Edited).trial
         if trial.target not in targets:
             raise InvalidInput(str(UnknownName("target", trial.target, targets)), "$.x-target")
         target = targets[trial.target]
