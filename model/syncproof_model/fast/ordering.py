@@ -15,7 +15,6 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from ..documents import Mode
-from ..tables.stages import HOST
 from ..trace.ops import GLOBAL, Barrier, Close, Effect, Open, Queue
 from ..trace.scopes import Scope
 from .clocks import Clock, ClockFace, advance, passed
@@ -24,15 +23,13 @@ from .tracks import (
     ALL_STAGES,
     DIVIDER,
     HOST_KINDS,
-    KIND_BIT,
-    STAGE_BIT,
     STAGELESS,
     Lanes,
     Prepared,
     Track,
     bits_of,
-    kind_bits,
     kinds_of_stages,
+    parts_of,
 )
 
 
@@ -57,6 +54,7 @@ class Ordering:
         self._roots: dict[Queue, Track] = {}
         self._opened: WeakKeyDictionary[Open, Opened] = WeakKeyDictionary()
         self._twins: dict[object, object] = {}
+        self._layouts: dict[Mode, set[str | None]] = {}
         self._shown_to_host: list[Dependency] = []
         self.branches: list[Track] = []
         self.host: Track | None = None
@@ -91,18 +89,15 @@ class Ordering:
         return found
 
     def roles_of(self, mode: Mode, track: Track) -> tuple[Role, ...]:
-        """One role for each single stage of a use, and a further one for each further kind of write there."""
         twin = self._twins.setdefault(mode.twins, object()) if mode.twins and mode.writes else None
-        roles = []
-        for stage in sorted(mode.stages):
-            bit = STAGELESS if stage == HOST else STAGE_BIT[stage]
-            done, (number,) = (track.lanes.of_stage(bit),), self.classes_in(bit)
-            reads = kind_bits(kind for kind in mode.reads if kind[0] == stage)
-            for write in [KIND_BIT[kind] for kind in sorted(mode.writes) if kind[0] == stage] or [0]:
-                flushed = (track.lanes.of_write(write),) if write and stage != HOST else done
-                kinds, replaces = (reads | write) * (not mode.sees_available), not (twin or mode.loose)
-                queue = track.queue.number
-                roles.append(Role("use", track, queue, done, flushed, write, kinds, number, mode, None, twin, replaces))
+        replaces, queue, roles = not (twin or mode.loose), track.queue.number, []
+        layouts = self._layouts.setdefault(mode, set())
+        for stage, kinds, write, is_cached in parts_of(mode):
+            done, (number,) = (track.lanes.of_stage(stage),), self.classes_in(stage)
+            flushed = (track.lanes.of_write(write),) if is_cached else done
+            roles.append(
+                Role("use", track, queue, done, flushed, write, kinds, number, mode, None, twin, replaces, layouts)
+            )
         track.roles[mode] = tuple(roles)
         return track.roles[mode]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
@@ -41,6 +41,30 @@ def bits_of(scope: Scope) -> tuple[int, int]:
 def kinds_of_stages(scope: Scope) -> int:
     """All that its stages can make, whatever its accesses."""
     return kind_bits(kind for kind in KINDS if kind[0] in scope.stages)
+
+
+class Part(NamedTuple):
+    """What a use does in one single stage, with at most one kind of write."""
+
+    stage: int
+    kinds: int
+    """Those that earlier writes must be visible to."""
+    write: int
+    is_cached: bool
+    """It is a device's write, which a dependency must flush."""
+
+
+@cache
+def parts_of(mode: Mode) -> tuple[Part, ...]:
+    parts = []
+    for stage in sorted(mode.stages):
+        reads = kind_bits(kind for kind in mode.reads if kind[0] == stage)
+        for write in [KIND_BIT[kind] for kind in sorted(mode.writes) if kind[0] == stage] or [0]:
+            kinds = 0 if mode.sees_available else reads | write
+            parts.append(
+                Part(STAGELESS if stage == HOST else STAGE_BIT[stage], kinds, write, bool(write) and stage != HOST)
+            )
+    return tuple(parts)
 
 
 class Lanes:

@@ -47,10 +47,12 @@ class Bound:
     """The state that a secondary command buffer does not inherit."""
 
     def __init__(self) -> None:
+        self.graphics, self.compute, self.rays = BindPoint(), BindPoint(), BindPoint()
         self.points = {
-            f"VK_PIPELINE_BIND_POINT_{name}": BindPoint() for name in ("GRAPHICS", "COMPUTE", "RAY_TRACING_KHR")
+            "VK_PIPELINE_BIND_POINT_GRAPHICS": self.graphics,
+            "VK_PIPELINE_BIND_POINT_COMPUTE": self.compute,
+            "VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR": self.rays,
         }
-        self.graphics, self.compute, self.rays = self.points.values()
         self.dynamic: State = {}
         self.vertices: dict[int, Slice | None] = {}
         self.strides: dict[int, int] = {}

@@ -15,8 +15,8 @@ from .output import say
 
 _OUR_BUG = 70
 """Python's own status for an exception is 1, which would read as a violation."""
-_COLLECT_AFTER = 50_000
-"""Objects. With Python's 700, collecting takes a fifth of the time of a short check."""
+_COLLECT_AFTER = 10_000, 2, 2
+"""With Python's 700 objects, collecting takes a fifth of a short check. Old ones must not wait longer for that."""
 
 COMMANDS = (
     "record",
@@ -35,7 +35,7 @@ COMMANDS = (
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    gc.set_threshold(_COLLECT_AFTER)
+    gc.set_threshold(*_COLLECT_AFTER)
     arguments = sys.argv[1:] if arguments is None else arguments
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_overview)
