@@ -219,8 +219,8 @@ EXTENSION_FAULTS = (
     Fault(
         "an-alias-does-not-wait-for-its-predecessor",
         "compiler.synchronization.aliases",
-        "State(layout, None, False, earlier)",
-        "State(layout, None, False)",
+        "State(layout, members=earlier)",
+        "State(layout)",
     ),
     Fault(
         "lifetimes-that-touch-share-memory",

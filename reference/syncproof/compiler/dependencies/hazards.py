@@ -48,14 +48,15 @@ def find_dependencies(graph: ResolvedGraph, uses: Uses) -> Dependencies:
             earlier += follows
             if key is not None:
                 piece.value = _AccessGroup(key, follows, (*members, node))
-        if key is None:
+        if key is None:  # nothing can join a plain writer, so its whole range becomes one piece
             latest.set(start, end, _AccessGroup(members=(node,)))
         return earlier
 
+    # The builder calls `add_user`, and keeps the edges few. `shorten` and `complete` return nodes that mean the same.
     builder = GraphBuilder(len(graph.tasks), add_user)
     for index, task in enumerate(graph.tasks):
         if not task.recovery:
-            earlier = [graph.task_index[name] for name in task.after] if task.after else []
+            earlier = [graph.task_index[name] for name in task.after]
             for use in uses.of_task[index]:
                 earlier += builder.add_user(index, use.start, use.end, use.usage.group)
             builder.add_node(index, earlier)

@@ -45,6 +45,7 @@ class TrackedResource(msgspec.Struct, frozen=True, eq=False, gc=False):
         return self.has_owner and (self.used_by_host or (final is not None and final.family is not None))
 
     def segments(self, cells: Span) -> Span:
+        """A span is a start and an end, as for `range`."""
         return self.start + bisect_left(self.cuts, cells[0]), self.start + bisect_left(self.cuts, cells[1])
 
     def cells(self, start: int, end: int) -> Span:

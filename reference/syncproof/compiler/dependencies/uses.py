@@ -53,6 +53,7 @@ def find_uses(graph: ResolvedGraph, policy: LayoutPolicy) -> Uses:
                 start, end = resource.segments(cells)
                 parts.append(RangeUse(resource, start, end, usage))
 
+    # Each task gets the parts of its uses. They can overlap only if it names a resource twice.
     of_task = []
     for declared in graph.uses:
         parts, used = [], set()

@@ -50,7 +50,9 @@ class GraphBuilder:
 
     def complete(self, members: tuple[int, ...]) -> tuple[int, ...]:
         """Returns `members`, which something is about to follow. No later user may join a wide use among them."""
-        for node in members if self._open else ():
+        if not self._open:
+            return members
+        for node in members:
             if node in self._open:
                 del self._wide_uses[self._open.pop(node)]
                 self.complete(tuple(self.predecessors[node]))

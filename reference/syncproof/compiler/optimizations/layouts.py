@@ -58,7 +58,9 @@ class LayoutPlanner:
 
 def layout_to_keep(planned: str, present: Collection[str | None], uses: Sequence[tuple[str, Usage]]) -> str:
     """`planned`, or a layout that the image is already in and that does as well for `uses`, each with its aspect."""
-    for layout in () if planned in present else sorted(filter(None, present)):
+    if planned in present:
+        return planned
+    for layout in sorted(filter(None, present)):
         if layout != UNDEFINED and all(use.any_layout and _allows(layout, aspect, use) for aspect, use in uses):
             return layout
     return planned

@@ -66,8 +66,9 @@ class Analysis:
         for use in self._uses.of_task[later]:
             for other in earlier_uses.get(use.resource, ()):
                 start, end = max(use.start, other.start), min(use.end, other.end)
-                for kind in _hazards(other.usage, use.usage) if start < end else ():
-                    hazards[kind, use.resource.index].append(use.resource.cells(start, end))
+                if start < end:
+                    for kind in _hazards(other.usage, use.usage):
+                        hazards[kind, use.resource.index].append(use.resource.cells(start, end))
         reasons = [
             Reason(kind, resource.id, tuple(regions_of(resource, spans)))
             for (kind, index), spans in hazards.items()

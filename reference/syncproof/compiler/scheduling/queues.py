@@ -58,7 +58,10 @@ def _legal(task: Task, modes: frozenset[Mode], topology: Topology, index_of: dic
 
 
 def _runs_every_command(queue: Queue, mode: Mode) -> bool:
-    """A group of stages may hide a blit, and most commands that copy depth or stencil need a graphics queue."""
+    """Whether the queue can run whichever command a use stands for.
+
+    A group of stages may hide a blit, and most commands that copy depth or stencil need a graphics queue.
+    """
     if mode.aspects and "COLOR" not in mode.aspects and not mode.stages.isdisjoint(_TRANSFER_STAGES):
         return "graphics" in queue.caps
     return all(queue_can_run(queue.capabilities, stage, mode.aspects) for stage in mode.stages)
@@ -86,7 +89,7 @@ def preferred_queues(
             wishes = [index_of[options.routes[task.id]]]
         elif not automatic or task.recovery or (hints and not hints.overlap):
             wishes = [default, primary, legal[index][0]]
-        else:
+        else:  # the simulation chooses
             continue
         preferred[index] = next(((wish,) for wish in wishes if wish in legal[index]), legal[index])
     return preferred

@@ -1,8 +1,8 @@
 """Step 3: the synchronization that a schedule needs.
 
-Read `steps` for the words, then `state`, `tracking` and `requests`, which decide what each step must follow. `packets`,
-`waits`, `barriers`, `entries` and `assembly` turn that into a plan. Leave `acquires`, `final_states`, `aliases` and
-`frames` for last: they add imports, presentation, shared memory and frames in flight.
+Read `steps` for the words. `frames` walks the schedule, and `state`, `tracking` and `requests` decide what each step
+must follow. `packets`, `waits`, `barriers`, `entries` and `assembly` turn that into a plan. Leave `acquires`,
+`final_states` and `aliases` for last: they add imports, presentation and shared memory.
 """
 
 from syncproof_model.documents import Plan, Repeat, ResolvedGraph, Topology
@@ -25,14 +25,17 @@ def synchronize(
     """The plan, and the state in which its first frame leaves each segment."""
     frames = Frames(graph, topology.queues, uses, schedule, repeats=options.in_flight is not None).track()
     timelines = frames[0].timelines
-    for frame in frames if options.explicit_submit else ():
-        require_waits_allowed(frame.steps, timelines, schedule.packets)
+    if options.explicit_submit:
+        for frame in frames:
+            require_waits_allowed(frame.steps, timelines, schedule.packets)
     blocks = [form_blocks(frame.steps, timelines, schedule.packets) for frame in frames]
     place_waits(blocks, timelines, options)
     drafts = [form_packets(frame, timelines, schedule.packets) for frame in blocks]
     first, *later = write_packets(graph, timelines, drafts, options.image_barriers)
 
-    repeat = Repeat(options.in_flight, None if later[0] == first else later[0]) if options.in_flight else None
+    repeat = None
+    if options.in_flight:  # a plan lists the packets of later frames only if they differ
+        repeat = Repeat(options.in_flight, None if later[0] == first else later[0])
     recovery = recovery_packets(graph, topology.queues, schedule.recovery)
     plan = Plan(topology.queues, first, schedule.memory, repeat=repeat, recovery=recovery, features=topology.features)
     return plan, frames[0].states

@@ -4,10 +4,12 @@ A *handoff* is part of an import that outside work has released to a queue famil
 part before it uses any of it.
 """
 
+from collections.abc import Sequence
+
 from syncproof_model.documents import InvalidInput, ResolvedGraph
 from syncproof_model.documents.resources import Start, starts_of
 
-from ..dependencies import Resources, TrackedResource
+from ..dependencies import RangeUse, Resources, TrackedResource
 from ..optimizations.range_map import RangeMap
 from ..usage import ANYTHING, NOTHING, VISIBLE_WRITE
 from .requests import Frame
@@ -24,6 +26,7 @@ def outside_write(graph: ResolvedGraph, timelines: Timelines, name: str) -> Acce
 
 
 def set_first_states(graph: ResolvedGraph, frame: Frame, resources: Resources) -> None:
+    """The state before the first frame. That of most transient buffers is the blank one, which they have already."""
     for resource in resources.all():
         if resource.always_transferred or resource.info.format or resource.info.lifetime != "transient":
             for part in starts_of(resource.info):
@@ -39,18 +42,32 @@ class Acquires:
     def __init__(self, graph: ResolvedGraph, frame: Frame, resources: Resources, is_first_frame: bool) -> None:
         self._graph, self._frame = graph, frame
         self._waiting: RangeMap[Start | None] = RangeMap(resources.segment_count, None)
-        self.resources: dict[TrackedResource, None] = {}
+        self.swapchains = [each for each in resources.current if each.info.lifetime == "swapchain"]
+        self._resources: dict[TrackedResource, None] = {}
         """Those that have anything to acquire, in the graph's order."""
         for resource in resources.current:
             is_swapchain = resource.info.lifetime == "swapchain"
             if is_swapchain or (is_first_frame and resource.info.initial):
                 for part in starts_of(resource.info):
                     if is_swapchain or part.release:
-                        self.resources[resource] = None
+                        self._resources[resource] = None
                         for cells in part.spans:
                             self._waiting.set(*resource.segments(cells), part)
 
-    def acquire(self, step: Step, resource: TrackedResource, start: int, end: int) -> None:
+    def before_task(self, step: Step, uses: Sequence[RangeUse]) -> None:
+        for use in uses:
+            if use.resource in self._resources:
+                self._acquire(step, use.resource, use.start, use.end)
+
+    def before_end(self, step: Step) -> None:
+        """Acquire what no task used, if the frame must leave it in some state. `step` is added if it gets work."""
+        for resource in self._resources:
+            if resource.info.final or resource.info.lifetime == "swapchain":
+                self._acquire(step, resource, resource.start, resource.end)
+        if step.acquires:
+            self._frame.add(step)
+
+    def _acquire(self, step: Step, resource: TrackedResource, start: int, end: int) -> None:
         """Before `step`, acquire every part that has one of these segments and is still waiting."""
         for part in dict.fromkeys(piece.value for piece in self._waiting.within(start, end) if piece.value):
             state = self._handoff(step, resource, part) if part.release else self._swapchain(step, resource, part)
@@ -59,6 +76,7 @@ class Acquires:
                 self._frame.states.set(*resource.segments(cells), state)
 
     def _handoff(self, step: Step, resource: TrackedResource, part: Start) -> State:
+        """Acquire it in a prelude, on the queue that the release names or else the nearest of its family."""
         assert part.release and part.completion and part.family is not None
         timelines, release, place = self._frame.timelines, part.release, f"$.resources[{resource.index}].initial"
         source = outside_write(self._graph, timelines, part.completion)

@@ -38,7 +38,7 @@ class Aliases:
     def take_memory(self, states: States, resource: TrackedResource) -> None:
         earlier = latest(last_users(states.within(*self._bytes[resource])))
         layout = UNDEFINED if resource.info.format else None
-        states.set(resource.start, resource.end, State(layout, None, False, earlier))
+        states.set(resource.start, resource.end, State(layout, members=earlier))
 
     def leave_memory(self, states: States, resource: TrackedResource) -> None:
         """Segments that the resource never touched still hold what it found there, so that is passed on too."""
@@ -47,7 +47,7 @@ class Aliases:
             state = piece.value
             readers = {member.timeline for member in state.members} if state.group is READS else set()
             for access in state.unfinished():
-                # The barrier before a read on the same queue has made a write available.
+                # A write is available if a barrier made it, or if a read on its queue has followed it.
                 available = access.usage.available or access.timeline in readers or not access.usage.access
                 left.append(Access(access.timeline, access.position, through_alias(access.usage, available)))
-        states.set(*self._bytes[resource], State(None, None, False, latest(left)))
+        states.set(*self._bytes[resource], State(members=latest(left)))

@@ -18,7 +18,7 @@ from syncproof_model.tables.stages import ALL_COMMANDS
 
 from ..usage import ANYTHING
 from .barriers import BarrierWriter
-from .packets import Block, Draft
+from .packets import Block, Draft, steps_of
 from .steps import Timelines
 
 
@@ -41,7 +41,7 @@ def write_packets(
         return bisect_left(signalled[queue], position) + 1
 
     def wait(timeline: int, position: int) -> Wait:
-        if timeline > timelines.host:
+        if timelines.is_outside(timeline):
             return Wait(timelines.queues[timeline - timelines.outside(0)].id, position, outside=True)
         frames_ago, within = timelines.frame_of(position)
         return Wait(timelines.queues[timeline].id, value(timeline, within), frames_ago=frames_ago)
@@ -50,11 +50,11 @@ def write_packets(
         timeline, waits = draft[0].timeline, tuple([wait(*each) for each in draft[0].waits])
         if timeline == timelines.host:
             return Packet(HOST_QUEUE, waits, writer.commands(draft))
-        steps = [step for block in draft for step in block.steps]
+        steps = steps_of(draft)
         return Packet(
             timelines.queues[timeline].id,
             waits,
-            writer.commands(draft) if steps else (),
+            writer.commands(draft),
             Signal(value(timeline, draft[-1].end)),
             acquires=tuple([SwapchainOperation(image) for step in steps for image in step.acquires]),
             presents=tuple([SwapchainOperation(image) for step in steps for image in step.presents]),

@@ -15,7 +15,7 @@ from syncproof_model.tables.stages import ALL_COMMANDS, HOST
 from ..optimizations.chains import Chains
 from ..usage import NOTHING, Usage, as_source, cached, combine
 from .entries import PendingEntry, write_entries
-from .packets import Draft
+from .packets import Draft, steps_of
 from .steps import BarrierRequest
 
 _ON_HOST = (HOST,)
@@ -41,15 +41,17 @@ class BarrierWriter:
         self._call: _OpenCall | None = None
 
     def commands(self, draft: Draft) -> tuple[Command, ...]:
+        if not (steps := steps_of(draft)):
+            return ()
         self._commands = []
-        steps = [step for block in draft for step in block.steps]
         ordered_until = draft[0].clock[self._timeline]  # by semaphores, through another queue or the host
         for step in steps:
             if step.before:
                 self._place(step.before, step.position, ordered_until)
             if step.task is not None:
                 self._commands.append(Command(self._graph.tasks[step.task].id))
-        self._place([request for step in steps for request in step.after], draft[-1].end + 1, ordered_until)
+        past_the_end = draft[-1].end + 1
+        self._place([request for step in steps for request in step.after], past_the_end, ordered_until)
         self._close_call()
         return tuple(self._commands)
 
@@ -61,20 +63,21 @@ class BarrierWriter:
             self._add_to_call(entries, position)
 
     def _entry_for(self, request: BarrierRequest, ordered_until: int) -> PendingEntry | None:
-        """None if the request needs no entry."""
+        """None if the request needs no entry. Semaphores never make writes visible to the host."""
         destination, to_host = request.destination, request.destination.stages == _ON_HOST
         is_required = to_host or bool(request.transition or request.transfer)
         sources, usages, after = [], [], ordered_until
         for source in request.sources:
             if source.timeline == self._timeline and (source.position > ordered_until or to_host):
                 after = source.position if source.position > after else after
+                # Members of one access group need no order, and a source without stages is in order already.
                 in_one_group = source.usage.group is not None and source.usage.group == destination.group
                 if source.usage.stages and (is_required or not in_one_group):
                     sources.append(source)
                     usages.append(source.usage)
         if sources:
             source_side = as_source(tuple(usages))
-        elif is_required:
+        elif is_required:  # whatever it follows, a wait has ordered
             source_side = _chained_to(destination) if request.sources else NOTHING
         else:
             return None

@@ -40,7 +40,7 @@ def goals_of_first_frame(resources: Resources, frame: Frame, repeats: bool) -> l
     for resource in resources.all():
         final, counterpart = _final_goal(resource, frame.timelines, repeats), resources.counterpart(resource)
         if counterpart is resource or not repeats or (final and final.layout):
-            goals += _by_aspect(final) if final else []
+            goals += _by_aspect(final)
             continue
         for start, end, own, other in side_by_side(frame.states, resource, counterpart):
             is_unused = own.layout == UNDEFINED and other.layout != UNDEFINED
@@ -55,22 +55,26 @@ def goals_of_later_frames(resources: Resources, first: Frame) -> list[Goal]:
     for resource in resources.all():
         final = _final_goal(resource, first.timelines, repeats=True)
         if not outlives_frame(resource):
-            goals += _by_aspect(final) if final else []
+            goals += _by_aspect(final)
             continue
         for start, end, own, other in side_by_side(first.states, resource, resources.counterpart(resource)):
-            layout = (final and final.layout) or (None if own.layout == UNDEFINED else own.layout)
+            first_layout = None if own.layout == UNDEFINED else own.layout  # no barrier can lead to UNDEFINED
+            layout = (final and final.layout) or first_layout
             family = other.owner if own.owner is None else own.owner
             goals.append(Goal(resource, start, end, layout, family, bool(final and final.release_only)))
     return goals
 
 
-def present(frame: Frame, step: Step, image: TrackedResource) -> list[Goal]:
-    """Present a swapchain image at the end of `step`. Returns the goals that make it ready."""
-    step.presents += (image.info.id,)
-    for user in last_users(frame.states.within(image.start, image.end)):
-        step.follow(user.timeline, user.position)
-    family = frame.timelines.family(step.timeline) if image.has_owner else None
-    return _by_aspect(Goal(image, image.start, image.end, PRESENT_SRC, family))
+def present(frame: Frame, step: Step, images: Sequence[TrackedResource]) -> list[Goal]:
+    """Present swapchain images at the end of `step`. Returns the goals that make them ready."""
+    goals = []
+    for image in images:
+        step.presents += (image.info.id,)
+        for user in last_users(frame.states.within(image.start, image.end)):
+            step.follow(user.timeline, user.position)
+        family = frame.timelines.family(step.timeline) if image.has_owner else None
+        goals += _by_aspect(Goal(image, image.start, image.end, PRESENT_SRC, family))
+    return goals
 
 
 def reach_goals(frame: Frame, goals: Sequence[Goal], last_steps: Sequence[Step]) -> None:
@@ -99,11 +103,13 @@ def _final_goal(resource: TrackedResource, timelines: Timelines, repeats: bool) 
     return Goal(resource, resource.start, resource.end, final.layout, family, release_only)
 
 
-def _by_aspect(goal: Goal) -> list[Goal]:
-    return [replace(goal, start=start, end=end) for start, end in goal.resource.by_aspect()]
+def _by_aspect(goal: Goal | None) -> list[Goal]:
+    return [replace(goal, start=start, end=end) for start, end in goal.resource.by_aspect()] if goal else []
 
 
 def _changes_towards(goal: Goal, states: States) -> list[tuple[Change, Pieces]]:
+    """Neighbours go together if they need the same change and are in the same state."""
+
     def key(piece: Piece[State]) -> tuple[Change | None, int | None, str | None]:
         state = piece.value
         is_released = state.owner == goal.family and any(user.usage is RELEASED for user in state.members)

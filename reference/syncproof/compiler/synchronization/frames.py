@@ -1,4 +1,4 @@
-"""Track whole frames: the first, and one that stands for all later ones.
+"""Walk the schedule, for the first frame and for one that stands for all later ones.
 
 A repeating plan has one list of packets for every frame after the first, so those frames must all start alike. Layouts
 and owners do, because each frame ends with those that the first ended with. Only the unfinished accesses differ, so a
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from syncproof_model.documents import Queue, ResolvedGraph
+from syncproof_model.documents import Queue, ResolvedGraph, Task
 from syncproof_model.tables.layouts import UNDEFINED
 
 from ..dependencies import Uses
@@ -54,37 +54,30 @@ class Frames:
             set_first_states(graph, frame, self._resources)
         acquires = Acquires(graph, frame, self._resources, is_first)
 
-        step_of: dict[str, Step] = {}
-        for number, (index, step) in enumerate(task_steps.items()):
+        for number, (task, step) in enumerate(task_steps.items()):
             for resource in self._aliases.first_used.get(number, ()):
                 self._aliases.take_memory(states, resource)
-            task, uses = graph.tasks[index], self._uses.of_task[index]
-            if is_first or not task.once:
-                for name in task.after:
-                    if earlier := step_of.get(name):
-                        step.follow(earlier.timeline, earlier.position)
-                for name in task.awaits:
-                    work = outside_write(graph, timelines, name)
-                    step.follow(work.timeline, work.position)
-                for use in uses if acquires.resources else ():
-                    acquires.acquire(step, use.resource, use.start, use.end)
-                track_task(frame, step, uses, self._uses.layouts)
-                step_of[task.id] = frame.add(step)
+            if is_first or not graph.tasks[task].once:
+                self._follow_named_work(frame, step, graph.tasks[task], task_steps)
+                acquires.before_task(step, self._uses.of_task[task])
+                track_task(frame, step, self._uses.of_task[task], self._uses.layouts)
+                frame.add(step)
             for resource in self._aliases.last_used.get(number, ()):
                 self._aliases.leave_memory(states, resource)
 
-        # What no task used is acquired now, if the frame must leave it in some state.
-        for resource in acquires.resources:
-            if resource.info.final or resource.info.lifetime == "swapchain":
-                acquires.acquire(late_acquirer, resource, resource.start, resource.end)
-        if late_acquirer.acquires:
-            frame.add(late_acquirer)
-        goals = goals_of_first_frame(self._resources, frame, self._repeats) if goals is None else list(goals)
-        for resource in acquires.resources:
-            if resource.info.lifetime == "swapchain":
-                goals += present(frame, last_steps[timelines.primary], resource)
-        reach_goals(frame, goals, last_steps)
+        acquires.before_end(late_acquirer)
+        goals = goals_of_first_frame(self._resources, frame, self._repeats) if goals is None else goals
+        reach_goals(frame, [*goals, *present(frame, last_steps[timelines.primary], acquires.swapchains)], last_steps)
         return frame
+
+    def _follow_named_work(self, frame: Frame, step: Step, task: Task, task_steps: dict[int, Step]) -> None:
+        """The tasks in its `after` that run in this frame, and the outside work in its `awaits`."""
+        for name in task.after:
+            if frame.has(earlier := task_steps[self._graph.task_index[name]]):
+                step.follow(earlier.timeline, earlier.position)
+        for name in task.awaits:
+            work = outside_write(self._graph, frame.timelines, name)
+            step.follow(work.timeline, work.position)
 
     def _start_after(self, frame: Frame) -> States:
         """The states with which the next frame starts."""
@@ -93,8 +86,8 @@ class Frames:
             start.set(heap.start, heap.end, _a_frame_later(heap.value, frame.timelines))
         for resource in self._resources.all():
             for first, end, own, other in side_by_side(frame.states, resource, self._resources.counterpart(resource)):
-                state = _a_frame_later(other, frame.timelines)
-                if state.owner is None:
+                state = _a_frame_later(other, frame.timelines)  # the copies swap
+                if state.owner is None:  # a copy that nothing has used yet is planned for like the other
                     state = replace(state, owner=own.owner)
                 if resource.info.lifetime == "transient":
                     state = replace(state, has_contents=resource.always_transferred)
@@ -104,15 +97,17 @@ class Frames:
         return start
 
     def _blank_states(self) -> States:
-        return RangeMap(self._aliases.segment_count, State(None, None, False))
+        return RangeMap(self._aliases.segment_count, State())
 
 
 def _a_frame_later(state: State, timelines: Timelines) -> State:
     """`state`, as the next frame sees it. The barriers of a frame that is over can no longer grow."""
 
+    length = timelines.frame_length
+
     def moved_back(accesses: tuple[Access, ...]) -> tuple[Access, ...]:
         return tuple(
-            each if each.timeline > timelines.host else replace(each, position=each.position - timelines.frame_length)
+            each if timelines.is_outside(each.timeline) else replace(each, position=each.position - length)
             for each in accesses
         )
 

@@ -36,6 +36,10 @@ Draft = list[Block]
 T = TypeVar("T")
 
 
+def steps_of(draft: Draft) -> list[Step]:
+    return [step for block in draft for step in block.steps]
+
+
 def form_blocks(steps: Sequence[Step], timelines: Timelines, rules: PacketRules) -> list[Block]:
     """In an order in which every need lies in an earlier block."""
     blocks: list[Block] = []
@@ -59,10 +63,10 @@ def form_packets(blocks: Sequence[Block], timelines: Timelines, rules: PacketRul
     """In submission order."""
     drafts: list[Draft] = []
     open_on: dict[int, Draft] = {}
-    last_tasks_on: dict[int, list[int]] = {}
+    last_tasks_on: dict[int, list[int]] = {}  # of each open draft: those of its latest block that has any
     for block in blocks:
         draft = open_on.get(block.timeline)
-        starts_packet = block.waits or any(map(attrgetter("acquires"), block.steps))
+        starts_packet = block.waits or any(step.acquires for step in block.steps)  # an acquire is a wait too
         if draft is None or starts_packet or not rules.may_share(last_tasks_on[block.timeline], block.tasks):
             drafts.append(draft := [])
         if block.tasks or not draft:
@@ -84,7 +88,7 @@ def _leave_open(open_on: dict[int, T], timeline: int, latest: T, timelines: Time
 
 
 def require_waits_allowed(steps: Sequence[Step], timelines: Timelines, rules: PacketRules) -> None:
-    """What the prelude to a task needs counts as a need of that task."""
+    """Ask the rules about each task that another must wait for, be it in its own step or in a prelude to it."""
     task_at = {(step.timeline, step.position): step.task for step in steps if step.timeline != timelines.host}
     served = {step.prelude: step.task for step in steps if step.task is not None and step.timeline != timelines.host}
     for step in steps:

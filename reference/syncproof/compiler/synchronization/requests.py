@@ -24,6 +24,9 @@ class Frame:
         self._step_at[step.timeline, step.position] = step
         return step
 
+    def has(self, step: Step) -> bool:
+        return (step.timeline, step.position) in self._step_at
+
     def prelude_to(self, step: Step, timeline: int) -> Step:
         """A step without a task that comes just before `step`, which has not been added yet."""
         existing = self._step_at.get((timeline, step.prelude))
@@ -44,7 +47,7 @@ class Frame:
 
     def release(self, release: BarrierRequest, family: int, users: Sequence[Access], acquirer: Step) -> Step:
         """Put a release from `family` after the last user, or in a step of its own if it must wait for other queues."""
-        releaser = None
+        releaser = None  # the last user, if all users ran on one queue of the family, and it did so in this frame
         if len({user.timeline for user in users}) == 1 and self.timelines.family(users[0].timeline) == family:
             releaser = self._step_at.get((users[0].timeline, max([user.position for user in users])))
         if releaser is None:

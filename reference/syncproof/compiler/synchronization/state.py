@@ -15,10 +15,11 @@ from .steps import Access, BarrierRequest, Transfer, Transition
 
 
 class State(msgspec.Struct, frozen=True, gc=False):
-    layout: str | None
-    owner: int | None
+    layout: str | None = None
+    """None unless it is of an image."""
+    owner: int | None = None
     """A queue family."""
-    has_contents: bool
+    has_contents: bool = False
     members: tuple[Access, ...] = ()
     """The latest access group, as in step 1: readers, `concurrent` writers, or one other writer."""
     group: Hashable = None
@@ -34,6 +35,7 @@ class State(msgspec.Struct, frozen=True, gc=False):
         return self.follows + self.members if self.group is READS else self.members
 
     def safe_on(self, timeline: int) -> Usage:
+        """What a further member may do on `timeline` with no further barrier."""
         barrier = self.barriers[timeline]
         return barrier.destination if isinstance(barrier, BarrierRequest) else barrier
 
@@ -54,6 +56,7 @@ def change_to(
     """What brings a piece to a layout and a family. Contents that are not kept need no transfer."""
     state, transition, transfer = piece.value, None, None
     if layout and state.layout and layout != state.layout:
+        # For one aspect, a layout can have several names, such as ATTACHMENT_OPTIMAL and DEPTH_ATTACHMENT_OPTIMAL.
         is_synonym = state.layout != UNDEFINED and is_same_layout(layout, state.layout, resource.aspect_at(piece.start))
         if not is_synonym:
             transition = Transition(state.layout if keep_contents else UNDEFINED, layout)
@@ -67,6 +70,7 @@ def last_users(pieces: Pieces) -> list[Access]:
 
 
 def unfinished(pieces: Pieces) -> list[Access]:
+    """What a write to the pieces must follow."""
     accesses: list[Access] = []
     for piece in pieces:
         accesses += piece.value.unfinished()
@@ -84,6 +88,7 @@ def latest(accesses: Iterable[Access]) -> tuple[Access, ...]:
 
 
 def with_member(members: tuple[Access, ...], access: Access) -> tuple[Access, ...]:
+    """An access group with one more member. A large group keeps only those that stand for the others."""
     return (*members, access) if len(members) < MOST_ACCESSES else latest((*members, access))
 
 
@@ -91,8 +96,8 @@ def either(states: Sequence[State]) -> State:
     """A state that is safe to assume whichever of `states` holds. Layout and owner are those of the first."""
     first, has_contents = states[0], any(state.has_contents for state in states)
     if any(state.group != first.group for state in states):
-        unfinished = latest(access for state in states for access in state.unfinished())
-        return State(first.layout, first.owner, has_contents, unfinished)
+        everything = latest(access for state in states for access in state.unfinished())
+        return State(first.layout, first.owner, has_contents, members=everything)  # no group, so all must follow it
     safe_in_all = {
         timeline: Usage(kinds=frozenset.intersection(*{state.safe_on(timeline).kinds for state in states}))
         for timeline in first.barriers

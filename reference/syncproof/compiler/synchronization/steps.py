@@ -33,6 +33,9 @@ class Timelines(msgspec.Struct, frozen=True):
     def outside(self, queue: int) -> int:
         return self.host + 1 + queue
 
+    def is_outside(self, timeline: int) -> bool:
+        return timeline > self.host
+
     def family(self, timeline: int) -> int | None:
         return self.queues[timeline].family if timeline < self.host else None
 
@@ -103,6 +106,7 @@ class Step(msgspec.Struct, eq=False, gc=False):
     """Both are of swapchain images."""
 
     def follow(self, timeline: int, position: int) -> None:
+        """On its own timeline, a step follows all earlier ones without a wait."""
         if timeline != self.timeline and (timeline not in self.needs or self.needs[timeline] < position):
             self.needs[timeline] = position
 
@@ -114,7 +118,7 @@ def lay_out_frame(
     positions = count()
 
     def step(timeline: int, task: int | None, start: float, finish: float) -> Step:
-        return Step(timeline, task, next(positions), next(positions), start, finish)
+        return Step(timeline, task, prelude=next(positions), position=next(positions), start=start, finish=finish)
 
     primary, end = primary_index(queues), max((each.finish for each in scheduled), default=0)
     of_task = {each.task: step(each.queue, each.task, each.start, each.finish) for each in scheduled}

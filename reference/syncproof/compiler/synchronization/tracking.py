@@ -24,7 +24,8 @@ from .steps import Access, BarrierRequest, Step
 
 
 def track_task(frame: Frame, step: Step, uses: Sequence[RangeUse], layouts: LayoutPlanner) -> None:
-    own_family, kept_layouts = frame.timelines.family(step.timeline), None
+    own_family = frame.timelines.family(step.timeline)
+    kept_layouts = None  # worked out once, if an image is in another layout than planned, and that one might do
     for use in uses:
         resource, usage, pieces = use.resource, use.usage, frame.states.within(use.start, use.end)
         layout, family = usage.layout, own_family if resource.has_owner else None
@@ -56,6 +57,7 @@ def transition_or_transfer(
     layout = transition.new_layout if transition else pieces[0].value.layout
     owner = frame.timelines.family(step.timeline) if resource.has_owner else None
     has_contents = usage.writes or any(piece.value.has_contents for piece in pieces)
+    # A barrier towards `ANYTHING` has no task behind it, so all that is left of it is its own, visible, write.
     members = (Access(step.timeline, step.position, VISIBLE_WRITE if usage is ANYTHING else usage),)
     if usage.group is None:
         state = State(layout, owner, has_contents, members)
@@ -68,7 +70,7 @@ def transition_or_transfer(
 def _write(
     frame: Frame, step: Step, resource: TrackedResource, pieces: Pieces, usage: Usage, family: int | None
 ) -> None:
-    """Case 2."""
+    """Case 2: follow every unfinished access, and leave only this one."""
     first = pieces[0].value
     if family is None and resource.has_owner and len(pieces) > 1:  # the host leaves each piece with its owner
         for piece in pieces:
@@ -86,7 +88,7 @@ def _write(
 def _join_group(
     frame: Frame, step: Step, resource: TrackedResource, pieces: Pieces, usage: Usage, family: int | None
 ) -> None:
-    """Case 3."""
+    """Case 3: join the latest access group of each piece, or start the next."""
     access = Access(step.timeline, step.position, usage)
     requests: list[BarrierRequest] = []
     for piece in pieces:
@@ -95,14 +97,16 @@ def _join_group(
             follows, members, barriers = state.follows, with_member(state.members, access), state.barriers
         else:
             follows, members, barriers = state.unfinished(), (access,), {}
-        if follows and not (step.timeline in barriers and _share_barrier(frame, state, step.timeline, usage)):
+        has_barrier = step.timeline in barriers and _share_barrier(frame, state, step.timeline, usage)
+        if follows and not has_barrier:
             if requests and requests[-1].end == piece.start and not resource.info.format:
                 requests[-1].end = piece.end  # neighbours in a buffer share one request
                 requests[-1].sources += follows
             else:
                 requests.append(BarrierRequest(resource, piece.start, piece.end, [*follows], usage))
             barriers = {**barriers, step.timeline: requests[-1]}
-        owner, has_contents = state.owner if family is None else family, state.has_contents or usage.writes
+        owner = state.owner if family is None else family
+        has_contents = state.has_contents or usage.writes
         piece.value = State(state.layout, owner, has_contents, members, usage.group, follows, barriers)
     for request in requests:
         frame.request(step, request)
@@ -127,7 +131,7 @@ def _by_change(
     for piece in pieces:
         if piece.value.layout != layout or piece.value.owner not in (family, None):
             break
-    else:
+    else:  # the usual case
         return [(None, pieces)]
     found: list[tuple[Change | None, Pieces]] = []
     for piece in pieces:
