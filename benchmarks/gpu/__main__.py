@@ -7,11 +7,19 @@ import sys
 from syncproof_model.documents import InvalidInput, Unavailable
 
 from .campaign import measure_campaign
+from .crossing import measure_crossing
 from .frame_time import measure_frame_time
+from .overlap import measure_overlap
 from .races import measure_races
 from .settings import Settings
 
-PARTS = {"campaign": measure_campaign, "races": measure_races, "frame-time": measure_frame_time}
+PARTS = {
+    "campaign": measure_campaign,
+    "races": measure_races,
+    "crossing": measure_crossing,
+    "frame-time": measure_frame_time,
+    "overlap": measure_overlap,
+}
 
 
 def main() -> None:

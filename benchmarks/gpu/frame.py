@@ -4,7 +4,7 @@ Each of its views is uploaded, simulated twice, drawn twice, filtered and downlo
 two far-apart places of its input, so the result is exact on any device, and differs from frame to frame.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,9 @@ LOADS = {
     "shaders and copies": Load(2048, 512, 16),
     "shaders only": Load(2048, 512, 16, streams=False),
     "mostly compute": Load(2048, 4096, 1, streams=False),
+    "mostly memory traffic": Load(4096, 1, 1, streams=False),
+    "medium": Load(1024, 512, 16),
+    "small": Load(512, 512, 16),
     "light": Load(128, 16, 16),
 }
 SMOKE_LOAD = Load(16, 1, 1)
@@ -89,10 +92,11 @@ class Scene:
         ]
         self._results = [gpu.buffer(f"result {view}", shape, "uint", host=True) for view in range(_VIEWS)]
 
-    def graph(self, *, timestamps: bool = False) -> sp.TaskGraph:
-        graph = self.gpu.graph("frame", labels=False, timestamps=timestamps)
+    def graph(self, *, pinned: bool = True, **options: Any) -> sp.TaskGraph:
+        """With `pinned`, each task is on the most dedicated queue that can run it."""
+        graph = self.gpu.graph("frame", labels=False, **options)
         for view in range(_VIEWS):
-            self._declare_view(graph, view)
+            self._declare_view(graph, view, pinned)
         return graph
 
     def result_of(self, graph: sp.TaskGraph) -> list[np.ndarray]:
@@ -101,8 +105,8 @@ class Scene:
             graph.execute()
         return [self.gpu.read(result) for result in self._results]
 
-    def _declare_view(self, graph: sp.TaskGraph, view: int) -> None:
-        """Each task is pinned to the most dedicated queue that can run it."""
+    def _declare_view(self, graph: sp.TaskGraph, view: int, pinned: bool) -> None:
+        compute_queue, copy_queue = ("compute", "transfer") if pinned else (None, None)
         side, groups = self._side, self._side // _GROUP
         inputs, results = graph.external(self.inputs[view]), graph.external(self._results[view])
         uploaded = graph.buffer(f"uploaded {view}", self._streamed, "uint")
@@ -111,7 +115,7 @@ class Scene:
         nearest, downloaded = self.gpu.sampler("NEAREST"), filtered[: self._streamed]
 
         def compute(name: str, pipeline: ComputePipeline, head: sp.Head, **constants: int) -> None:
-            task = graph.compute(f"{name} {view}", head).on_queue("compute")
+            task = graph.compute(f"{name} {view}", head).on_queue(compute_queue)
             task.executes(lambda task: task.recorder.bind(pipeline, **constants).dispatch(groups, groups))
 
         def raster(name: str, pipeline: RasterPipeline, head: sp.Head, target: sp.View) -> None:
@@ -120,14 +124,14 @@ class Scene:
                 with task.recorder.rendering(target, clear=0) as recorder:
                     recorder.bind(pipeline).draw(3)
 
-        upload = graph.transfer(f"upload {view}").reads(inputs).writes(uploaded, discard=True).on_queue("transfer")
+        upload = graph.transfer(f"upload {view}").reads(inputs).writes(uploaded, discard=True).on_queue(copy_queue)
         upload.executes(lambda task: task.recorder.copy(self._slot(inputs, task.frame), uploaded))
         compute("move", self._simulate, Simulate(source=uploaded, target=moved), count=self._streamed)
         compute("settle", self._simulate, Simulate(source=moved, target=settled), count=side**2)
         raster("draw", self._draw, Draw(source=settled), drawn)
         raster("shade", self._shade, Shade(source=(drawn, nearest)), shaded)
         compute("filter", self._filter, Filter(source=(shaded, nearest), target=filtered))
-        download = graph.transfer(f"download {view}").reads(downloaded).writes(results).on_queue("transfer")
+        download = graph.transfer(f"download {view}").reads(downloaded).writes(results).on_queue(copy_queue)
         download.executes(lambda task: task.recorder.copy(downloaded, self._slot(results, task.frame)))
 
     def _slot(self, ring: sp.View, frame: int) -> sp.View:

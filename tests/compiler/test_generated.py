@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from benchmarks import plans
 from benchmarks.workloads import make
 from syncproof.compiler import Options, analyse, compile_graph, compile_in_detail
-from syncproof.compiler.optimizations.pools import find_pools
+from syncproof.compiler.optimizations import chains, few_edges, pools
+from syncproof.compiler.scheduling import heaps
+from syncproof.compiler.synchronization import state
 from syncproof_fuzz.features import CONTRACT, EVERYTHING
 from syncproof_fuzz.generate import seeded_problem
 from syncproof_model.documents import TOPOLOGIES, Barrier, Graph, Queue, Topology, encode, from_builtins, resolve_graph
@@ -33,6 +35,34 @@ def workload(shape, size):
 def test_every_option_and_extension_gives_a_right_plan(batch):
     for seed in range(batch * 400, (batch + 1) * 400):
         problem = seeded_problem(seed, EVERYTHING, most_tasks=(3, 6, 16, 30)[seed % 4])
+        plan = compile_graph(problem.graph, problem.topology, msgspec.convert(problem.options, Options))
+        assert broken_rules(problem.graph, plan) == [], seed
+
+
+@pytest.mark.parametrize("crossing_cost", [0.5, 8])
+def test_any_cost_of_a_crossing_gives_a_right_plan(crossing_cost):
+    for seed in range(200):
+        problem = seeded_problem(seed, EVERYTHING, most_tasks=16)
+        options = replace(msgspec.convert(problem.options, Options), crossing_cost=crossing_cost)
+        assert broken_rules(problem.graph, compile_graph(problem.graph, problem.topology, options)) == [], seed
+
+
+def test_plans_stay_right_when_every_optimization_sets_in_at_once(monkeypatch):
+    """Small graphs then take the paths that otherwise only large ones do."""
+    for module, name, value in [
+        (few_edges, "LARGEST_ACCESS_GROUP", 1),
+        (few_edges, "WIDEST_PLAIN_USE", 1),
+        (few_edges, "PARTS_OF_A_WIDE_USE", 2),
+        (few_edges, "_aligned_parts", few_edges._aligned_parts.__wrapped__),
+        (pools, "SMALLEST_POOL", 2),
+        (state, "MOST_ACCESSES", 1),
+        (state, "MOST_PIECES", 1),
+        (chains, "LONGEST_CHAIN", 1),
+        (heaps, "MOST_GAPS", 1),
+    ]:
+        monkeypatch.setattr(module, name, value)
+    for seed in range(600):
+        problem = seeded_problem(seed, EVERYTHING, most_tasks=(6, 16, 30)[seed % 3])
         plan = compile_graph(problem.graph, problem.topology, msgspec.convert(problem.options, Options))
         assert broken_rules(problem.graph, plan) == [], seed
 
@@ -171,7 +201,7 @@ def bindless(textures, **more):
 )
 def test_a_pool_gets_the_entries_and_end_states_that_each_member_needs(more, options):
     document = bindless(40, initial={"layout": "TRANSFER_DST_OPTIMAL"}, **more)
-    assert len(find_pools(resolve_graph(document))["t0"]) == 38
+    assert len(pools.find_pools(resolve_graph(document))["t0"]) == 38
     compiled = compile_in_detail(document, TOPOLOGIES["discrete"], Options(**options))
     assert broken_rules(document, compiled.plan) == []
     assert compiled.end_states["t39"] == compiled.end_states["t0"]

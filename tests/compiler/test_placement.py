@@ -28,6 +28,31 @@ def test_a_loaded_queue_is_avoided():
     assert set(queue_of(planned(fork(), queue_loads={"gfx0": 100})).values()) == {"comp0"}
 
 
+@pytest.mark.parametrize(("crossing_cost", "queue"), [(0, "comp0"), (9.9, "comp0"), (10, "gfx0"), (1e300, "gfx0")])
+def test_a_task_moves_only_if_that_gains_more_than_the_crossing_costs(crossing_cost, queue):
+    assert queue_of(planned(fork(), crossing_cost=crossing_cost)) == {"a": "gfx0", "b": queue}
+
+
+@pytest.mark.parametrize(("crossing_cost", "queues"), [(3, 2), (4, 1)])
+def test_every_wait_is_a_crossing(crossing_cost, queues):
+    """On two queues the diamond gains 10, for a start on the second queue, a wait there, and a wait back."""
+    sides = [task(name, needs=["compute"], after=["top"], cost=10) for name in "ab"]
+    ends = task("top", needs=["graphics"]), task("bottom", needs=["graphics"], after=["a", "b"])
+    diamond = graph([], ends[0], *sides, ends[1])
+    assert len(set(queue_of(planned(diamond, crossing_cost=crossing_cost)).values())) == queues
+
+
+def test_a_pin_and_a_load_outweigh_a_crossing():
+    assert queue_of(planned(fork(queue="comp0"), crossing_cost=100))["b"] == "comp0"
+    assert set(queue_of(planned(fork(), queue_loads={"gfx0": 100}, crossing_cost=50)).values()) == {"comp0"}
+
+
+@pytest.mark.parametrize("crossing_cost", [-1, float("inf"), float("nan")])
+def test_a_crossing_has_a_finite_cost(crossing_cost):
+    with pytest.raises(InvalidInput, match="crossing"):
+        planned(fork(), crossing_cost=crossing_cost)
+
+
 def test_a_task_may_decline_overlap():
     assert queue_of(planned(fork(hints={"overlap": False})))["b"] == "gfx0"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.gpu.frame import SLOTS, SMOKE_LOAD, Scene
-from benchmarks.gpu.frame_time import time_by_depth
+from benchmarks.gpu.overlap import time_by_depth
 from benchmarks.gpu.settings import Settings
 
 

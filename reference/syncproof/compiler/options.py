@@ -51,6 +51,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     """Queues meet only between sections: a conflict across queues within one is an error."""
     queue_loads: Mapping[str, float] = {}
     """Work that each queue still has to do when the plan is submitted, in units of `cost`."""
+    crossing_cost: float = 0
+    """What it costs one queue to wait for another, in units of `cost`. Tasks without a pin stay on the primary queue
+    unless spreading them gains more than their crossings cost."""
     routes: Mapping[str, str] = {}
     """The queue that timing feedback chose for each task. It counts only for tasks that opt in."""
 
@@ -68,5 +71,7 @@ def require_valid(options: Options, queues: Sequence[Queue]) -> None:
                 raise InvalidInput(str(UnknownName(what, name, known)), source="the options")
     if options.in_flight is not None and not 1 <= options.in_flight <= MOST_FRAMES_IN_FLIGHT:
         raise InvalidInput(f"between 1 and {MOST_FRAMES_IN_FLIGHT} frames can be in flight", source="the options")
+    if not 0 <= options.crossing_cost < inf:
+        raise InvalidInput("the cost of a crossing is a finite number, and not negative", source="the options")
     if not all(0 <= load < inf for load in options.queue_loads.values()):
         raise InvalidInput("a queue's load is a finite number, and not negative", source="the options")

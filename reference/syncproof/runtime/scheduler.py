@@ -53,6 +53,11 @@ class Scheduler:
     def suspended(self) -> bool:
         return self._timelines.suspension is not None
 
+    @property
+    def seconds_waited(self) -> float:
+        """For how long the host has been blocked on this device."""
+        return self._timelines.seconds_waited
+
     def admit(
         self,
         declaration: Declaration,

@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -42,6 +43,7 @@ class Timelines:
         self.accepted = dict.fromkeys(self.semaphores, 0)
         self.coverage: dict[str, dict[str, int]] = {queue: {} for queue in (*self.semaphores, HOST_QUEUE)}
         """For each queue, the highest value of each other for which it has accepted a wait on all commands."""
+        self.seconds_waited = 0.0
         self.suspension: str | None = None
         self.lost = False
         self._uncertain = False
@@ -138,8 +140,10 @@ class Timelines:
         if self._reached(values):
             return
         seconds = self.timeout if timeout is None else min(max(timeout, 0), threading.TIMEOUT_MAX)
+        start = time.perf_counter()
         with self._noting_loss():
             in_time = self.backend.wait(values, seconds)
+        self.seconds_waited += time.perf_counter() - start
         if not in_time:
             wanted = ", ".join(f"{queue} = {value}" for queue, value in values.items())
             raise TimedOut(f"the device did not reach {wanted} within {seconds:g} s")

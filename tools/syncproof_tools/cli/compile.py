@@ -33,6 +33,9 @@ def command(
     load: Annotated[
         list[str] | None, typer.Option(metavar="QUEUE=COST", help="Work that a queue still has to do. Repeatable.")
     ] = None,
+    crossing_cost: Annotated[
+        float, typer.Option(metavar="COST", help="Spread tasks over queues only if that gains more than this a wait.")
+    ] = 0,
 ) -> None:
     """Compile a graph into a plan of packets, barriers and waits."""
     require_outputs(output, inputs=(graph, topology))
@@ -47,6 +50,7 @@ def command(
         default_queue=default_queue,
         explicit_submit=explicit_submit,
         queue_loads=dict(map(_queue_load, load or ())),
+        crossing_cost=crossing_cost,
     )
     resolved, queues = load_graph(graph), load_topology(topology)
     with from_source(source_name(graph)):

@@ -24,6 +24,8 @@ class GraphOptions:
     """False: callbacks are called, and every queue runs its tasks, in the order declared."""
     default_queue: str | None = None
     """Tasks without a pin run here if they can, in place of automatic placement."""
+    crossing_cost: float | None = None
+    """What a wait between queues costs, in the units of `costs`. None: time frames, and keep the faster placement."""
     explicit_submit: bool = False
     """A conflict between queues with no `submit_point` between its tasks is an error."""
     packets: PacketPolicy = "fewest"

@@ -1,6 +1,7 @@
 """A complete graph on its way through the runtime, frame after frame."""
 
 import contextlib
+import time
 from collections import deque
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from syncproof.authoring.lowering.contents import blank_attachments, require_las
 from syncproof.authoring.lowering.document import lower
 from syncproof.authoring.lowering.resuming import previous_id, resumed, spent_tasks
 from syncproof.authoring.running.compiled import Compiled
+from syncproof.authoring.running.crossings import QueueTrial, Reading
 from syncproof.authoring.running.performing import callbacks_of, prepare
 from syncproof.authoring.running.storage import Demands, Storage
 from syncproof.authoring.uses.resolved import Objects
@@ -25,8 +27,8 @@ from syncproof.authoring.uses.resolver import FrameState, Resolver
 from syncproof.authoring.uses.views import TaskResource, View
 from syncproof.compiler import Options
 from syncproof.runtime import Program, SwapchainImage, Token
-from syncproof.vulkan.api import Handle
-from syncproof_model.documents import Graph, InvalidInput
+from syncproof.vulkan.api import Handle, VulkanError
+from syncproof_model.documents import Graph, InvalidInput, Unavailable
 
 _VARIANTS_KEPT = 256
 
@@ -80,6 +82,13 @@ class Execution:
         self._compiling = _compiler_options(
             options, options.default_queue and graph.find_queue(options.default_queue).id
         )
+        self._trial: QueueTrial | None = None
+        is_automatic = (
+            not (options.default_queue or options.explicit_submit) and len(context.device.topology.queues) > 1
+        )
+        if is_automatic and options.crossing_cost is None:
+            self._trial = QueueTrial(context.device.topology, self._compiling, self._later_frames)
+            self._compiling = self._trial.options
         self._open: _Open | None = None
         self._recent: deque[Frame] = deque(maxlen=options.frames_in_flight)
         self.recordings = 0
@@ -159,8 +168,19 @@ class Execution:
         program = self.compiled.program
         options = self._compiling if program.spent else self.frames and self._context.scheduler.review(program)
         if options:
-            once = {task.name for task in self._lowered if task.document.once}
-            self._compile(resumed(self._declared, self.lasting.names, once), options)
+            self._compile(self._later_frames(), options)
+        elif self._trial and self.frames:
+            reading = Reading(time.perf_counter(), self._context.scheduler.seconds_waited)
+            if self._trial.review(self.frames, reading, program.plan):
+                try:
+                    self._compile(self._later_frames(), self._trial.options)
+                    self._compiling = self._trial.options
+                except (Unavailable, VulkanError):  # no memory for a second set of transients; the present plan will do
+                    self._trial = None
+
+    def _later_frames(self) -> Graph:
+        once = {task.name for task in self._lowered if task.document.once}
+        return resumed(self._declared, self.lasting.names, once)
 
     # One frame
 
@@ -342,5 +362,6 @@ def _compiler_options(options: GraphOptions, default_queue: str | None) -> Optio
         packets=options.packets,
         image_barriers=options.image_barriers,
         default_queue=default_queue,
+        crossing_cost=options.crossing_cost or 0,
         explicit_submit=options.explicit_submit,
     )

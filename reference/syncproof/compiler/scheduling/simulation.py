@@ -25,13 +25,23 @@ from .queues import Choice
 from .readiness import Inputs, Readiness
 
 
+class Forecast(msgspec.Struct, frozen=True):
+    tasks: list[ScheduledTask]
+    """Every task of a frame, each after its predecessors."""
+    finish: float
+    """When the last of them is finished."""
+    crossings: int = 0
+    """How often work starts on a queue after a wait, or for the first time on a further queue."""
+
+
 def place_units(
     graph: ResolvedGraph, queues: Sequence[Queue], uses: Uses, units: Units, ranked: list[int], options: Options
-) -> list[ScheduledTask]:
-    """Every task of a frame, each after its predecessors."""
+) -> Forecast:
     in_use = [*{queue for choice in {units.choices[unit] for unit in ranked} for queue in choice}]
     if len(in_use) <= 1:
-        return [ScheduledTask(task, in_use[0], 0, 0) for unit in ranked for task in units.members(unit)]
+        tasks = [ScheduledTask(task, in_use[0], 0, 0) for unit in ranked for task in units.members(unit)]
+        load = sum(options.queue_loads.get(queue.id, 0) for index, queue in enumerate(queues) if index in in_use)
+        return Forecast(tasks, load + sum(min(graph.tasks[each.task].cost, tuning.HIGHEST_COST) for each in tasks))
     window = tuning.WINDOW_FOR_MEMORY if options.alias and options.optimize_lifetimes else tuning.WINDOW
     return _Simulation(graph, queues, uses, units, ranked, options).run(window if options.reorder else 1)
 
@@ -111,6 +121,8 @@ class _Simulation:
         self._scheduled: list[ScheduledTask] = []
         self._is_placed = [False] * len(graph.tasks)
         self._ready_count = 0
+        self._starts: set[tuple[int, float]] = set()
+        """Each queue with each `waited_until` at which it has taken work."""
 
         self._costs = [min(task.cost, tuning.HIGHEST_COST) for task in graph.tasks]
         cost_of = {unit: self._costs[unit] for unit in ranked}
@@ -130,7 +142,7 @@ class _Simulation:
             family, load = (queue.family, options.queue_loads.get(queue.id, 0)) if queue else (None, 0)
             self._queues.append(_Queue(index, family, tuning.WAIT_INTERVAL * self._mean * rarity**2, idle_at=load))
 
-    def run(self, window: int) -> list[ScheduledTask]:
+    def run(self, window: int) -> Forecast:
         """Section by section. Only `window` units at a time are admitted, in the order of the ranking."""
         for _, group in groupby(self._ranked, lambda unit: section_of(self._tasks[unit])):
             section = list(group)
@@ -141,7 +153,7 @@ class _Simulation:
                 self._readiness.admit(unit)
             for _ in section[:window]:
                 self._place_one()
-        return self._scheduled
+        return Forecast(self._scheduled, max(each.finish for each in self._scheduled), len(self._starts) - 1)
 
     def _priorities(self, cost_of: dict[int, float]) -> dict[int, float]:
         """A unit's rank, brought forward by the work on the longest path from it. Lower is sooner."""
@@ -189,6 +201,7 @@ class _Simulation:
             heappush(queue.blocked, _Blocked(until, candidate))
 
         self._is_placed[candidate.unit] = True
+        self._starts.add((queue.index, queue.waited_until))
         self._ready_count -= 1
         if candidate.queue_count == 1:
             queue.sole_candidates -= 1
