@@ -209,7 +209,7 @@ class Memory:
         self, table: Table, op: Work, track: Track, scene: Scene, time: int, unsettled: set[Tracked]
     ) -> None:
         watch = self.watches[table, track.root]
-        for tracked in list(watch.unchecked) if self._ordering.takes_shortcuts else ():
+        for tracked in list(watch.unchecked):
             if tracked.alone and not (tracked in unsettled or tracked.exhaustive):
                 watch.settle(tracked, time)
         for role in track.roles.get(table.mode) or self._ordering.roles_of(table.mode, track):

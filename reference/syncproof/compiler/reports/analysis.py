@@ -11,6 +11,7 @@ from syncproof_model.documents.ranges import Span, regions_of
 from syncproof_model.tables.accesses import is_write
 
 from ..dependencies import Dependencies, RangeUse, TrackedResource, Uses, find_dependencies, find_uses
+from ..optimizations.pools import find_pools, with_first_members_only
 from ..scheduling.paths import Paths
 from ..usage import Usage
 
@@ -31,8 +32,9 @@ class Dependency(msgspec.Struct, frozen=True):
 
 def analyse(graph: Graph | ResolvedGraph) -> "Analysis":
     graph = resolve_graph(graph)
-    uses = find_uses(graph, "general")
-    return Analysis(graph, uses, find_dependencies(graph, uses))
+    lean = with_first_members_only(graph, find_pools(graph))  # nothing writes a pool, so it is no reason for anything
+    uses = find_uses(lean, "general")
+    return Analysis(graph, uses, find_dependencies(lean, uses))
 
 
 class Analysis:
