@@ -6,12 +6,25 @@ from msgspec.structs import replace
 
 from benchmarks.workloads import make
 from syncproof.compiler import Options, compile_graph
+from syncproof.runtime.simulation import simulate
+from syncproof_conformance.cases import load_cases
 from syncproof_fuzz import foreign
 from syncproof_fuzz.choices import Seeded
 from syncproof_fuzz.features import EVERYTHING
 from syncproof_fuzz.generate import seeded_problem
 from syncproof_fuzz.implementation import Reference
-from syncproof_model.documents import TOPOLOGIES, Graph, Task, Wait, encode, from_builtins, resolve_graph, resolve_plan
+from syncproof_model.documents import (
+    TOPOLOGIES,
+    Counts,
+    Graph,
+    Repeat,
+    Task,
+    Wait,
+    encode,
+    from_builtins,
+    resolve_graph,
+    resolve_plan,
+)
 from tests.model.plans import COPY_IN, LOAD, STORE, barrier, buffer, graph, packet, plan, use
 
 # `fill` on gfx1, then `blur` and `read` on gfx0. `other` has nothing to do with them.
@@ -29,6 +42,22 @@ NEEDED_BARRIER, NEEDED_WAIT = barrier("blurred", STORE, LOAD), Wait("gfx1", 1)
 
 def chain_plan(between=(NEEDED_BARRIER,), waits=(NEEDED_WAIT,)):
     return plan(packet("gfx1", "fill", signal=1), packet("gfx0", "blur", list(between), "read", "other", waits=waits))
+
+
+ACROSS_FRAMES = next(case for case in load_cases() if case.name == "next frame overtakes the last reader")
+
+
+def run_without_a_needed_wait(frame):
+    """The reference runtime rightly elides the third packet's wait. In `frame`, the second's goes too."""
+    second = packet("gfx0", "blur", NEEDED_BARRIER, "read", waits=[NEEDED_WAIT])
+    third = packet("gfx0", "other", waits=[NEEDED_WAIT], signal=1)
+    made = plan(packet("gfx1", "fill", signal=1), second, third, repeat=Repeat(1))
+    receipt = simulate(CHAIN, made, frames=7)
+    submissions = tuple(
+        replace(each, waits=(), counts=Counts(1, 0, 0, 0, 1)) if (each.frame, each.packet) == (frame, 1) else each
+        for each in receipt.submissions
+    )
+    return CHAIN, made, replace(receipt, submissions=submissions)
 
 
 HOSTILE_NAMES = (

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from scripts import generate_rule_table, generate_tables
 from syncproof_conformance.cases import load_cases
 from syncproof_model import fast, smt
-from syncproof_model.documents import Initial, decode, encode
+from syncproof_model.documents import TOPOLOGIES, Initial, decode, encode
 from syncproof_model.documents.edits import apply_edits
 from syncproof_model.rules import PLAN_RULES, RULES
 
@@ -16,23 +16,8 @@ ROOT = Path(__file__).parents[2]
 CASES = load_cases()
 WRONG = [case for case in CASES if case.expect != "ok"]
 
-# What no edit of barriers and semaphores can mend, or only the author can decide.
-ADVICE_ONLY = [
-    "order.reversed",
-    "ownership.early",
-    "ownership.final",
-    "ownership.handoff",
-    "queue.capability",
-    "queue.pin",
-    "timeline.",
-    "alias.span",
-    "barrier.range",
-    "barrier.layout",
-    "barrier.family",
-    "barrier.host-stage",
-    "plan.",
-    "receipt.",
-]
+# What only the author or the device can decide.
+ADVICE_ONLY = ["ownership.handoff", "queue.capability", "queue.pin", "barrier.family", "alias.span", "receipt."]
 
 
 def named(case):
@@ -87,10 +72,11 @@ def test_a_read_excuses_only_the_bytes_that_it_reads(engine):
     assert (violation.rule, violation.ranges[0].bytes) == ("hazard.write-not-visible", (512, 512))
 
 
-def test_a_transfer_that_needs_a_new_packet_is_advised_in_words():
+def test_a_transfer_that_needs_a_new_packet_gets_one():
     case = next(case for case in CASES if case.name == "fill then copy with a memory barrier")
     elsewhere = [replace(resource, lifetime="imported", initial=Initial(family=1)) for resource in case.graph.resources]
     reading = replace(case.graph.tasks[0], uses=(replace(case.graph.tasks[0].uses[0], partial=True),))
     graph = replace(case.graph, resources=tuple(elsewhere), tasks=(reading, *case.graph.tasks[1:]))
-    fix = fast.check(graph, case.plan).violations[0].fix
-    assert (fix.edits, fix.text.startswith("Release it in the family that owns it")) == ((), True)
+    plan = replace(case.plan, queues=TOPOLOGIES["discrete"].queues)
+    fixed = apply_edits(plan, [edit for each in fast.check(graph, plan).violations for edit in each.fix.edits])
+    assert (fast.broken_rules(graph, fixed), [each.queue for each in fixed.packets]) == ([], ["comp0", "gfx0"])

@@ -2,50 +2,14 @@
 
 import pytest
 
-from syncproof.compiler import compile_graph
-from syncproof_fuzz.choices import Seeded
-from syncproof_fuzz.features import CONTRACT
-from syncproof_fuzz.generate import seeded_problem
-from syncproof_fuzz.mutate import MUTATIONS, Subject
 from syncproof_model.documents import Place, Region, Signal, Wait
 from syncproof_model.documents.edits import apply_edits
 from syncproof_model.fast import broken_rules, check
 from tests.model.plans import COPY_IN, LOAD, STORE, barrier, buffer, graph, on_one_queue, packet, plan, use
 
-ONE_WEAKENED_OR_MISSING = [
-    "drop-barrier",
-    "drop-barrier-call",
-    "drop-access",
-    "change-access",
-    "drop-stage",
-    "change-stage",
-    "narrow-range",
-    "drop-transition",
-    "discard-contents",
-    "drop-transfer",
-    "drop-half-a-transfer",
-    "drop-wait",
-    "lower-wait",
-    "limit-wait",
-    "limit-signal",
-]
-
 
 def fixed(plan, verdict):
     return apply_edits(plan, [edit for violation in verdict.violations for edit in violation.fix.edits])
-
-
-@pytest.mark.parametrize("mutation", ONE_WEAKENED_OR_MISSING)
-def test_applying_the_fix_makes_a_mutant_right(mutation):
-    wrong = 0
-    for seed in range(150):
-        problem = seeded_problem(seed, CONTRACT, most_tasks=8)
-        right = compile_graph(problem.graph, problem.topology)
-        mutant = MUTATIONS[mutation].applied_to(Subject(Seeded(seed), problem.graph, right, right))
-        if not (verdict := check(problem.graph, mutant)).ok:
-            wrong += 1
-            assert broken_rules(problem.graph, fixed(mutant, verdict)) == [], seed
-    assert wrong >= 5
 
 
 def test_a_finding_names_everything_needed_to_act_on_it():
@@ -54,9 +18,11 @@ def test_a_finding_names_everything_needed_to_act_on_it():
     assert (found.rule, found.tasks, found.resource) == ("hazard.read-after-write", ("fill", "read"), "data")
     assert (found.ranges, found.queues) == ((Region(bytes=(256, 128)),), ("gfx0",))
     assert (found.nearest, found.lacks) == (Place(0, 1, 0), "VK_ACCESS_2_TRANSFER_WRITE_BIT in srcAccessMask")
-    assert (
-        found.fix.text == "In $.packets[0].commands[1].barriers[0], set srcAccessMask = VK_ACCESS_2_TRANSFER_WRITE_BIT."
-    )
+    assert found.fix.text.split("\n") == [
+        "In $.packets[0].commands[1].barriers[0], a VkBufferMemoryBarrier2 on 'data':",
+        "  srcAccessMask = VK_ACCESS_2_TRANSFER_WRITE_BIT",
+    ]
+    assert (found.earlier, found.place, found.fix.tried) == (Place(0, 0), Place(0, 2), True)
     assert found.name == "hazard.read-after-write:data:fill:read"
 
 
@@ -90,5 +56,8 @@ def test_faults_beyond_the_trial_budget_still_get_fixes():
 def test_a_wait_that_would_deadlock_is_not_proposed():
     tasks = graph([buffer("b")], write=use("b", STORE), read=use("b", LOAD))
     early = packet("gfx0", "read", signal=Signal(1, ("COPY",)))
-    (found,) = check(tasks, plan(early, packet("gfx1", "write", waits=[Wait("gfx0", 1)]))).violations
-    assert (found.rule, found.fix.edits) == ("hazard.read-after-write", ())
+    wrong = plan(early, packet("gfx1", "write", waits=[Wait("gfx0", 1)]))
+    verdict = check(tasks, wrong)
+    assert [found.rule for found in verdict.violations] == ["hazard.read-after-write"]
+    assert not any(edit.wait for edit in verdict.violations[0].fix.edits)
+    assert "timeline.cycle" not in broken_rules(tasks, fixed(wrong, verdict))

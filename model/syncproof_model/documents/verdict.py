@@ -2,8 +2,10 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from .base import Document, Id, Region
-from .plan import Barrier, Signal, SwapchainOperation, Wait
+from .plan import Barrier, Packet, Placement, Signal, SwapchainOperation, Wait
 
 
 class Place(Document, frozen=True):
@@ -24,22 +26,51 @@ class Place(Document, frozen=True):
 class Edit(Document, frozen=True):
     """One change to a plan. Its place is that of the plan before any edit; of two edits there, the later wins.
 
-    `insert_barrier` sets an entry of a new call before `place.command`, which may be one past the last. For a wait,
-    acquire or present, `place.entry` is its position in the packet, or one past the last to add it.
+    `docs/spec/documents.md` says what each action does.
     """
 
-    action: Literal["insert_barrier", "replace_barrier", "set_wait", "set_signal", "set_acquire", "set_present"]
+    action: Literal[
+        "insert_barrier",
+        "replace_barrier",
+        "remove_barrier",
+        "set_wait",
+        "remove_wait",
+        "set_signal",
+        "set_acquire",
+        "set_present",
+        "insert_task",
+        "replace_task",
+        "remove_task",
+        "set_queue",
+        "set_join",
+        "move_packet",
+        "set_packets",
+        "set_memory",
+    ]
     place: Place
     barrier: Barrier | None = None
     wait: Wait | None = None
     signal: Signal | None = None
     operation: SwapchainOperation | None = None
+    task: Id | None = None
+    queue: Id | None = None
+    before: int | None = None
+    packets: tuple[Packet, ...] | None = None
+    placement: Placement | None = None
+
+    @property
+    def slot(self) -> tuple[str, Place]:
+        """The same for edits of which only the later counts."""
+        verb, _, thing = self.action.partition("_")
+        return self.action if verb == "insert" else thing, self.place
 
 
 class Fix(Document, frozen=True):
     text: str
-    """In Vulkan's own names."""
+    """In Vulkan's own names. The members of a structure stand on indented lines of their own."""
     edits: tuple[Edit, ...] = ()
+    tried: bool = field(default_factory=lambda: False)  # a factory, so that it is always written
+    """The plan was checked again with these edits, and the violation was gone."""
 
 
 class Witness(Document, frozen=True):
@@ -64,6 +95,10 @@ class Violation(Document, frozen=True):
     queues: tuple[Id, ...] = ()
     frame: int = 0
     place: Place | None = None
+    earlier: Place | None = None
+    """Of the access that the one at `place` conflicts with,"""
+    frames_ago: int = 0
+    """which lies this many frames before `frame`."""
     nearest: Place | None = None
     """The barrier entry, or the packet with the wait, that comes closest to doing the job."""
     lacks: str = ""

@@ -29,7 +29,8 @@ def check(
         return Verdict(True, ())
     from .advice import explain, explain_run  # a right plan does not pay for loading it
 
-    return Verdict(False, (*explain(graph, plan, in_plan, in_receipt, waivers), *explain_run(graph, plan, in_run)))
+    unsafe = explain_run(graph, plan, receipt, in_run, waivers) if receipt and in_run else []
+    return Verdict(False, (*explain(graph, plan, in_plan, in_receipt, waivers), *unsafe))
 
 
 def broken_rules(graph: Graph | ResolvedGraph, plan: Plan, receipt: Receipt | None = None) -> list[str]:

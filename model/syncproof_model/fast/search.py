@@ -19,6 +19,7 @@ from .walk import Walk
 
 _MOST_FINDINGS, _MOST_REPORTS = 10_000, 50_000
 """A plan with more findings, or with findings in more runs of cells, is not searched to its end."""
+STOPPED = "the search stopped here, after thousands of findings; mend those and check again"
 
 
 class Finding(Found):
@@ -98,8 +99,7 @@ class _Search:
             Walk(self._report, exhaustive=self._is_named_by_a_waiver).run(self._lowering.trace())
         except _TooMany:
             last = next(reversed(self._by_key.values()))
-            text = "the search stopped here, after thousands of findings; mend those and check again"
-            self._by_key[text,] = _of_flaw(Flaw(last.rule, text, last.place))
+            self._by_key[STOPPED,] = _of_flaw(Flaw(last.rule, STOPPED, last.place))
         return list(self._by_key.values())
 
     def _is_named_by_a_waiver(self, resource: Create) -> bool:

@@ -43,11 +43,8 @@ def fix_for(fault: Fault, *, version_2: bool) -> str:
         wait = f"Before {_call(later.step)}, wait for a fence or a timeline semaphore that is signalled after"
         if later.writes:
             return f"{wait} {_call(earlier.step)}."
-        barrier = (
-            f"After {_call(earlier.step)} and any later write, "
-            f"record a barrier from those writes with {_masks(None, later, version_2)}."
-        )
-        return barrier if fault.ordered else f"{barrier} {wait} it."
+        barrier = f"After {_call(earlier.step)} and any later write, record a barrier from those writes with:"
+        return barrier + _masks(None, later, version_2) + f"\n{wait} it." * (not fault.ordered)
     if earlier.actor == "present":
         return "Use the image only after acquiring it again, and wait for the semaphore or the fence of that call."
     if later.actor == "present" or later.actor == "outside":
@@ -64,17 +61,17 @@ def _between_queues(earlier: Party, later: Party, version_2: bool) -> str:
     submission: Step | None = later.context and later.context.submission
     is_new = "2" in submission.name if submission else version_2
     stage = _stage(later, is_new)
-    wait = f"{'stageMask' if is_new else 'pWaitDstStageMask'} = {stage}"
+    wait = _members(f"{'stageMask' if is_new else 'pWaitDstStageMask'} = {stage}")
     where = f"In {_call(submission)}" if submission else "When submitting it"
     if earlier.actor == "outside":
-        fix = f"{where}, wait for the semaphore of {_call(earlier.step)} with {wait}"
+        fix = f"{where}, wait for the semaphore of {_call(earlier.step)} with:{wait}"
     else:
-        covering = f" with stageMask = {_stage(earlier, True)}" if is_new else ""
-        fix = f"Signal a semaphore{covering} after {_call(earlier.step)}. {where}, wait for it with {wait}"
+        covering = " with:" + _members(f"stageMask = {_stage(earlier, True)}") if is_new else "."
+        fix = f"Signal a semaphore after {_call(earlier.step)}{covering}\n{where}, wait for it with:{wait}"
     if later.actor == "transition":
         chained = "a VkSubpassDependency from VK_SUBPASS_EXTERNAL" if later.step.part else _call(later.step)
-        fix += f"; or wait in a narrower stage, and name that stage in the srcStageMask of {chained}"
-    return f"{fix}."
+        fix += f"\nOr wait in a narrower stage, and name that stage in the srcStageMask of {chained}."
+    return fix
 
 
 def _within_a_queue(earlier: Party, later: Party, version_2: bool) -> str:
@@ -87,9 +84,9 @@ def _within_a_queue(earlier: Party, later: Party, version_2: bool) -> str:
             "since the pass only reads it."
         )
     if later.effect and not second.part:
-        return f"In {_call(second)}, add {_masks(earlier, None, '2' in second.name)}."
+        return f"In {_call(second)}, add:{_masks(earlier, None, '2' in second.name)}"
     if earlier.effect and not first.part:
-        return f"In {_call(first)}, add {_masks(None, later, '2' in first.name)}."
+        return f"In {_call(first)}, add:{_masks(None, later, '2' in first.name)}"
     if first.subpass is not None and (first.part == "final transition" or second.part == "final transition"):
         masks = _masks(earlier, None, False) if in_one_pass and later.effect else _masks(None, later, False)
         return _dependency(first.instance, first.subpass, "VK_SUBPASS_EXTERNAL", masks)
@@ -98,14 +95,12 @@ def _within_a_queue(earlier: Party, later: Party, version_2: bool) -> str:
         masks = _masks(None if in_one_pass and earlier.effect else earlier, None if later.effect else later, False)
         return _dependency(second.instance, source, second.subpass, masks)
     where = _call(second) if in_one_pass or second.instance is None else _call_of(second.instance)
-    fix = f"Before {where}, call vkCmdPipelineBarrier{'2' * version_2} with {_masks(earlier, later, version_2)}"
-    return fix + (
-        ", by region and under a self-dependency of the subpass." if in_one_pass and second.subpass is not None else "."
-    )
+    how = ", by region and under a self-dependency of the subpass," * (in_one_pass and second.subpass is not None)
+    return f"Before {where}, call vkCmdPipelineBarrier{'2' * version_2}{how} with:{_masks(earlier, later, version_2)}"
 
 
 def _dependency(instance: int | None, src: object, dst: object, masks: str) -> str:
-    return f"In the render pass of call {instance}, the VkSubpassDependency from {src} to {dst} needs {masks}."
+    return f"In the render pass of call {instance}, the VkSubpassDependency from {src} to {dst} needs:{masks}"
 
 
 def _masks(earlier: Party | None, later: Party | None, version_2: bool) -> str:
@@ -120,7 +115,11 @@ def _masks(earlier: Party | None, later: Party | None, version_2: bool) -> str:
                     spell("access", name if version_2 else OLD_ACCESSES.get(name, name), version_2) for name in names
                 )
                 fields.append(f"{side}AccessMask = {' | '.join(spelt)}")
-    return ", ".join(fields)
+    return _members(*fields)
+
+
+def _members(*assignments: str) -> str:
+    return "".join(f"\n  {each}" for each in assignments)
 
 
 def _stage(party: Party, version_2: bool) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
-from syncproof_model.documents import RecordingVerdict, Unchecked, Verdict, Violation
+from syncproof_model.documents import Fix, RecordingVerdict, Unchecked, Verdict, Violation
 from syncproof_model.waivers import Waivers
 
 from .output import print_json, say
@@ -30,7 +30,7 @@ def _paragraph(violation: Violation) -> list[str]:
         "at": [violation.place],
         "assumes": [violation.assumes],
         "nearest": [violation.nearest and f"{violation.nearest} lacks {violation.lacks}"],
-        "fix": [violation.fix and violation.fix.text],
+        "fix": _fix(violation.fix) if violation.fix else [],
         "also": [violation.related and f"{violation.related} more with the same cause"],
         "occurs": [violation.count > 1 and f"{violation.count:,} times"],
         "witness": violation.witness.events if violation.witness else [],
@@ -41,6 +41,10 @@ def _paragraph(violation: Violation) -> list[str]:
         f"  {'' if n else label + ':':9}{line}" for label, lines in rows.items() for n, line in enumerate(lines) if line
     ]
     return [f"{violation.rule}: {violation.message}", *details, ""]
+
+
+def _fix(fix: Fix) -> list[str]:
+    return [*fix.text.split("\n"), *["(not tried)"] * (not fix.tried)]
 
 
 def _unchecked(verdict: Verdict) -> list[str]:

@@ -6,7 +6,7 @@ from math import inf
 from msgspec import Struct, field
 
 from ...documents import Edit
-from ..search import Finding, place_of
+from ..search import STOPPED, Finding, place_of
 from .barrier_repairs import nearest_entry
 from .draft import Draft
 
@@ -16,6 +16,7 @@ class Cause(Struct, eq=False):
     keys: list[object] = field(default_factory=list)
     consequences: list[Finding] = field(default_factory=list)
     edits: dict[object, Edit] = field(default_factory=dict)
+    tried: bool = False
 
 
 def group_by_cause(draft: Draft, findings: Sequence[Finding]) -> list[Cause]:
@@ -32,13 +33,36 @@ def group_by_cause(draft: Draft, findings: Sequence[Finding]) -> list[Cause]:
     return causes
 
 
-def urgency(finding: Finding) -> tuple[bool, int, float, bool, bool]:
+_AT_THE_ROOT = (
+    *("timeline.", "plan.", "queue.capability", "queue.pin", "order.reversed", "ownership.early"),
+    *("barrier.range", "barrier.layout", "barrier.family"),
+)
+
+
+def urgency(finding: Finding) -> tuple[int, int, float, bool, bool, int]:
     """The order of repairs: that of the walk, and at one command an acquire before a transition before a barrier.
 
-    Findings with their own text come last, since mending a weak barrier often makes it valid too.
+    Of two races, that with the later access comes first, since what orders it often orders the other too.
+    What causes other findings and is never caused by them comes first, such as two live resources in the same memory.
+    Other findings with their own text come last, since mending a weak barrier often makes it valid too.
     """
     time = finding.later.time if finding.later else inf
-    return bool(finding.text), finding.frame, time, finding.lacks_dependency, finding.rule.startswith("layout")
+    since = finding.earlier.time if finding.earlier and finding.lacks_dependency else 0
+    rank = int(bool(finding.text))
+    if finding.text == STOPPED:
+        rank = 2
+    elif finding.rule.startswith(_AT_THE_ROOT):
+        rank = -3
+    elif is_live_overlap(finding):
+        rank = -2 if finding.rule == "alias.live" else -1
+    return rank, finding.frame, time, finding.lacks_dependency, finding.rule.startswith("layout"), -since
+
+
+def is_live_overlap(finding: Finding) -> bool:
+    """Two resources share memory while both are needed, which no barrier can mend."""
+    if finding.rule == "alias.hand-over":
+        return bool(finding.earlier and finding.later and finding.earlier.time == finding.later.time)
+    return finding.rule == "alias.live" and bool(finding.loss or finding.text)
 
 
 def _suspect(draft: Draft, finding: Finding) -> tuple[object, ...]:

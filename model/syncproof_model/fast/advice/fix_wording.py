@@ -1,11 +1,12 @@
-"""Puts edits into words, in Vulkan's own names."""
+"""Puts edits into words, in Vulkan's own names: a sentence for each, and then its members, one a line."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from ...documents import Barrier, Edit, Fix, Place, Plan, ResolvedGraph, Signal, SwapchainOperation, Wait
-from ...documents.ranges import describe_region
+from ...documents import Barrier, Edit, Fix, Packet, Place, Placement, Plan, ResolvedGraph, Wait
+from ...documents.ranges import aspects_of
 from ...tables.names import Mask, c_name
+from .items import Item, item_of, replaced_by
 
 _MOST_SPELT_OUT = 6
 
@@ -48,86 +49,168 @@ _HINTS = {
 _OTHERWISE = "Reorder the commands, or split the one that has both, so that a barrier or a wait can stand between them."
 
 
-def describe_fix(graph: ResolvedGraph, plan: Plan, rule: str, edits: Sequence[Edit]) -> Fix:
-    if not edits:
-        return Fix(_HINTS.get(rule, _OTHERWISE))
-    sentences = [_sentence(graph, plan, edit) for edit in edits[:_MOST_SPELT_OUT]]
-    if len(edits) > _MOST_SPELT_OUT:
-        sentences.append(f"Make {len(edits) - _MOST_SPELT_OUT} more such edits, which the JSON lists.")
-    return Fix(" ".join(sentences), tuple(edits))
+Member = tuple[str, str, str]
+"""Of a C structure: its name, an operator and a value."""
 
 
-def describe_nearest(plan: Plan, edits: Sequence[Edit]) -> tuple[Place | None, str]:
-    """The first barrier or semaphore operation that the fix changes rather than adds, and what it lacks."""
-    for edit in edits:
-        if (old := _replaced(plan, edit)) is not None:
-            return edit.place, ", ".join(f"{v} in {member}" for member, _, v in _differences(old, _payload(edit)))
-    return None, ""
+class FixWording:
+    def __init__(self, graph: ResolvedGraph, plan: Plan) -> None:
+        self._graph, self._plan, self._lists = graph, plan, plan.packet_lists()
 
+    def fix(self, rule: str, edits: Sequence[Edit], tried: bool) -> Fix:
+        if not edits:
+            return Fix(_HINTS.get(rule, _OTHERWISE))
+        lines = list(self._move(edits) or (line for edit in edits[:_MOST_SPELT_OUT] for line in self._lines(edit)))
+        if len(edits) > _MOST_SPELT_OUT:
+            lines.append(f"Make {len(edits) - _MOST_SPELT_OUT} more such edits, which the JSON lists.")
+        return Fix("\n".join(lines), tuple(edits), tried)
 
-Item = Barrier | Wait | Signal | SwapchainOperation
+    def emitting(self, wait: Wait, place: Place, submission: int, tried: bool) -> Fix:
+        sentence = f"In $.submissions[{submission}], emit {_path(place, 'wait')}, which no earlier wait stands in for:"
+        return Fix("\n".join([sentence, *_indented(self._members(None, wait))]), (), tried)
 
+    def nearest(self, edits: Sequence[Edit]) -> tuple[Place | None, str]:
+        """The first barrier or semaphore operation that the fix changes rather than adds, and what it lacks."""
+        for edit in edits:
+            old, new = replaced_by(self._plan, edit), item_of(edit)
+            if old and new and not edit.placement:
+                lacks = [
+                    f"{value} in {member}" if member.endswith("Mask") else f"{member} = {value}"
+                    for member, _, value in self._members(old, new)
+                ]
+                return edit.place, ", ".join(lacks)
+        return None, ""
 
-def _payload(edit: Edit) -> Item:
-    item = edit.barrier or edit.wait or edit.signal or edit.operation
-    assert item
-    return item
+    # Sentences
 
+    def _move(self, edits: Sequence[Edit]) -> list[str]:
+        """Two edits that are one change to their author."""
+        first, second = edits[0], edits[-1]
+        match [edit.action for edit in edits]:
+            case ["remove_barrier", "insert_barrier"] if replaced_by(self._plan, first) == second.barrier:
+                return [f"Move {first.place} to a call of its own, {self._gap(second.place)}."]
+            case ["remove_task", "insert_task"]:
+                return [f"Move {second.task!r} from {first.place}, and run it {self._gap(second.place)}."]
+            case ["replace_task", "replace_task"]:
+                return [f"Swap {second.task!r} ({first.place}) and {first.task!r} ({second.place})."]
+            case ["remove_wait", "set_wait"] if replaced_by(self._plan, first) == second.wait:
+                return [f"Move {_path(first.place, 'wait')} to {second.place}."]
+            case ["set_signal", "set_signal"] if first.signal is None:
+                return [f"Move the signal of {first.place} to {second.place}."]
+        return []
 
-def _replaced(plan: Plan, edit: Edit) -> Item | None:
-    place, entry = edit.place, edit.place.entry or 0
-    packet = plan.packet_lists()[place.packets][place.packet]
-    if edit.action == "replace_barrier":
-        return (packet.commands[place.command or 0].barriers or ())[entry]
-    present: Sequence[Item | None] = {
-        "set_wait": packet.waits,
-        "set_signal": (packet.signal,),
-        "set_acquire": packet.acquires,
-        "set_present": packet.presents,
-    }.get(edit.action, ())
-    return present[entry] if entry < len(present) else None
+    def _lines(self, edit: Edit) -> list[str]:
+        old, new, place, sort = replaced_by(self._plan, edit), item_of(edit), edit.place, edit.slot[0]
+        if edit.packets is not None:
+            return self._packets(place.packets, edit.packets)
+        if new is None:
+            return [self._sentence(edit)]
+        if isinstance(new, Barrier):
+            if isinstance(old, Barrier):
+                sentence = f"In {place}, {self._structure(old)}:"
+            else:
+                gap = self._gap(place)
+                sentence = f"{gap[0].upper()}{gap[1:]}, record {self._structure(new)}:"
+        elif isinstance(new, Placement):
+            sentence = f"In {place}, give {new.resource!r} memory of its own:"
+        elif old is None:
+            what = {"wait": "a wait", "signal": "a signal"}.get(sort) or f"the {sort} semaphore of {new.resource!r}"  # type: ignore[union-attr]
+            sentence = f"Give {Place(place.packet, packets=place.packets)} {what}, a VkSemaphoreSubmitInfo:"
+        else:
+            sentence = f"In {_path(place, sort)}, a VkSemaphoreSubmitInfo:"
+        return [sentence, *_indented(self._members(old, new))]
 
+    def _sentence(self, edit: Edit) -> str:
+        place = edit.place
+        match edit.action:
+            case "insert_task":
+                return f"Run {edit.task!r} {self._gap(place)}."
+            case "replace_task":
+                return f"Run {edit.task!r} in place of {place}."
+            case "set_queue":
+                return f"Submit {place} to {edit.queue!r}."
+            case "set_join":
+                return f"Set `join` on {place}."
+            case "move_packet":
+                assert edit.before is not None
+                side, other = ("before", edit.before) if edit.before < place.packet else ("after", edit.before - 1)
+                return f"Submit {place} {side} {Place(other, packets=place.packets)}."
+        return f"Remove {_path(place, edit.slot[0])}."
 
-def _sentence(graph: ResolvedGraph, plan: Plan, edit: Edit) -> str:
-    old, new = _replaced(plan, edit), _payload(edit)
-    if isinstance(new, Barrier):
-        if old is not None:
-            return f"In {edit.place}, set {_assignments(old, new)}."
-        packet = plan.packet_lists()[edit.place.packets][edit.place.packet]
-        following = packet.commands[edit.place.command or 0 :][:1]
-        command = Place(edit.place.packet, edit.place.command, packets=edit.place.packets)
-        where = f"At the end of {Place(edit.place.packet, packets=edit.place.packets)}"
-        if following:
-            where = f"Before {following[0].task!r} ({command})" if following[0].task else f"Before {command}"
-        structure = "VkMemoryBarrier2"
-        if new.resource is not None:
-            is_image = graph.resources[graph.resource_index[new.resource]].format
-            structure = f"Vk{'Image' if is_image else 'Buffer'}MemoryBarrier2 on {new.resource!r}"
-        return f"{where} on {packet.queue!r}, record a {structure} with {_assignments(Barrier(), new)}."
-    what = f"wait for {new.queue!r}" if isinstance(new, Wait) else edit.action.removeprefix("set_")
-    if old is not None:
-        return f"In the {what} of {edit.place}, set {_assignments(old, new)}."
-    assert not isinstance(new, SwapchainOperation)
-    ago = f" of {new.frames_ago} frames ago" if isinstance(new, Wait) and new.frames_ago else ""
-    stages = _flags("stage", new.stages)
-    return f"Give {edit.place} a {what}{ago}: a VkSemaphoreSubmitInfo with value = {new.value}, stageMask = {stages}."
+    def _packets(self, name: str, packets: Sequence[Packet]) -> list[str]:
+        lines = [f"The packets of {name} leave no place for it. Submit these, with the barriers that the JSON lists:"]
+        for packet in packets[: 2 * _MOST_SPELT_OUT]:
+            tasks = [repr(command.task) for command in packet.commands if command.task]
+            steps = [f"wait for {wait.queue!r} to reach {wait.value}" for wait in packet.waits]
+            steps += tasks if len(tasks) < 4 else [f"{tasks[0]} to {tasks[-1]}"]
+            steps += ["barriers"] * (not tasks and bool(packet.commands))
+            steps += [f"signal {packet.signal.value}"] if packet.signal else []
+            lines.append(f"  on {packet.queue!r}: {', '.join(steps)}")
+        return lines + [f"  and {len(packets) - 2 * _MOST_SPELT_OUT:,} more"] * (len(packets) > 2 * _MOST_SPELT_OUT)
 
+    def _gap(self, place: Place) -> str:
+        packet = self._lists[place.packets][place.packet]
+        command = Place(place.packet, place.command, packets=place.packets)
+        where = f"at the end of {Place(place.packet, packets=place.packets)}"
+        if (place.command or 0) < len(packet.commands):
+            task = packet.commands[place.command or 0].task
+            where = f"before {task!r} ({command})" if task else f"before {command}"
+        return f"{where} on {packet.queue!r}"
 
-def _assignments(old: Item, new: Item) -> str:
-    return ", ".join(map(" ".join, _differences(old, new)))
+    def _structure(self, entry: Barrier) -> str:
+        resource = entry.resource and self._graph.resources[self._graph.resource_index[entry.resource]]
+        if not resource or resource.kind == "domain":
+            return "a VkMemoryBarrier2"
+        return f"a Vk{'Image' if resource.format else 'Buffer'}MemoryBarrier2 on {_named(entry)}"
 
+    # Members
 
-def _differences(old: Item, new: Item) -> Iterator[tuple[str, str, str]]:
-    """Each member of the C structure that changes, with an operator and a value."""
-    if isinstance(new, Barrier) and isinstance(old, Barrier) and describe_region(old) != describe_region(new):
-        yield "its range", "=", describe_region(new) or "the whole resource"
-    for field, member in _MEMBERS.items():
-        before, value = getattr(old, field, None), getattr(new, field, None)
-        if before != value and isinstance(value, tuple):
-            kept = len(before) if before and value[: len(before)] == before else 0
-            yield member, "|=" if kept else "=", _flags("stage" if "stages" in field else "access", value[kept:])
-        elif before != value:
-            yield member, "=", c_name("layout", value) if isinstance(value, str) else str(value)
+    def _members(self, old: Item | None, new: Item) -> Iterator[Member]:
+        """Those that change; without `old`, all that are set."""
+        if isinstance(new, Barrier):
+            old = old if isinstance(old, Barrier) else Barrier(new.resource, previous=new.previous)
+        if isinstance(new, Wait) and not (isinstance(old, Wait) and _timeline(old) == _timeline(new)):
+            yield "semaphore", "=", _timeline(new)
+        for field, member in _MEMBERS.items():
+            before, value = getattr(old, field, None), getattr(new, field, None)
+            if before != value and isinstance(value, tuple):
+                added = tuple(name for name in value if name not in (before or ()))
+                grows = bool(before) and len(value) == len(before or ()) + len(added)
+                yield (
+                    member,
+                    "|=" if grows else "=",
+                    _flags("stage" if "stages" in field else "access", added if grows else value),
+                )
+            elif before != value:
+                yield (
+                    member,
+                    "=",
+                    c_name("layout", value)
+                    if isinstance(value, str)
+                    else _NOTHING.get(field, "")
+                    if value is None
+                    else str(value),
+                )
+        if isinstance(new, Barrier) and isinstance(old, Barrier):
+            before, after = self._range(old), self._range(new)
+            yield from ((member, "=", value) for member, value in after.items() if before.get(member) != value)
+
+    def _range(self, entry: Barrier) -> dict[str, str]:
+        if entry.resource is None:
+            return {}
+        resource = self._graph.resources[self._graph.resource_index[entry.resource]]
+        if not resource.format:
+            offset, size = entry.bytes or (0, None)
+            return {"buffer": _named(entry), "offset": str(offset), "size": str(size or "VK_WHOLE_SIZE")}
+        (mip, mips), (layer, layers) = entry.mips or (0, None), entry.layers or (0, None)
+        members = {
+            "aspectMask": " | ".join(f"VK_IMAGE_ASPECT_{name}_BIT" for name in entry.aspects or aspects_of(resource)),
+            "baseMipLevel": str(mip),
+            "levelCount": str(mips or "VK_REMAINING_MIP_LEVELS"),
+            "baseArrayLayer": str(layer),
+            "layerCount": str(layers or "VK_REMAINING_ARRAY_LAYERS"),
+        }
+        return {"image": _named(entry)} | {f"subresourceRange.{name}": value for name, value in members.items()}
 
 
 _MEMBERS = {
@@ -141,7 +224,30 @@ _MEMBERS = {
     "dst_family": "dstQueueFamilyIndex",
     "value": "value",
     "stages": "stageMask",
+    "offset": "offset",
+    "size": "size",
 }
+_NOTHING = dict.fromkeys(("old_layout", "new_layout"), "the layout that the image is in")
+_NOTHING |= dict.fromkeys(("src_family", "dst_family"), "VK_QUEUE_FAMILY_IGNORED")
+
+
+def _indented(members: Iterator[Member]) -> list[str]:
+    return [f"  {' '.join(member)}" for member in members]
+
+
+def _path(place: Place, sort: str) -> str:
+    if sort in ("wait", "acquire", "present"):
+        return f"{place}.{sort}s[{place.entry}]"
+    return f"{place}.signal" if sort == "signal" else str(place)
+
+
+def _named(entry: Barrier) -> str:
+    return f"{'the previous ' * entry.previous}{entry.resource!r}"
+
+
+def _timeline(wait: Wait) -> str:
+    ago = f", {wait.frames_ago} frame{'s' * (wait.frames_ago > 1)} ago" if wait.frames_ago else ""
+    return f"that of {wait.queue!r}{ago}" + ", for outside work" * wait.outside
 
 
 def _flags(vocabulary: Literal["stage", "access"], mask: Mask) -> str:

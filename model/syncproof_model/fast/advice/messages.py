@@ -97,12 +97,11 @@ class Messages:
         on = f"on {self.queues[role.queue]!r}"
         if role.mode:
             return f"{self.task(access)!r} ({role.mode.stage} {'|'.join(role.mode.access)} {on})"
-        at = f" at {place_of(access)}" if access.step.packets.startswith("$") else ""
         beside = self._beside(access, finding)
         side = "after" if role.actor == "release" else "before"
         named = {self.task(party) for party in (finding.earlier, finding.later) if party}
         actor = "presentation" if role.actor == "present" else role.actor
-        return f"the {actor}{at} {on}" + f" ({side} {beside!r})" * (beside not in {None, *named})
+        return f"the {actor} at {place_of(access)} {on}" + f" ({side} {beside!r})" * (beside not in {None, *named})
 
     def tasks(self, finding: Finding) -> tuple[str, ...]:
         """Both parties. For a barrier write, that is the task that it serves; for a state, the use that left it."""
@@ -117,16 +116,29 @@ class Messages:
         if write.step is None or write.step.command is None:
             return None
         resource = write.alias.resource.about.index if write.alias else finding.index
-        users = self._users.get((write.step.packets, self.queues[write.step.queue], resource), [])
-        position = bisect_left(users, (write.step.packet, write.step.command, "")) - (write.role.actor == "release")
-        return users[position][2] if 0 <= position < len(users) else None
+        is_release, nearest = write.role.actor == "release", []
+        for used in (resource, *(name for name, members in self._sets.items() if resource in members)):
+            users = self._users.get((write.step.packets, self.queues[write.step.queue], used), [])
+            position = bisect_left(users, (write.step.packet, write.step.command, "")) - is_release
+            nearest += users[position : position + 1] if position >= 0 else []
+        return (max if is_release else min)(nearest)[2] if nearest else None
 
     @cached_property
-    def _users(self) -> dict[tuple[str, str, int | None], list[tuple[int, int, str]]]:
-        users: dict[tuple[str, str, int | None], list[tuple[int, int, str]]] = defaultdict(list)
+    def _users(self) -> dict[tuple[str, str, object], list[tuple[int, int, str]]]:
+        """Of each resource and each set, on each queue."""
+        users: dict[tuple[str, str, object], list[tuple[int, int, str]]] = defaultdict(list)
         for place, packets in self._plan.packet_lists().items():
             for position, packet in enumerate(packets):
                 for number, command in enumerate(packet.commands):
-                    for use in self._graph.uses[self._graph.task_index[command.task]] if command.task else ():
-                        users[place, packet.queue, use.resource].append((position, number, command.task or ""))
+                    if command.task:
+                        index = self._graph.task_index[command.task]
+                        for used in (
+                            *(use.resource for use in self._graph.own_uses(index)),
+                            *self._graph.tasks[index].sets,
+                        ):
+                            users[place, packet.queue, used].append((position, number, command.task))
         return users
+
+    @cached_property
+    def _sets(self) -> dict[str, set[int]]:
+        return {name: {use.resource for use in uses} for name, uses in self._graph.sets.items()}

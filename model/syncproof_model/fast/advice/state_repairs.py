@@ -14,20 +14,20 @@ from ...tables.layouts import GENERAL, NEVER_A_TARGET, PRESENT_SRC, UNDEFINED, a
 from ..cells import Pending
 from ..events import Access
 from ..search import Finding
-from .barrier_repairs import cells_of, entries_over, holding_back, over, waiting_for
+from .barrier_repairs import cells_of, entries_over, holding_back, onward_from, over, waiting_for, with_stages
 from .draft import Draft, Spot, position
-from .wait_repairs import wait_for_step
+from .wait_repairs import leading_to, wait_for_step
 
 
 def repair_layout(draft: Draft, finding: Finding) -> list[Edit]:
     """`layout.use`, `layout.old` and `layout.final`; and an alias that was not restarted from `UNDEFINED`."""
     later, actual = finding.later, finding.layout or UNDEFINED
-    resource = _resource(draft, finding)
+    resource = draft.resource(finding)
     if later and later.entry is not None:
         spot = draft.spot_of(later)
         if cells_of(resource, draft.entry(spot)) == merge_spans(finding.spans):
             return _set_old_layout(draft, spot, actual)
-    wanted = _wanted_layout(draft, finding, later)
+    wanted = wanted_layout(draft, finding, later)
     last_write = next((access for access in finding.history if access.role.actor == "transition"), None)
     if last_write and last_write.step and len(finding.history) == 1 and not last_write.alias:
         spot = draft.spot_of(last_write)  # nothing has used the layout that it leads to
@@ -50,7 +50,7 @@ def repair_discard(draft: Draft, finding: Finding) -> list[Edit]:
 
 def repair_ownership(draft: Draft, finding: Finding) -> list[Edit]:
     """`ownership.not-owned` and `ownership.final`: contents must reach a family, and do not."""
-    loss, resource = finding.loss, _resource(draft, finding)
+    loss, resource = finding.loss, draft.resource(finding)
     pending, owner = (loss.pending, loss.owner) if loss else (finding.pending, finding.owner)
     taker = loss.culprit if loss else None
     if taker and taker.step:
@@ -64,14 +64,14 @@ def repair_ownership(draft: Draft, finding: Finding) -> list[Edit]:
     if gap is None or family is None:
         return []
     if pending:
-        acquire = _between(draft, _bare(_release_of(draft, resource, pending)), (), taker, gap)
+        acquire = _between(draft, bare(_release_of(draft, resource, pending)), (), taker, gap)
         return draft.insert(gap, acquire) if _destination(pending) == family else []
 
     edits = []
     for entry in entries_over(draft, finding, finding.spans):
         entry = replace(entry, src_family=owner, dst_family=family)
         actual = loss.layout if loss else finding.layout
-        if actual and actual != UNDEFINED and (wanted := _wanted_layout(draft, finding, taker, actual)) != actual:
+        if actual and actual != UNDEFINED and (wanted := wanted_layout(draft, finding, taker, actual)) != actual:
             entry = replace(entry, old_layout=actual, new_layout=wanted)
         if release := _add_release(draft, entry, finding.history, gap):
             edits += release + draft.insert(gap, _between(draft, entry, (), taker, gap))
@@ -84,18 +84,18 @@ def repair_acquire(draft: Draft, findings: Sequence[Finding]) -> list[Edit]:
     assert finding.later
     spot, pending = draft.spot_of(finding.later), finding.pending
     if pending:
-        return _reconcile(draft, _resource(draft, finding), pending, spot)
+        return _reconcile(draft, draft.resource(finding), pending, spot)
     assert finding.later.step
     if release := _release_submitted_later(draft, spot, finding.later.step):
         return wait_for_step(draft, release, finding.later.step)
-    return _add_release(draft, _bare(draft.entry(spot)), finding.history, spot.place)
+    return _add_release(draft, bare(draft.entry(spot)), finding.history, spot.place)
 
 
 def _release_submitted_later(draft: Draft, acquire: Spot, step: Step) -> Step | None:
     """Where every acquire has its release, none is missing: this one only lacks the wait for it."""
-    entry = _bare(draft.entry(acquire))
+    entry = bare(draft.entry(acquire))
     halves = [
-        p for p in draft.entries_naming(step.packets, None, entry.resource) if _bare(draft.entry(Spot(p))) == entry
+        p for p in draft.entries_naming(step.packets, None, entry.resource) if bare(draft.entry(Spot(p))) == entry
     ]
     queues = [draft.queue_ids.index(draft.packet(place).queue) for place in halves]
     releases = [(p, q) for p, q in zip(halves, queues, strict=True) if draft.plan.queues[q].family == entry.src_family]
@@ -132,7 +132,7 @@ def _drop_other_pieces(draft: Draft, resource: Resource, half: Spot) -> list[Edi
             other = draft.entry(Spot(place))
             same_transfer = (other.src_family, other.dst_family) == (whole.src_family, whole.dst_family)
             if same_transfer and common_spans(cells_of(resource, other), tuple(cells_of(resource, whole))):
-                edits += draft.set_entry(Spot(place), Barrier(resource.id, previous=other.previous))
+                edits += draft.record(Edit("remove_barrier", place))
     return edits
 
 
@@ -155,13 +155,13 @@ def _set_old_layout(draft: Draft, spot: Spot, layout: str) -> list[Edit]:
     if entry.src_family != entry.dst_family:
         later = [Spot(place) for place in draft.entries_naming(spot.place.packets, None, entry.resource)]
         later = [other for other in later if position(other.place) > position(spot.place)]
-        halves += [other for other in later if _bare(draft.entry(other)) == _bare(entry)][:1]
+        halves += [other for other in later if bare(draft.entry(other)) == bare(entry)][:1]
     return [edit for half in halves for edit in draft.set_entry(half, replace(draft.entry(half), old_layout=layout))]
 
 
-def _wanted_layout(draft: Draft, finding: Finding, access: Access | None, actual: str | None = None) -> str:
+def wanted_layout(draft: Draft, finding: Finding, access: Access | None, actual: str | None = None) -> str:
     """What `access` needs. Where it leaves a choice: `actual`, or what the plan's next transition expects."""
-    resource = _resource(draft, finding)
+    resource = draft.resource(finding)
     final = resource.final.layout if resource.final else None
     if access is None:
         return final or actual or GENERAL
@@ -189,7 +189,13 @@ def _next_old_layout(draft: Draft, resource: Resource, spans: list[Span], start:
 def _between(draft: Draft, entry: Barrier, history: Sequence[Access], later: Access | None, gap: Place) -> Barrier:
     for access in history:
         if access.step and draft.queue_ids[access.role.queue] == draft.packet(gap).queue:
-            entry = waiting_for(entry, access)
+            entry = (
+                waiting_for(entry, access)
+                if access.role.mode
+                else with_stages(entry, "src", onward_from(draft, access))
+            )
+    if later and later.role.actor in ("transition", "release"):
+        return with_stages(entry, "dst", leading_to(draft, later))
     return holding_back(entry, later, memory=True) if later else entry
 
 
@@ -224,10 +230,5 @@ def _destination(pending: Pending) -> int:
     return pending.effect.families[1]
 
 
-def _bare(entry: Barrier) -> Barrier:
+def bare(entry: Barrier) -> Barrier:
     return replace(entry, src_stages=(), src_access=(), dst_stages=(), dst_access=())
-
-
-def _resource(draft: Draft, finding: Finding) -> Resource:
-    assert finding.index is not None
-    return draft.graph.resources[finding.index]

@@ -7,8 +7,9 @@ from ...documents.ranges import describe_region, regions_of
 from ...rules import RULES
 from ..search import Finding
 from .causes import Cause
-from .fix_wording import describe_fix, describe_nearest
+from .fix_wording import FixWording
 from .messages import Messages
+from .runs import Elided
 
 _MOST_NAMED = 4
 
@@ -17,6 +18,7 @@ class Wording:
     def __init__(self, graph: ResolvedGraph, plan: Plan) -> None:
         self._graph, self._plan = graph, plan
         self._messages = Messages(graph, plan)
+        self._fixes = FixWording(graph, plan)
         self._queues = self._messages.queues
 
     def violations(self, cause: Cause) -> list[Violation]:
@@ -30,22 +32,24 @@ class Wording:
             groups.setdefault(rule if RULES[rule].strict_reading else rule.partition(".")[0], []).append(finding)
         first, *others = map(self._summary, groups.values())
         edits = list(cause.edits.values())
-        nearest, lacks = describe_nearest(self._plan, edits)
-        first = replace(
-            first, nearest=nearest, lacks=lacks, fix=describe_fix(self._graph, self._plan, first.rule, edits)
-        )
-        return [first, *(replace(other, fix=Fix(f"The fix for {first.name} mends this too.")) for other in others)]
+        nearest, lacks = self._fixes.nearest(edits)
+        first = replace(first, nearest=nearest, lacks=lacks, fix=self._fixes.fix(first.rule, edits, cause.tried))
+        likewise = Fix(f"The fix for {first.name} mends this too.", (), cause.tried)
+        return [first, *(replace(other, fix=likewise) for other in others)]
 
-    def unsafe_run(self, cause: Cause) -> Violation:
+    def unsafe_run(self, cause: Cause, elided: Elided | None) -> Violation:
         found, rule = self._summary(cause.findings), "receipt.unsafe"
+        if elided:
+            lacks = f"its wait for {elided.wait.queue!r} to reach {elided.wait.value} in this run"
+            fix = self._fixes.emitting(elided.wait, elided.place, elided.submission, elided.tried)
+            found = replace(found, nearest=elided.place, lacks=lacks, fix=fix)
         return replace(
             found,
             rule=rule,
             message=f"with only the emitted waits, {found.rule} is broken: {found.message}",
             name=f"{rule}:{found.name}",
             anchor=RULES[rule].anchor,
-            place=None,
-            fix=describe_fix(self._graph, self._plan, rule, ()),
+            fix=found.fix or self._fixes.fix(rule, (), tried=False),
         )
 
     def _summary(self, findings: list[Finding]) -> Violation:
@@ -76,6 +80,8 @@ class Wording:
         queues += [self._queues[step.queue] for step in first.steps]
         if not queues and first.place and (packets := self._plan.packet_lists().get(first.place.packets)):
             queues = [packets[first.place.packet].queue]
+        frame = first.steps[-1].frame if first.steps else first.frame
+        source = first.earlier.step if first.earlier else first.steps[0] if len(first.steps) > 1 else None
         return Violation(
             first.rule,
             message,
@@ -85,7 +91,9 @@ class Wording:
             resource.id if resource else None,
             tuple(regions),
             tuple(dict.fromkeys(queues)),
-            first.frame,
+            frame,
             first.place,
+            source.place(first.earlier.entry if first.earlier else None) if source else None,
+            frame - source.frame if source else 0,
             related=len({(f.place, f.index, f.earlier.time if f.earlier else 0) for f in findings}) - 1,
         )
