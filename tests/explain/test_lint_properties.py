@@ -2,6 +2,7 @@
 
 import random
 from functools import cache
+from math import inf
 
 import pytest
 from msgspec.structs import astuple, replace
@@ -26,7 +27,9 @@ RIGHT_CASES = [case for case in load_cases() if case.expect == "ok"]
 def assert_lean(graph, plan):
     graph = resolve_graph(graph)
     plan = resolve_plan(graph, plan)
-    assert broken_rules(graph, changed(plan, weaken_dependencies(graph, plan))) == [], "a chain is not real"
+    assert broken_rules(graph, changed(plan, weaken_dependencies(graph, plan, inf).changes)) == [], (
+        "a chain is not real"
+    )
     advice, lean = lint(graph, plan)
     assert broken_rules(graph, lean) == []
 

@@ -1,11 +1,13 @@
 """Advice on a right plan: the synchronization that it can do without, and data that flows nowhere."""
 
 from collections.abc import Callable, Sequence
+from math import inf
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from ..documents import Barrier, Graph, Plan, ResolvedGraph, resolve_graph, resolve_plan
+from ..documents.collector import collector_paused
 from ..fast.search import search_plan
 from .advice import Advice, on_data, on_dependency, on_idle
 from .dataflow import follow_data
@@ -14,9 +16,13 @@ from .idle import Idle, find_idle
 from .proofs import accepted
 from .sites import Changes, Site, changed, sites_of
 
-__all__ = ["Advice", "Lint", "lint"]
+__all__ = ["Advice", "Lint", "WrongPlan", "lint", "lint_within"]
 
 T = TypeVar("T")
+
+
+class WrongPlan(ValueError):
+    pass
 
 
 class Lint(NamedTuple):
@@ -26,25 +32,32 @@ class Lint(NamedTuple):
 
 
 def lint(graph: Graph | ResolvedGraph, plan: Plan) -> Lint:
-    """Raises `ValueError` unless `plan` is right."""
+    """Raises `WrongPlan` unless `plan` is right."""
+    return lint_within(graph, plan, inf)[0]
+
+
+@collector_paused()
+def lint_within(graph: Graph | ResolvedGraph, plan: Plan, effort: float) -> tuple[Lint, int]:
+    """Looks at no more than `effort` links of chains. Also returns how many waits and entries that left unexamined."""
     graph = resolve_graph(graph)
     plan = resolve_plan(graph, plan)
     if findings := search_plan(graph, plan):
-        raise ValueError(f"only a right plan can be linted, and this one breaks {findings[0].rule}")
+        raise WrongPlan(f"only a right plan can be linted, and this one breaks {findings[0].rule}")
 
     as_given, plan = plan, changed(plan, _without_void_families(graph, plan))
     # Idle entries first become plain barriers, in place, so that the next pass treats them like any other.
     idle = _accepted(graph, plan, find_idle(graph, plan), _plain_entries)
     plain = _plain_entries(idle)
     simpler = changed(plan, plain)
-    weakened = dict(_accepted(graph, simpler, list(weaken_dependencies(graph, simpler).items()), dict))
+    proposed, unexamined = weaken_dependencies(graph, simpler, effort)
+    weakened = dict(_accepted(graph, simpler, list(proposed.items()), dict))
     changes = {**plain, **weakened}
 
     given = {site: item for site, _, item in sites_of(plan)}
     others = sorted(weakened.keys() - plain.keys(), key=Site.in_document_order)
     advice = [on_idle(entries, given, changes) for entries in idle]
     advice += [on_dependency(site, given[site], changes[site]) for site in others]
-    return Lint([*advice, *on_data(graph, follow_data(graph))], changed(as_given, changes))
+    return Lint([*advice, *on_data(graph, follow_data(graph))], changed(as_given, changes)), unexamined
 
 
 def _plain_entries(idle: Sequence[Idle]) -> Changes:

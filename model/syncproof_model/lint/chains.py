@@ -6,11 +6,14 @@ to its queue. So every link happens at one tick, and a chain is a path whose tic
 A subpass is a branch of its queue. A chain may pass between the two, but not from one branch straight to another.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
+from heapq import merge
 from itertools import chain as concatenated
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -98,8 +101,73 @@ class Need(Struct, eq=False, gc=False):
     """The host sees a write only through a barrier that it has then waited for."""
 
 
-def find_chain(links: Sequence[Link], need: Need) -> list[Link] | None:
-    """The links that meet `need`. Of several chains it finds the one that starts latest."""
+class Links(list[Link]):
+    """All of a trace, in order."""
+
+    def __init__(self, links: Sequence[Link]) -> None:
+        super().__init__(links)
+        self.swept = 0
+        """How many links have been looked at."""
+        self._global = [link for link in links if link.is_global]
+        self._alike: dict[int, dict[object, dict[Link, None]]] = {}
+        """The entries of each large call, by their scopes."""
+        for tick, call in groupby(links, _TICK):
+            if len(entries := list(call)) > _MANY:
+                self._alike[tick] = defaultdict(dict)
+                for link in entries:
+                    self._alike[tick][_scopes(link)][link] = None
+
+    def narrow(self, link: Link, source: Side, target: Side) -> None:
+        """A side that faces a semaphore's track stays."""
+        if alike := self._alike.get(link.tick):
+            del alike[_scopes(link)][link]
+        if link.first != TRACK.stages:
+            link.first, link.flushes = source
+        if link.second != TRACK.stages:
+            link.second, link.shows = target
+        if alike:
+            alike[_scopes(link)][link] = None
+
+    def between(self, need: Need) -> Iterator[Link]:
+        """Those that could be in its chain, the latest first. Of like entries on other cells, one will do."""
+        position = self._end_for(need) - 1
+        while position >= need.earlier.tick:
+            link = self[position]
+            if (alike := self._alike.get(link.tick)) is None:
+                yield link
+                position -= 1
+                continue
+            yield from (each for each in (need.earlier.own, *need.naming) if each and each.tick == link.tick)
+            yield from (next(reversed(entries)) for entries in alike.values() if entries)
+            position = link.tick - 1
+
+    def likely(self, need: Need) -> Iterator[Link]:
+        """The global ones between its ends, and those that name its cell, the latest first."""
+        first, end = (bisect_left(self._global, point.tick, key=_TICK) for point in (need.earlier, need.later))
+        own = (link for link in dict.fromkeys((need.earlier.own, *need.naming)) if link and not link.is_global)
+        named = sorted((link for link in own if link.tick < need.later.tick), key=_TICK, reverse=True)
+        return merge(named, map(self._global.__getitem__, range(end - 1, first - 1, -1)), key=_TICK, reverse=True)
+
+    def _end_for(self, need: Need) -> int:
+        """Only a likely link can show a write, so a chain ends at the last that does."""
+        if not need.later.kind or not _is_far(need):
+            return need.later.tick
+        goal = need.later.track, need.later.track.queue
+        last = next((link.tick for link in self.likely(need) if link.target in goal and _ends(link, need)), -1)
+        return min(need.later.tick, bisect_right(self, last, key=_TICK))
+
+
+def _is_far(need: Need) -> bool:
+    return need.later.tick - need.earlier.tick > 2 * _MANY
+
+
+_TICK = attrgetter("tick")
+_scopes = attrgetter("first", "flushes", "second", "shows", "is_global")
+_MANY = 16
+
+
+def find_chain(links: Links, need: Need) -> list[Link] | None:
+    """The links that meet `need`. Of several chains it prefers one that starts late."""
     if not need.by_host:
         return _search(links, need)
     waited = Point(need.later.track, need.later.tick, need.later.stage)
@@ -128,16 +196,31 @@ def tail_for(chain: list[Link], need: Need) -> list[Link] | None:
     return None
 
 
-def _search(links: Sequence[Link], need: Need) -> list[Link] | None:
-    """Sweeps back in time, and keeps for each track the stages that are known to lead to the later point."""
+def _search(links: Links, need: Need) -> list[Link] | None:
+    if not _is_far(need):
+        return _sweep(links, links.between(need), need, [])
+    known = [link for link in (need.earlier.own, *need.naming) if link and link.second and _starts(link, need)]
+    goal = need.later.track, need.later.track.queue
+    if alone := [
+        link for link in known if link.target in goal and link.second & need.later.stage and _ends(link, need)
+    ]:
+        return [max(alone, key=_TICK)]
+    return _sweep(links, links.likely(need), need, known) or _sweep(links, links.between(need), need, known)
+
+
+def _sweep(links: Links, candidates: Iterator[Link], need: Need, starts: list[Link]) -> list[Link] | None:
+    """Sweeps back in time, and keeps for each track the stages that are known to lead to the later point.
+
+    It need not go all the way back to `starts`, which are links that are known to begin a chain.
+    """
     later, stages = need.later, _chaining_stages(need)
     goal = later.track, later.track.queue
     leading: dict[Track, int] = defaultdict(int)
     leads: dict[Track, list[Link]] = defaultdict(list)
     from_branches: dict[Track, int] = defaultdict(int)
     onward: dict[Link, Link | None] = {}
-    positions = range(later.tick - 1, need.earlier.tick - 1, -1)
-    for link in concatenated([later.own] if later.own else [], map(links.__getitem__, positions)):
+    for link in concatenated([later.own] if later.own else [], candidates):
+        links.swept += 1
         following, target = None, link.target
         if not (link is later.own or (target in goal and link.second & later.stage and _ends(link, need))):
             if not link.second & (leading[target] | (leading[target.queue] if target.queue else from_branches[target])):
@@ -147,8 +230,10 @@ def _search(links: Sequence[Link], need: Need) -> list[Link] | None:
                     break
             else:
                 continue
-        if _starts(link, need):
-            chain = [link]
+        before = (each for each in starts if each.tick < link.tick and each.target is link.source)
+        start = next((each for each in before if each.second & link.first & stages), None) if starts else None
+        if (is_first := _starts(link, need)) or start:
+            chain = [link] if is_first or not start else [start, link]
             while following:
                 chain.append(following)
                 following = onward[following]

@@ -6,6 +6,7 @@ from ..documents import ResolvedGraph, ResolvedUse, Resource
 from ..documents.intervals import Line, Piece
 from ..documents.ranges import Span, cell_count
 from ..documents.resources import starts_of
+from .rereads import Rereads, every_use
 
 Spots = dict[tuple[int, int], list[Span]]
 """Cells, by the positions of a task and a resource."""
@@ -36,8 +37,9 @@ def follow_data(graph: ResolvedGraph) -> Dataflow:
             writer, cells.writers = cells.writers
             unread.pop(writer, None)
 
-    for task, uses in enumerate(graph.uses):
-        with_data = [use for use in uses if (use.resource, use.previous) in lines]
+    rereads = Rereads(graph)
+    for task in range(len(graph.tasks)):
+        with_data = [use for use in rereads.uses_of(task) if (use.resource, use.previous) in lines]
         # A task orders its own uses, so one that only reads may see what another one wrote, or what was there before.
         for use in with_data:
             for cells in lines[use.resource, use.previous].cover(use.spans) if use.mode.reads else ():
@@ -45,6 +47,7 @@ def follow_data(graph: ResolvedGraph) -> Dataflow:
         for use in sorted(with_data, key=lambda use: (not use.mode.writes, bool(use.mode.reads))):
             if use.mode.writes:
                 unread[task, use] = None
+                rereads.note_change(use.resource, use.spans)
             for cells in lines[use.resource, use.previous].cover(use.spans):
                 if use.mode.reads and not cells.written and not _tests_depth(use):
                     undefined.setdefault((task, use.resource), []).append((cells.start, cells.end))
@@ -77,7 +80,7 @@ def _starting_lines(graph: ResolvedGraph) -> dict[tuple[int, bool], Line[_Cells]
         if resource.kind != "domain"
         for previous in ((False, True) if resource.lifetime == "double_buffered" else (False,))
     }
-    writes = {(use.resource, use.spans) for uses in graph.uses for use in uses if use.mode.writes}
+    writes = {(use.resource, use.spans) for use in every_use(graph) if use.mode.writes}
     for index, spans in writes:
         for key in ((index, False), (index, True)):
             if key in lines and graph.resources[index].lifetime in ("persistent", "double_buffered"):

@@ -5,6 +5,7 @@ needed when it was tried stays needed, and one pass leaves nothing that could st
 """
 
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,23 +15,32 @@ from ..trace.effects import transfer_half
 from .narrowing import Masks, Narrower, made_by
 from .proofs import NO_SIDES, Proofs
 from .recording import record
+from .rereads import every_use
 from .sites import Site, is_barrier_write, sites_of
 
 
-def weaken_dependencies(graph: ResolvedGraph, plan: Plan) -> dict[Site, Barrier | Wait | None]:
-    proofs = Proofs(record(graph, plan))
+class Weakened(NamedTuple):
+    changes: dict[Site, Barrier | Wait | None]
+    unexamined: int
+    """Waits and entries that were not tried, or not narrowed, since the effort was spent."""
+
+
+def weaken_dependencies(graph: ResolvedGraph, plan: Plan, effort: float) -> Weakened:
+    proofs = Proofs(record(graph, plan), effort)
     assert not proofs.unproved, "the engine accepted an order that no chain gives"
     queues = {queue.id: queue for queue in plan.queues}
     changes: dict[Site, Barrier | Wait | None] = {}
     kept = []
     for site, packet, item in sorted(sites_of(plan), key=partial(_removal_order, proofs)):
-        if not is_barrier_write(item) and proofs.weaken({site: NO_SIDES}):
+        if not (is_barrier_write(item) or proofs.is_spent) and proofs.weaken({site: NO_SIDES}):
             changes[site] = None
         elif packet.queue != HOST_QUEUE:
             kept.append((site, queues[packet.queue], item))
 
-    used_stages = frozenset(stage for uses in graph.uses for use in uses for stage in use.mode.stages)
-    for site, queue, item in kept:
+    used_stages = frozenset(stage for use in every_use(graph) for stage in use.mode.stages)
+    for number, (site, queue, item) in enumerate(kept):
+        if proofs.is_spent:
+            return Weakened(changes, len(kept) - number)
         narrower = Narrower(proofs, [site], partial(_for_queue, queue), used_stages)
         while item != (
             narrowed := _narrowed_wait(narrower, item)
@@ -38,7 +48,7 @@ def weaken_dependencies(graph: ResolvedGraph, plan: Plan) -> dict[Site, Barrier 
             else _narrowed_entry(narrower, item, transfer_half(item, queue))
         ):
             changes[site] = item = narrowed
-    return changes
+    return Weakened(changes, 0)
 
 
 def _removal_order(proofs: Proofs, candidate: tuple[Site, Packet, Barrier | Wait]) -> tuple[object, ...]:

@@ -19,6 +19,7 @@ from ..plans.steps import Flaws
 from ..plans.timeline import schedule, unroll
 from ..tables.layouts import UNDEFINED, for_aspect
 from ..trace.effects import transfer_half
+from .rereads import Rereads
 from .sites import Site, is_barrier_write
 
 
@@ -97,7 +98,7 @@ class _Trail:
 
     def __init__(self, graph: ResolvedGraph, plan: Plan) -> None:
         self._graph, self._queues = graph, {queue.id: queue for queue in plan.queues}
-        self._frame = 0
+        self._frame, self._rereads = 0, Rereads(graph)
         self._aliased = {placement.resource for placement in plan.memory or ()}
         self._lines: dict[tuple[int, int], Line[_Cells]] = {}
         self._paired: dict[Site, set[Site]] = defaultdict(set)
@@ -119,7 +120,7 @@ class _Trail:
         return group
 
     def start_frame(self, number: int) -> None:
-        self._frame = number
+        self._frame, self._rereads = number, Rereads(self._graph)
         for key, line in list(self._lines.items()):
             lifetime = self._graph.resources[key[0]].lifetime
             if lifetime == "swapchain":
@@ -140,13 +141,15 @@ class _Trail:
     def run_packet(self, packets: str, number: int, packet: Packet) -> None:
         for index, command in enumerate(packet.commands):
             if command.task is not None:
-                self._run_task(self._graph.uses[self._graph.task_index[command.task]])
+                self._run_task(self._rereads.uses_of(self._graph.task_index[command.task]))
             for position, entry in enumerate(command.barriers or ()):
                 if is_barrier_write(entry):
                     self._run_entry(Site(packets, number, index, position), entry, self._queues[packet.queue])
 
-    def _run_task(self, uses: tuple[ResolvedUse, ...]) -> None:
+    def _run_task(self, uses: list[ResolvedUse]) -> None:
         for use in sorted(uses, key=lambda use: not use.mode.needs_contents):
+            if use.mode.writes:
+                self._rereads.note_change(use.resource, use.spans)
             for cells in self._cover(use.resource, use.previous, use.spans):
                 if cells.last:
                     self.found.add(cells.last)
@@ -161,7 +164,8 @@ class _Trail:
         self.entries[site] = entry
         if half := transfer_half(entry, queue):
             self.halves[site] = half
-        for cells in self._cover(index, entry.previous, spans_of(resource, entry)):
+        self._rereads.note_change(index, spans := spans_of(resource, entry))
+        for cells in self._cover(index, entry.previous, spans):
             layout = entry.new_layout and for_aspect(entry.new_layout, aspect_at(resource, cells.start))
             if not half and layout == cells.layout and resource.id not in self._aliased:
                 continue

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from math import inf
 from typing import TypeVar
 
 from .chains import TRACK, Link, Need, Point, Side, find_chain, still_meets, tail_for
@@ -9,6 +10,7 @@ from .recording import Recording
 
 _CHAINS_TRIED = 8
 _MOST_CHECKS = 32
+_COST_OF_A_TRY = 20
 
 T = TypeVar("T")
 Sides = tuple[Side, Side]
@@ -16,7 +18,8 @@ NO_SIDES = Side(), Side()
 
 
 class Proofs:
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, effort: float = inf) -> None:
+        """`effort` is how many links may be looked at, in all, before `is_spent`."""
         self._links = recording.links
         self._links_at: dict[Hashable, list[Link]] = defaultdict(list)
         """One for each frame that runs the site."""
@@ -34,6 +37,11 @@ class Proofs:
         self.unproved: list[Need] = []
         """Met by more than a single chain can show, as where any of several signals may end a wait."""
         self._prove(recording.needs, self.unproved)
+        self._end = self._links.swept + effort
+
+    @property
+    def is_spent(self) -> bool:
+        return self._links.swept > self._end
 
     def relying_on(self, site: Hashable) -> list[Need]:
         return list(self._relying[site])
@@ -44,6 +52,7 @@ class Proofs:
 
     def weaken(self, smaller: Mapping[Hashable, Sides]) -> bool:
         """Give these sites smaller scopes, if every need still has a chain."""
+        self._links.swept += _COST_OF_A_TRY
         before = {site: self.sides(site) for site in smaller}
         self._set(smaller)
         doubted = (need for site in smaller for need in self._relying[site])
@@ -80,10 +89,7 @@ class Proofs:
         self._sides.update(sides)
         for site, (source, target) in sides.items():
             for link in self._links_at[site]:
-                if link.first != TRACK.stages:
-                    link.first, link.flushes = source
-                if link.second != TRACK.stages:
-                    link.second, link.shows = target
+                self._links.narrow(link, source, target)
 
     def _adopt(self, need: Need, chain: list[Link]) -> None:
         for link in self._chains.get(need, ()):

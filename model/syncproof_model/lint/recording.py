@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ..documents import Place, Plan, ResolvedGraph
 from ..fast.events import Access, Dependency
 from ..fast.findings import Report
@@ -19,7 +21,7 @@ from ..plans.steps import Flaws, Step
 from ..plans.timeline import unroll
 from ..tables.stages import HOST, NO_STAGE
 from ..trace import ops
-from .chains import FOLLOWS, STAGE_BIT, TRACK, Link, Need, Point, Track, side_of
+from .chains import FOLLOWS, STAGE_BIT, TRACK, Link, Links, Need, Point, Track, side_of
 from .sites import Site
 
 Dependent = ops.Open | ops.Close | ops.Barrier
@@ -28,7 +30,7 @@ SiteOf = Callable[[int, Dependent, int], Hashable]
 
 
 class Recording(NamedTuple):
-    links: list[Link]
+    links: Links
     needs: list[Need]
     ticks: list[int]
     """For each operation of the trace, and for its end, how many links precede it."""
@@ -38,13 +40,15 @@ class Recording(NamedTuple):
 
 def record(graph: ResolvedGraph, plan: Plan) -> Recording:
     """`plan` must be right."""
-    return record_trace(Lowering(graph, plan, unroll(graph, plan), Flaws()).trace(), _site_in_plan, lambda _: False)
+    trace = Lowering(graph, plan, unroll(graph, plan), Flaws()).trace()
+    unranked = (replace(op, rank=-1) if isinstance(op, ops.Work) else op for op in trace)  # less order reverses none
+    return record_trace(unranked, _site_in_plan, lambda _: False)
 
 
 def record_trace(trace: ops.Trace, site_of: SiteOf, report: Report) -> Recording:
     recorder = _Recorder(site_of)
     Walk(report, recorder).run(recorder.watching(trace))
-    return Recording(recorder.links, recorder.needs, [*recorder.ticks, len(recorder.links)], recorder.tracks)
+    return Recording(Links(recorder.links), recorder.needs, [*recorder.ticks, len(recorder.links)], recorder.tracks)
 
 
 def _site_in_plan(_: int, op: Dependent, entry: int) -> Site | None:

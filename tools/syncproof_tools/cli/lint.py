@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from math import inf
 from typing import Annotated
 
 import typer
@@ -11,7 +12,7 @@ from msgspec.structs import asdict
 from syncproof_model.documents import InvalidInput, Plan, ResolvedGraph, Verdict, encode, write_file
 from syncproof_model.documents.files import STANDARD_STREAM
 from syncproof_model.fast import check
-from syncproof_model.lint import Advice, lint
+from syncproof_model.lint import Advice, WrongPlan, lint_within
 from syncproof_model.lint.calls import KEPT_BECAUSE, CallAdvice, CallLint, Excerpt, lint_excerpt
 from syncproof_model.waivers import read_waivers
 
@@ -23,6 +24,8 @@ from .recordings import FramesOption, OptionalPlanArgument, SubjectArgument, is_
 
 _MOST_PRINTED = 20
 _MOST_CALLS = 5
+_EFFORT = 2_500_000
+"""Links of chains: a few seconds' worth."""
 _COLUMNS = {"plan": "this plan", "linted": "with advice", "reference": "reference", "lower_bound": "lower bound"}
 
 
@@ -33,7 +36,10 @@ def command(
         str | None, typer.Option("--output", "-o", metavar="PLAN", help="Write the plan with all the advice applied.")
     ] = None,
     show_all: Annotated[
-        bool, typer.Option("--all", help=f"Print all the advice, not the first {_MOST_PRINTED} of each kind.")
+        bool,
+        typer.Option(
+            "--all", help=f"Examine all of a large plan, and print more than {_MOST_PRINTED} items of each kind."
+        ),
     ] = False,
     as_json: JsonOption = False,
     frames: FramesOption = None,
@@ -48,14 +54,23 @@ def command(
         excerpt = load_excerpt(file, frames, read_waivers(waivers_file) if waivers_file else None)
         raise typer.Exit(_lint_recording(excerpt, most, as_json=as_json))
     graph, plan, _ = load_subject(file, plan_file)
-    verdict = check(graph, plan)
+    try:
+        (advice, lean), unexamined = lint_within(graph, plan, inf if show_all else _EFFORT)
+        verdict = Verdict(True, ())
+    except WrongPlan:
+        verdict = check(graph, plan)
     if verdict.ok:
-        advice, lean = lint(graph, plan)
         costs = _costs(graph, plan, lean)
         if output is not None:
             write_file(output, encode(lean))
-        report = {"ok": True, "violations": (), "advice": advice, "cost": costs}
-        lines = [*_advice_lines(advice, most, "The plan is right."), "", *_cost_lines(costs)]
+        report = {"ok": True, "violations": (), "advice": advice, "cost": costs, "unexamined": unexamined}
+        stopped = f"Lint stopped before the last {unexamined:,} waits and barrier entries; --all takes the time."
+        lines = [
+            *_advice_lines(advice, most, "The plan is right."),
+            *[stopped] * bool(unexamined),
+            "",
+            *_cost_lines(costs),
+        ]
     else:
         report = {"ok": False, "violations": verdict.violations, "advice": ()}
         lines = _refusal_lines(verdict, "plan")

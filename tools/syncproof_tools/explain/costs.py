@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from syncproof.compiler import Compilation, Options, compile_in_detail, measure
 from syncproof.compiler.dependencies import Dependencies, find_dependencies, find_uses
+from syncproof.compiler.optimizations.pools import find_pools, with_first_members_only
 from syncproof_model.documents import Document, Plan, ResolvedGraph, Topology
 from syncproof_model.documents.ranges import Span, least_bytes, merge_spans
 from syncproof_model.plans.timeline import is_in_plan
@@ -36,6 +37,8 @@ def reference_for(graph: ResolvedGraph, plan: Plan) -> Compilation:
 
 def lower_bounds(graph: ResolvedGraph, plan: Plan) -> Cost:
     """For any plan on the same queues. Each holds alone; no plan need reach any of them."""
+    lower_bound = measure(graph, plan).lower_bound
+    graph = with_first_members_only(graph, find_pools(graph))
     dependencies = _dependencies(graph)
     critical_path = _longest_path(dependencies, lambda task, before: before + graph.tasks[task].cost)
     has_semaphores = len(plan.queues) > 1 or any(
@@ -43,7 +46,7 @@ def lower_bounds(graph: ResolvedGraph, plan: Plan) -> Cost:
     )
     barriers = 0 if has_semaphores else _hazard_depth(graph)
     return Cost(
-        makespan=max(measure(graph, plan).lower_bound, critical_path),
+        makespan=max(lower_bound, critical_path),
         waits=_pinned_crossings(graph, dependencies),
         barrier_calls=barriers,
         barrier_entries=barriers,
