@@ -22,7 +22,7 @@ from syncproof_model.documents import (
 )
 from syncproof_model.fast import check
 from syncproof_tools.view import render_page, witnesses
-from tests.explain.scenes import CHAIN, chain_plan, generated, save, workload
+from tests.explain.scenes import ACROSS_FRAMES, CHAIN, chain_plan, generated, run_without_a_needed_wait, save, workload
 from tests.model.plans import STORE, barrier, packet, plan
 
 
@@ -30,7 +30,8 @@ def page_of(graph, plan, receipt=None, *, by_z3=False):
     graph = resolve_graph(graph)
     plan = resolve_plan(graph, plan)
     receipt = receipt and resolve_receipt(graph, plan, receipt)
-    return render_page(graph, plan, witnesses.illustrated_verdict(graph, plan, receipt, by_z3=by_z3), receipt)
+    verdict, remark = witnesses.illustrated_verdict(graph, plan, receipt, by_z3=by_z3)
+    return render_page(graph, plan, verdict, receipt, remark)
 
 
 def data_of(page):
@@ -57,6 +58,9 @@ def test_every_case_is_drawn_with_its_verdict(case, by_z3):
     data = data_of(page_of(case.graph, case.plan, case.receipt, by_z3=by_z3))
     assert_drawable(data)
     assert bool(data["violations"]) == (case.expect != "ok")
+    assert not data["without_witness"]
+    fixes = [found.fix.text.split("\n") for found in check(case.graph, case.plan, case.receipt).violations]
+    assert all(fix in [found["fix"] for found in data["violations"]] for fix in fixes)
     assert all(found["witness"] for found in data["violations"] if found["rule"].endswith(("-read", "-write")))
 
 
@@ -106,8 +110,32 @@ def test_every_acquire_of_a_right_plan_leads_back_to_its_release():
 def test_without_time_for_witnesses_the_page_still_has_the_fixes(monkeypatch):
     monkeypatch.setattr(witnesses, "_SECONDS_FOR_WITNESSES", 0)
     data = data_of(page_of(CHAIN, chain_plan(waits=())))
-    assert data["out_of_time"]
+    assert "--engine z3" in data["without_witness"]
     assert data["violations"][0]["fix"]
+
+
+@pytest.mark.parametrize("by_z3", [False, True])
+def test_a_race_between_frames_is_marked_in_both(by_z3):
+    data = data_of(page_of(ACROSS_FRAMES.graph, ACROSS_FRAMES.plan, by_z3=by_z3))
+    blocks = [data["blocks"][number] for number in data["violations"][0]["blocks"]]
+    marked = [(data["tasks"][block["task"]]["id"], data["packets"][block["packet"]]["section"]) for block in blocks]
+    assert marked == [("cull", 0), ("upload", 1)]
+
+
+def test_a_race_in_a_later_frame_of_a_run_brings_that_frame_into_the_picture():
+    graph, plan, receipt = run_without_a_needed_wait(frame=5)
+    data = data_of(page_of(graph, plan, receipt))
+    (found,) = data["violations"]
+    packet = data["packets"][found["nearest"]["packet"]]
+    assert data["sections"][packet["section"]]["title"].startswith("frame 5")
+    assert [wait["state"] for wait in packet["waits"]] == ["elided"]
+
+
+def test_the_count_of_waits_is_that_of_the_receipt():
+    graph, plan, receipt = run_without_a_needed_wait(frame=None)
+    assert ["waits", "7 of 14 reached the driver in the receipt's 7 frames"] in data_of(page_of(graph, plan, receipt))[
+        "facts"
+    ]
 
 
 def test_the_page_refers_to_nothing_outside_itself():

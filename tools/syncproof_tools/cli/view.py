@@ -47,8 +47,8 @@ def command(
         )
     else:
         graph, plan, receipt = load_subject(file, plan_file, receipt_file)
-        verdict = illustrated_verdict(graph, plan, receipt, by_z3=engine == Engine.z3)
-        page, drawn = render_page(graph, plan, verdict, receipt), ""
+        verdict, remark = illustrated_verdict(graph, plan, receipt, by_z3=engine == Engine.z3)
+        page, drawn = render_page(graph, plan, verdict, receipt, remark), ""
     write_file(output, page.encode())
     outcome = "ok" if verdict.ok else f"wrong: {counted(len(verdict.violations), 'violation')}"
     if output != STANDARD_STREAM:

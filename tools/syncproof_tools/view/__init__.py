@@ -14,12 +14,23 @@ from .content import page_content
 from .recordings import recording_content
 from .timeline import Record
 
-_SCRIPTS = ("model.js", "canvas.js", "queues.js", "resources.js", "panel.js", "controls.js")
+_SCRIPTS = (
+    "model.js",
+    "names.js",
+    "canvas.js",
+    "queues.js",
+    "resources.js",
+    "panel.js",
+    "navigation.js",
+    "controls.js",
+)
 
 
-def render_page(graph: ResolvedGraph, plan: Plan, verdict: Verdict, receipt: Receipt | None = None) -> str:
-    """The documents must be resolved. The plan may be wrong in any way."""
-    return _page(graph.name, page_content(graph, plan, verdict, receipt))
+def render_page(
+    graph: ResolvedGraph, plan: Plan, verdict: Verdict, receipt: Receipt | None = None, remark: str = ""
+) -> str:
+    """The documents must be resolved. The plan may be wrong in any way. `remark` says why there is no witness."""
+    return _page(graph.name, page_content(graph, plan, verdict, receipt, remark))
 
 
 def render_recording(title: str, excerpt: Excerpt) -> str:

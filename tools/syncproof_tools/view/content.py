@@ -1,5 +1,6 @@
 """All that the page shows, as plain data. Sizes and values are text, since a script's numbers stop at 2**53."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby, pairwise
@@ -21,18 +22,19 @@ from syncproof_model.documents.ranges import regions_of
 from syncproof_model.rules import RULES
 
 from ..explain.costs import lower_bounds
-from ..explain.wording import byte_size, describe_reasons, describe_regions, figure
-from .layout import Laid
+from ..explain.wording import byte_size, counted, describe_reasons, describe_regions, figure
 from .timeline import Record, Timeline
 
-_MOST_DEPENDENCIES = 100_000
-"""Shared evenly among the tasks. A thousand readers after a thousand writers would be a million."""
-_MOST_COMPARED = 5_000_000
-"""Uses. Finding the reasons for one dependency looks at all those of its task."""
+_MOST_FRAMES = 9
+_MOST_LISTED = 40_000
+"""Dependencies, and uses through sets, shared evenly among the tasks. A thousand readers after a thousand writers
+would be a million."""
+_FEW_TASKS = 2000
+"""With more, a task lists only the dependencies that no longer path implies, and the makespan has no bound."""
 
 
-def page_content(graph: ResolvedGraph, plan: Plan, verdict: Verdict, receipt: Receipt | None) -> Record:
-    timeline, analysis = Timeline(graph, plan, receipt), analyse(graph)
+def page_content(graph: ResolvedGraph, plan: Plan, verdict: Verdict, receipt: Receipt | None, remark: str) -> Record:
+    timeline, analysis = Timeline(graph, plan, receipt, _frames_of(verdict, receipt)), analyse(graph)
     placements = {placement.resource: placement for placement in plan.memory or ()}
     locator = _Locator(timeline, receipt)
     only_receipt = not verdict.ok and all(violation.group == "receipt" for violation in verdict.violations)
@@ -40,8 +42,8 @@ def page_content(graph: ResolvedGraph, plan: Plan, verdict: Verdict, receipt: Re
         "subject": "The receipt" if only_receipt else "The plan",
         "files": "GRAPH PLAN",
         "meaning": "Every execution that Vulkan allows leaves the same data as running the tasks in list order.",
-        "out_of_time": not any(violation.witness for violation in verdict.violations),
-        "facts": list(_plan_facts(graph, plan)),
+        "without_witness": remark,
+        "facts": list(_plan_facts(graph, plan, receipt)),
         **timeline.records(),
         "tasks": [_task(analysis, index) for index in range(len(graph.tasks))],
         "resources": [_resource(resource, placements.get(resource.id)) for resource in graph.resources],
@@ -50,13 +52,36 @@ def page_content(graph: ResolvedGraph, plan: Plan, verdict: Verdict, receipt: Re
     }
 
 
-def _plan_facts(graph: ResolvedGraph, plan: Plan) -> Iterator[tuple[str, str]]:
+def _frames_of(verdict: Verdict, receipt: Receipt | None) -> set[int]:
+    """Those that violations lie in, as far as there is room."""
+    frames: set[int] = set()
+    for violation in verdict.violations:
+        last = violation.frame
+        if receipt and violation.place and violation.place.packets == "$.submissions":
+            last = receipt.submissions[violation.place.packet].frame
+        if len(more := frames.union(range(last - violation.frames_ago, last + 1))) <= _MOST_FRAMES:
+            frames = more
+    return frames
+
+
+def _waits_sent(receipt: Receipt) -> str:
+    accepted = [submission for submission in receipt.submissions if submission.accepted]
+    planned, emitted = (sum(each.counts.planned for each in accepted), sum(len(each.waits) for each in accepted))
+    frames = counted(len({submission.frame for submission in accepted}), "frame")
+    return f"{emitted:,} of {planned:,} reached the driver in the receipt's {frames}"
+
+
+def _plan_facts(graph: ResolvedGraph, plan: Plan, receipt: Receipt | None) -> Iterator[tuple[str, str]]:
     yield "tasks", figure(len(graph.tasks))
     yield "packets", figure(len(plan.packets))
+    if receipt:
+        yield "waits", _waits_sent(receipt)
     with suppress(InvalidInput):  # a plan that never finishes has no metrics
         metrics = measure(graph, plan)
-        yield "makespan", f"{figure(metrics.makespan)} (lower bound {figure(lower_bounds(graph, plan).makespan)})"
-        yield "waits", f"{metrics.waits:,} reach the driver"
+        bound = f" (lower bound {figure(lower_bounds(graph, plan).makespan)})" if len(graph.tasks) <= _FEW_TASKS else ""
+        yield "makespan", figure(metrics.makespan) + bound
+        if receipt is None:
+            yield "waits", f"{metrics.waits:,} reach the driver"
         yield "barrier calls", f"{metrics.barrier_calls:,} (entries: {metrics.barrier_entries:,})"
         yield "transitions", figure(metrics.transitions)
         yield "transfers", figure(metrics.transfers)
@@ -85,12 +110,11 @@ def task_record(
     analysis: Analysis, index: int, facts: list[tuple[str, str]], range_of: Callable[[ResolvedUse], str]
 ) -> Record:
     graph = analysis.graph
-    task, earlier = graph.tasks[index], analysis.paths.declared(index)
-    most = max(20, _MOST_DEPENDENCIES // len(graph.tasks))
-    listed, uses = earlier[-most:], graph.uses[index]
-    if len(uses) > most:  # a set of thousands, which many tasks share
-        listed = listed[-max(1, _MOST_COMPARED // (len(graph.tasks) * len(uses))) :]
-        uses = graph.own_uses(index)
+    task, is_reduced = graph.tasks[index], len(graph.tasks) > _FEW_TASKS
+    earlier = analysis.paths.direct[index] if is_reduced else analysis.paths.declared(index)
+    most = max(2, _MOST_LISTED // len(graph.tasks))
+    listed = earlier[-most:]
+    uses = graph.uses[index] if len(graph.uses[index]) <= most else graph.own_uses(index)
     return {
         "id": task.id,
         "sort": next((need for need in ("graphics", "compute", "transfer") if need in task.needs), "other"),
@@ -101,6 +125,7 @@ def task_record(
             {"task": other, "reasons": describe_reasons(analysis.dependency(other, index).reasons)} for other in listed
         ],
         "unlisted": len(earlier) - len(listed),
+        "reduced": is_reduced,
     }
 
 
@@ -158,33 +183,37 @@ class _Locator:
 
     def __init__(self, timeline: Timeline, receipt: Receipt | None) -> None:
         self._timeline, self._receipt = timeline, receipt
-        self._runs: dict[str | None, list[tuple[Laid, int]]] = {}
-        for laid, number in timeline.block_index:
-            self._runs.setdefault(laid.packet.commands[number].task, []).append((laid, number))
+        self._runs: dict[str | None, dict[int, int]] = defaultdict(dict)
+        """For each task, its first block in each frame."""
+        for (laid, number), block in timeline.block_index.items():
+            self._runs[laid.packet.commands[number].task].setdefault(laid.section.number, block)
 
     def spot(self, place: Place | None, frame: int) -> Record | None:
         if place is None:
             return None
         if self._receipt and place.packets == "$.submissions":
             laid = self._timeline.submitted(self._receipt.submissions[place.packet])
-        elif sections := [section for section in self._timeline.sections if section.frame.place == place.packets]:
-            laid = sections[-1 if frame else 0].packets[place.packet]
         else:
+            laid = self._timeline.at(place, frame)
+        if laid is None:
             return None
         block = None if place.command is None else self._timeline.block_index.get((laid, place.command))
-        return {"packet": self._timeline.packet_index[laid], "block": block}
+        return {"packet": self._timeline.packet_index[laid], "block": block, "entry": place.entry}
 
-    def blocks(self, tasks: tuple[str, ...], frame: int) -> list[int]:
-        runs = [self._runs[task][-1 if frame else 0] for task in tasks if task in self._runs]
-        return [self._timeline.block_index[run] for run in runs]
+    def blocks(self, violation: Violation) -> list[int]:
+        """Of a pair of tasks, the first ran in the earlier access's frame. A task can race with its own last run."""
+        frame, tasks = violation.frame, violation.tasks
+        runs = [(task, frame - violation.frames_ago * (n < len(tasks) - 1)) for n, task in enumerate(tasks)]
+        return [own.get(number, next(iter(own.values()))) for task, number in runs if (own := self._runs.get(task))]
 
 
 def _violation(graph: ResolvedGraph, locator: _Locator, violation: Violation) -> Record:
     return {
         **violation_words(violation),
         "tasks": [graph.task_index[task] for task in violation.tasks],
-        "blocks": locator.blocks(violation.tasks, violation.frame),
+        "blocks": locator.blocks(violation),
         "resource": None if violation.resource is None else graph.resource_index[violation.resource],
+        "earlier": locator.spot(violation.earlier, violation.frame - violation.frames_ago),
         "place": locator.spot(violation.place, violation.frame),
         "nearest": locator.spot(violation.nearest, violation.frame),
     }
@@ -198,8 +227,8 @@ def violation_words(violation: Violation) -> Record:
         "anchor": rule.anchor,
         "message": violation.message,
         "ranges": describe_regions(violation.ranges),
-        "lacks": violation.lacks,
-        "fix": violation.fix and violation.fix.text,
+        "fix": violation.fix and violation.fix.text.split("\n"),
+        "tried": bool(violation.fix and violation.fix.tried),
         "related": violation.related,
         "witness": violation.witness.events if violation.witness else (),
     }

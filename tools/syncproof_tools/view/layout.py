@@ -1,6 +1,6 @@
 """Where each packet and command lies on the time axis. Unlike a schedule, it exists for a plan that deadlocks too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from statistics import median_low
 
@@ -47,9 +47,12 @@ class Laid(Struct, eq=False):
         return Place(self.position, command, packets=self.section.frame.place)
 
 
-def lay_out(graph: ResolvedGraph, plan: Plan) -> list[Section]:
-    """A repeating plan shows two frames, so that what reaches from one into the next can be seen."""
-    sections = list(_sections(plan))
+def lay_out(graph: ResolvedGraph, plan: Plan, frames: Iterable[int] = (), *, are_alike: bool = True) -> list[Section]:
+    """A repeating plan shows two frames, so that what reaches from one into the next can be seen, and `frames` too.
+
+    With `are_alike`, the second stands for all later ones.
+    """
+    sections = list(_sections(plan, sorted({1, *frames} - {0}), are_alike))
     unit = median_low([task.cost for task in graph.tasks if task.cost] or [1])
 
     def width(command: Command) -> float:
@@ -74,18 +77,21 @@ def lay_out(graph: ResolvedGraph, plan: Plan) -> list[Section]:
     return sections
 
 
-def _sections(plan: Plan) -> Iterator[Section]:
-    yield Section("first frame", Frame(plan.packets, "$.packets"), 0)
+def _sections(plan: Plan, later: list[int], are_alike: bool) -> Iterator[Section]:
+    yield Section("first frame" if are_alike and later == [1] else "frame 0", Frame(plan.packets, "$.packets"), 0)
     if plan.repeat:
         place = "$.packets" if plan.repeat.packets is None else "$.repeat.packets"
-        yield Section(f"each later frame ({plan.repeat.in_flight} in flight)", Frame(plan.frame(1), place), 1)
+        for number in later:
+            title = "each later frame" if are_alike and later == [1] else f"frame {number:,}"
+            yield Section(f"{title} ({plan.repeat.in_flight} in flight)", Frame(plan.frame(1), place), number)
     if plan.recovery:
         yield Section("recovery", Frame(plan.recovery, "$.recovery"), 0)
 
 
 def _sources(laid: Laid, sections: list[Section]) -> Iterator[Laid | None]:
     for wait in laid.packet.waits:
-        source = sections[laid.section.number - wait.frames_ago] if is_in_plan(wait, laid.section.number) else None
+        number = laid.section.number - wait.frames_ago if is_in_plan(wait, laid.section.number) else None
+        source = next((section for section in sections if section.number == number), None)
         position = source.frame.meets(wait) if source else None
         yield source.packets[position] if source and position is not None else None
 

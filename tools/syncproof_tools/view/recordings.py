@@ -42,7 +42,6 @@ def recording_content(excerpt: Excerpt) -> Record:
         if verdict.unchecked
         else "This run's calls are right under every execution that Vulkan allows.",
         "unchecked": [f"{each.reason} ({each.count:,})" for each in verdict.unchecked],
-        "out_of_time": False,
         "facts": [
             ("frames", excerpt.describe().partition(" ")[2]),
             ("tasks", figure(len(outline.commands))),

@@ -1,13 +1,14 @@
 """The page's lanes, packets and blocks. A block is one command of one packet in one frame."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from syncproof_model.documents import (
     HOST_QUEUE,
     Barrier,
     InvalidInput,
+    Place,
     Plan,
     Receipt,
     ResolvedGraph,
@@ -16,6 +17,7 @@ from syncproof_model.documents import (
 )
 from syncproof_model.documents.ranges import describe_region, spans_of
 from syncproof_model.lint.advice import describe, spelt
+from syncproof_model.plans.timeline import is_in_plan
 from syncproof_model.trace.effects import transfer_half
 
 from ..explain.wording import entry_facts
@@ -26,21 +28,30 @@ Record = dict[str, Any]
 
 
 class Timeline:
-    def __init__(self, graph: ResolvedGraph, plan: Plan, receipt: Receipt | None) -> None:
+    def __init__(self, graph: ResolvedGraph, plan: Plan, receipt: Receipt | None, frames: Iterable[int]) -> None:
         self._graph, self._plan, self._receipt = graph, plan, receipt
-        self.sections = lay_out(graph, plan)
+        self.sections = lay_out(graph, plan, frames, are_alike=receipt is None)
+        self._frames = {section.number: section for section in reversed(self.sections)}
         self.packet_index = {laid: n for n, laid in enumerate(p for s in self.sections for p in s.packets)}
         commands = [(laid, n) for laid in self.packet_index for n in range(len(laid.packet.commands))]
         self.block_index = {command: n for n, command in enumerate(commands)}
         self._queues = {queue.id: queue for queue in plan.queues}
         self._lanes = {queue: n for n, queue in enumerate([*self._queues, HOST_QUEUE])}
         self._submissions: dict[Laid, Submission] = {}
-        """The last one for each packet; for those of later frames, in the last frame that has it."""
+        """The last one for each packet."""
         for submission in receipt.submissions if receipt else ():
-            self._submissions[self.submitted(submission)] = submission
+            if laid := self.submitted(submission):
+                self._submissions[laid] = submission
 
-    def submitted(self, submission: Submission) -> Laid:
-        return self.sections[-1 if submission.recovery else min(submission.frame, 1)].packets[submission.packet]
+    def submitted(self, submission: Submission) -> Laid | None:
+        return self.at(Place(submission.packet, packets="$.recovery" * submission.recovery), submission.frame)
+
+    def at(self, place: Place, frame: int) -> Laid | None:
+        """In `frame`; or, if that runs another list of packets than the place's, in the first that runs it."""
+        section = self._frames.get(frame)
+        if place.packets and not (section and section.frame.place == place.packets):
+            section = next((each for each in self.sections if each.frame.place == place.packets), None)
+        return section.packets[place.packet] if section else None
 
     def records(self) -> Record:
         lanes = [{"id": q.id, "notes": [f"family {q.family}", *dict.fromkeys(q.caps)]} for q in self._plan.queues]
@@ -88,16 +99,25 @@ class Timeline:
 
     def _waits(self, laid: Laid, submission: Submission | None) -> Iterator[Record]:
         emitted = Counter(map(_awaited, submission.waits if submission else ()))
-        for wait, source in zip(laid.packet.waits, laid.sources, strict=True):
+        for index, (wait, source) in enumerate(zip(laid.packet.waits, laid.sources, strict=True)):
             if wait.frames_ago and not laid.section.number:
                 continue
             state = "planned"
-            if not (source or wait.outside or not wait.value or wait.frames_ago > laid.section.number):
+            if (
+                not source
+                and is_in_plan(wait, laid.section.number)
+                and laid.section.number - wait.frames_ago in self._frames
+            ):
                 state = "unmet"
             elif submission and wait.frames_ago <= submission.frame:
                 state = "emitted" if emitted[_awaited(wait)] > 0 else "elided"
                 emitted[_awaited(wait)] -= 1
-            yield {"text": _wait_text(wait), "source": source and self.packet_index[source], "state": state}
+            yield {
+                "text": _wait_text(wait),
+                "source": source and self.packet_index[source],
+                "state": state,
+                "index": index,
+            }
         for wait in submission.waits if submission else ():
             if emitted[_awaited(wait)] > 0:
                 yield {"text": f"{_wait_text(wait)}, not in the plan", "source": None, "state": "emitted"}

@@ -1,32 +1,45 @@
 """A verdict with both fixes and witnesses. The fast engine has the first, and z3 the second."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from syncproof_model import fast
-from syncproof_model.documents import Barrier, Plan, Receipt, ResolvedGraph, Unavailable, Verdict, Violation
+from syncproof_model.documents import Barrier, Fix, Plan, Receipt, ResolvedGraph, Unavailable, Verdict, Violation
 from syncproof_model.lint.idle import made_plain
 from syncproof_model.lint.sites import Site, changed, is_barrier_write, sites_of
 from syncproof_model.trace.effects import transfer_half
 
-_SECONDS_FOR_WITNESSES = 10
+_SECONDS_FOR_WITNESSES = 5
+_MOST_VIOLATIONS = 50
+_ASKING = "`syncproof view --engine z3` waits for one."
 
 
-def illustrated_verdict(graph: ResolvedGraph, plan: Plan, receipt: Receipt | None, *, by_z3: bool) -> Verdict:
+class Illustrated(NamedTuple):
+    verdict: Verdict
+    remark: str = ""
+    """Why some violations have no witness, if the solver is to blame."""
+
+
+def illustrated_verdict(graph: ResolvedGraph, plan: Plan, receipt: Receipt | None, *, by_z3: bool) -> Illustrated:
     """One engine's verdict, with what the other adds to the same faults. Unasked, z3 gets only a short while."""
     verdict = fast.check(graph, plan, receipt)
     if verdict.ok and not by_z3:
-        return verdict
+        return Illustrated(verdict)
+    if not by_z3 and len(verdict.violations) > _MOST_VIOLATIONS:
+        return Illustrated(verdict, f"With so many violations, no witness is looked for. {_ASKING}")
     from syncproof_model import smt  # a right plan does not pay for loading z3
 
     if by_z3:
-        return _completed(smt.check(graph, plan, receipt), verdict.violations)
-    with suppress(Unavailable):
-        graph, plan = _faulty_part(graph, plan, verdict.violations)
-        return _completed(verdict, smt.check(graph, plan, receipt, timeout=_SECONDS_FOR_WITNESSES).violations)
-    return verdict
+        return Illustrated(_with_fixes(smt.check(graph, plan, receipt), verdict.violations))
+    graph, plan = _faulty_part(graph, plan, verdict.violations)
+    try:
+        twins = _Twins(smt.check(graph, plan, receipt, timeout=_SECONDS_FOR_WITNESSES).violations)
+    except Unavailable as error:
+        return Illustrated(verdict, f"No witness was found: {error}. {_ASKING}")
+    witnessed = (replace(each, witness=(twins.of(each) or each).witness) for each in verdict.violations)
+    return Illustrated(Verdict(verdict.ok, tuple(witnessed)))
 
 
 def _faulty_part(graph: ResolvedGraph, plan: Plan, violations: Sequence[Violation]) -> tuple[ResolvedGraph, Plan]:
@@ -49,20 +62,35 @@ def _faulty_part(graph: ResolvedGraph, plan: Plan, violations: Sequence[Violatio
     return replace(graph, resources=resources, uses=uses), replace(changed(plan, order_only), memory=None)
 
 
-def _completed(verdict: Verdict, others: Sequence[Violation]) -> Verdict:
-    known = {key: other for other in reversed(others) for key in _identities(other)}
+def _with_fixes(verdict: Verdict, causes: Sequence[Violation]) -> Verdict:
+    """z3 lists findings, and the fast engine their causes. A cause that is like none of the findings is listed too."""
+    twins, used = _Twins(causes), set()
+    of_resource = {cause.resource: cause for cause in reversed(causes)}
+    violations = []
+    for violation in verdict.violations:
+        if (twin := twins.of(violation)) and twin not in used:
+            used.add(twin)
+            violation = replace(twin, rule=violation.rule, message=violation.message, witness=violation.witness)
+        elif cause := twin or of_resource.get(violation.resource) or next(iter(causes), None):
+            violation = replace(violation, fix=Fix(f"See the fix for {cause.name}."))
+        violations.append(violation)
+    return Verdict(verdict.ok, (*(cause for cause in causes if cause not in used and not verdict.ok), *violations))
 
-    def completed(violation: Violation) -> Violation:
-        twin = next((known[key] for key in _identities(violation) if key in known), violation)
-        return replace(violation, fix=violation.fix or twin.fix, witness=violation.witness or twin.witness)
 
-    return Verdict(verdict.ok, tuple(map(completed, verdict.violations)))
+class _Twins:
+    """Finds another engine's violation for the same fault."""
+
+    def __init__(self, others: Sequence[Violation]) -> None:
+        self._known = {key: other for other in reversed(others) for key in _identities(other)}
+
+    def of(self, violation: Violation) -> Violation | None:
+        return next((self._known[key] for key in _identities(violation) if key in self._known), None)
 
 
 def _identities(violation: Violation) -> list[object]:
     """The closest first. The engines may name different ends of one fault, or different rules of one group."""
     fault, tasks = (violation.group, violation.resource), frozenset(violation.tasks)
-    identities: list[object] = [(fault, tasks, violation.place)]
+    identities: list[object] = [(violation.name, violation.place), (fault, tasks, violation.place), violation.name]
     if len(tasks) > 1:
         identities.append((fault, tasks))
     if violation.place:

@@ -1,6 +1,6 @@
 // What the three panes share: one time axis, a canvas that paints only what is in view, and finding what was clicked.
 
-const GUTTER = 140; // for the names at the left
+const GUTTER = innerWidth < 1200 ? 116 : 140; // for the names at the left
 const MARGIN = 16;
 const DIMMED = 0.4;
 const LINE_HEIGHT = 13;
@@ -22,7 +22,7 @@ const strengthOf = (item) => (state.related.size && !state.related.has(item) ? D
 class Pane {
   // `contentHeight(pane)` is the height to scroll through. `painter(pane)` draws in its coordinates.
   constructor(id, contentHeight, painter) {
-    this.element = document.getElementById(id);
+    this.element = byId(id);
     [this.canvas, this.spacer] = this.element.children;
     this.context = this.canvas.getContext("2d");
     Object.assign(this, { contentHeight, painter, targets: [] });
@@ -64,35 +64,55 @@ class Pane {
     }
   }
 
-  outline(box, name, dashes = []) {
+  outline(box, name, dashes = [], alpha = 1) {
     const { context } = this;
-    Object.assign(context, { strokeStyle: colour(name), globalAlpha: 1, lineWidth: 2 });
+    Object.assign(context, { strokeStyle: colour(name), globalAlpha: alpha, lineWidth: 2 });
     context.setLineDash(dashes);
     context.beginPath();
     context.roundRect(box.x - 1, box.y - 1, box.width + 2, box.height + 2, 4);
     context.stroke();
   }
 
-  // As much of `text` as fits in `room`, or nothing when too little would. Names often differ at the end, so it stays.
-  write(text, x, y, room, name = "text", alpha = 1) {
-    if (room < 18) return;
-    const { context } = this;
-    const all = Array.from(visible(text.slice(0, 200)));
-    let [count, shown] = [all.length, all.join("")];
-    for (let width; count > 1 && (width = context.measureText(shown).width) > room;) {
-      count = Math.min(count - 1, Math.floor((count * room) / width));
-      shown = [...all.slice(0, count >> 1), "…", ...all.slice(all.length - ((count + 1) >> 1))].join("");
-    }
-    Object.assign(context, { fillStyle: colour(name), globalAlpha: alpha });
-    if (count > 1 || count === all.length) context.fillText(shown, x, y);
+  // As much of `text` as fits in `room`, or nothing when too little would. A `plate` of that colour keeps lines off it.
+  write(text, x, y, room, name = "text", alpha = 1, plate = null) {
+    const [line] = this.fit(text, room, 1);
+    if (line) this.letter(line, x, y, name, alpha, plate);
   }
 
-  // Across the box where it fits, and otherwise along its longer side.
-  label(box, text, alpha = 1) {
+  letter(line, x, y, name, alpha, plate) {
+    const { context } = this;
+    if (plate) {
+      const { width } = context.measureText(line);
+      const left = context.textAlign === "center" ? x - width / 2 : x;
+      this.paintOver({ x: left - 1, y: y - LINE_HEIGHT / 2, width: width + 2, height: LINE_HEIGHT }, ...plate);
+    }
+    Object.assign(context, { fillStyle: colour(name), globalAlpha: alpha });
+    context.fillText(line, x, y);
+  }
+
+  // Like `fill`, but nothing shows through however faint the colour is.
+  paintOver(box, name, alpha = 1, radius = 0) {
+    if (alpha < 1) this.fill(box, "packet", 1, radius);
+    this.fill(box, name, alpha, radius);
+  }
+
+  // The lines of a name, shortened until they fit. None if that leaves too little of it.
+  fit(name, room, mostLines) {
+    for (let count = Math.min(name.length, Math.ceil((room * mostLines) / 4)); room >= 18 && count > 0;) {
+      const lines = this.wrap(visible(shortened(name, count)), room, mostLines);
+      const widest = Math.max(...lines.map((line) => this.context.measureText(line).width));
+      if (widest <= room) return count > 2 || count === name.length ? lines : [];
+      count -= Math.max(1, Math.floor((count * (1 - room / widest)) / (lines.length + 1)));
+    }
+    return [];
+  }
+
+  // Across the box where it fits, and otherwise along its longer side. Returns whether all of it could be written.
+  label(box, text, alpha = 1, plate = null) {
     const { context } = this;
     const left = Math.max(box.x, GUTTER);
     const width = Math.min(box.x + box.width, this.width) - left;
-    if (Math.min(width, box.height) < 10) return;
+    if (Math.min(width, box.height) < 10) return false;
     const upright = box.height > width && context.measureText(text.slice(0, 200)).width > width - 8;
     context.save();
     context.textAlign = "center";
@@ -100,17 +120,16 @@ class Pane {
     if (upright) context.rotate(-Math.PI / 2);
     if (upright && width < 16) context.font = FONT.replace("12", "10");
     const [room, depth] = upright ? [box.height - 6, width] : [width - 6, box.height];
-    const lines = this.wrap(text.slice(0, 200), room, Math.floor(depth / LINE_HEIGHT));
-    lines.forEach((line, n) =>
-      this.write(line, 0, 0.5 + (n - (lines.length - 1) / 2) * LINE_HEIGHT, room, "text", alpha),
-    );
+    const lines = this.fit(text, room, Math.max(1, Math.floor(depth / LINE_HEIGHT)));
+    lines.forEach((line, n) => this.letter(line, 0, 0.5 + (n - (lines.length - 1) / 2) * LINE_HEIGHT, "text", alpha, plate));
     context.restore();
+    return lines.join("") === text;
   }
 
-  // Breaks after spaces and punctuation. The last line takes whatever is left.
+  // Breaks after spaces and punctuation, and before capitals. The last line takes whatever is left.
   wrap(text, room, mostLines) {
     const lines = [];
-    for (const word of text.split(/(?<=[ ._/-])/)) {
+    for (const word of mostLines > 1 ? text.split(/(?<=[ ._/…-])|(?<=[a-z])(?=[A-Z])/) : [text]) {
       const fits =
         lines.length && (lines.length >= mostLines || this.context.measureText(lines.at(-1) + word).width <= room);
       lines.push(fits ? lines.pop() + word : word);
@@ -121,7 +140,8 @@ class Pane {
   // Selection, search matches and violations look the same in every pane.
   mark(box, item) {
     const subject = item.task ?? item;
-    if (item.violations.length) this.outline(box, "bad");
+    const isFaint = state.selected?.type === "violation" && !item.violations.includes(state.selected);
+    if (item.violations.length) this.outline(box, "bad", [], isFaint ? DIMMED / 2 : 1);
     if (state.matches.has(subject)) this.outline(box, "match");
     if (state.selected === item || state.selected === subject) this.outline(box, "accent");
     if (state.selected?.nearest === item) this.outline(box, "match", [4, 3]);
@@ -140,9 +160,9 @@ class Pane {
     return this.targets.findLast(holds)?.item;
   }
 
-  scrollTo(y, height) {
+  scrollTo(y, height, covered = 0) {
     const { element } = this;
-    if (y < element.scrollTop || y + height > element.scrollTop + element.clientHeight) {
+    if (y < element.scrollTop + covered || y + height > element.scrollTop + element.clientHeight) {
       element.scrollTop = y + height / 2 - element.clientHeight / 2;
     }
   }
@@ -162,7 +182,7 @@ function repaint() {
 const READABLE_SCALE = 50;
 const LARGEST_SCALE = 1200;
 
-const axisWidth = () => Math.max(50, document.getElementById("queues").clientWidth - GUTTER - 2 * MARGIN);
+const axisWidth = () => Math.max(50, byId("queues").clientWidth - GUTTER - 2 * MARGIN);
 const fittingScale = () => Math.min(axisWidth() / duration, 3 * READABLE_SCALE);
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 

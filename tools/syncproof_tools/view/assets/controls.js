@@ -1,70 +1,7 @@
-// Selection, search, the pointer and the keyboard.
+// The pointer, the keyboard and the splitters.
 
 const ZOOM_STEP = 1.6;
-const byId = (id) => document.getElementById(id);
-
-function select(item, { reveal = false } = {}) {
-  state.selected = item ?? null;
-  state.related = new Set(item ? relatedTo(item) : []);
-  showPanel(describe(item));
-  if (item && reveal) bringIntoView(item);
-  repaint();
-}
-
-function bringIntoView(item) {
-  const spots = spotsOf(item);
-  if (spots.length) {
-    showStretch(extent(spots));
-    queuePane.scrollTo(laneTop(spots[0].lane), LANE_HEIGHT);
-  }
-  const resource = item.type === "resource" ? item : item.resource;
-  if (resource) showResource(resource);
-}
-
-// Selects the item `step` places from the selected one, wrapping round.
-function cycle(items, step) {
-  const position = items.indexOf(state.selected);
-  const next = position < 0 ? Math.min(step, 0) : position + step;
-  if (items.length) select(items.at(next % items.length), { reveal: true });
-}
-
-function selectNeighbour(along, across) {
-  const current = state.selected && spotsOf(state.selected)[0];
-  const time = current ? (current.start + current.end) / 2 : state.origin;
-  const distance = (block) => Math.max(block.start - time, time - block.end, 0);
-  const closest = (some) => some.reduce((best, block) => (distance(block) < distance(best) ? block : best), some[0]);
-  let next;
-  if (!current) {
-    next = closest(blocks);
-  } else if (across) {
-    const busy = lanes.filter((lane, number) => lane.blocks.length && (number - current.lane) * across > 0);
-    next = closest(busy.at(across > 0 ? 0 : -1)?.blocks ?? []);
-  } else {
-    const own = lanes[current.lane].blocks;
-    next = own.includes(current) ? own[own.indexOf(current) + along] : closest(own);
-  }
-  if (next) select(next, { reveal: true });
-}
-
-function stepVertically(step) {
-  if (document.activeElement === resourcePane.element) cycle(inOrderOfUse, step);
-  else selectNeighbour(0, step);
-}
-
-function search() {
-  const wanted = byId("search").value.trim().toLowerCase();
-  const found = wanted ? [...tasks, ...resources].filter((item) => item.id.toLowerCase().includes(wanted)) : [];
-  found.sort((left, right) => (right.id.toLowerCase() === wanted) - (left.id.toLowerCase() === wanted));
-  state.matches = new Set(found);
-  select(null);
-  if (wanted) showPanel(describeMatches(found));
-}
-
-function clearSelection() {
-  byId("search").value = "";
-  search();
-  queuePane.element.focus();
-}
+const SPLITTER_STEP = 40;
 
 function showLower(name) {
   state.lower = name;
@@ -86,32 +23,93 @@ function setTheme(dark) {
 const toggleTheme = () => setTheme(document.documentElement.dataset.theme !== "dark");
 const panBy = (pixels) => moveAxis(state.origin + pixels / state.scale);
 
+function stepVertically(step, event) {
+  const inResources = event.target === resourcePane.element;
+  if (event.shiftKey) {
+    const { element } = inResources || queuePane.element.scrollHeight <= queuePane.height ? resourcePane : queuePane;
+    element.scrollBy(0, (step * element.clientHeight) / 3);
+  } else if (inResources) cycle(inOrderOfUse, state.selected, step, event);
+  else selectNeighbour(0, step);
+}
+
+const scrollPanel = (step) => byId("panel").scrollBy(0, 0.8 * step * byId("panel").clientHeight);
+
 const KEY_ACTIONS = {
   ArrowLeft: (event) => (event.shiftKey ? panBy(-axisWidth() / 3) : selectNeighbour(-1, 0)),
   ArrowRight: (event) => (event.shiftKey ? panBy(axisWidth() / 3) : selectNeighbour(1, 0)),
-  ArrowUp: () => stepVertically(-1),
-  ArrowDown: () => stepVertically(1),
+  ArrowUp: (event) => stepVertically(-1, event),
+  ArrowDown: (event) => stepVertically(1, event),
+  PageUp: () => scrollPanel(-1),
+  PageDown: () => scrollPanel(1),
+  Enter: nextMatch,
   "+": () => zoom(ZOOM_STEP),
   "=": () => zoom(ZOOM_STEP),
   "-": () => zoom(1 / ZOOM_STEP),
   0: () => moveAxis(0, 0),
-  n: () => cycle(violations, 1),
-  p: () => cycle(violations, -1),
+  n: (event) => cycle(violations, state.violation, 1, event),
+  p: (event) => cycle(violations, state.violation, -1, event),
+  i: () => byId("panel").focus(),
+  r: () => resourcePane.element.focus(),
   m: () => showLower(state.lower === "memory" ? "lifetimes" : "memory"),
   t: toggleTheme,
   "/": () => byId("search").select(),
   Escape: clearSelection,
 };
-const SEARCH_KEY_ACTIONS = {
-  Enter: (event) => cycle([...state.matches], event.shiftKey ? -1 : 1),
-  Escape: clearSelection,
-};
+
+// Whether the key belongs to what has the focus: text to the search box, scrolling to the panel, Enter to a button.
+function isTaken({ key, target }) {
+  if (target === byId("search")) {
+    const isFresh = target.selectionEnd - target.selectionStart === target.value.length;
+    return !["Enter", "Escape"].includes(key) && !(key === "/" && isFresh);
+  }
+  if (key === "Enter") return target.tagName === "BUTTON";
+  return byId("panel").contains(target) && ["ArrowUp", "ArrowDown"].includes(key);
+}
 
 function onKey(event) {
-  const action = (event.target === byId("search") ? SEARCH_KEY_ACTIONS : KEY_ACTIONS)[event.key];
-  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+  const action = KEY_ACTIONS[event.key];
+  if (!action || event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || isTaken(event)) return;
   event.preventDefault();
   action(event);
+}
+
+// A splitter sets the size of one pane, which grows as the splitter moves in `direction` along x or y.
+function listenToSplitter(id, paneId, axis, direction) {
+  const [splitter, pane] = [byId(id), byId(paneId)];
+  const size = () => (axis === "X" ? pane.offsetWidth : pane.offsetHeight);
+  const resize = (pixels) => document.body.style.setProperty(`--${paneId}`, `${Math.max(LOWEST_LANE, pixels)}px`);
+  let grip = 0;
+  splitter.addEventListener("pointerdown", (event) => {
+    grip = size() - direction * event[`client${axis}`];
+    splitter.setPointerCapture(event.pointerId);
+    event.preventDefault();
+  });
+  splitter.addEventListener("pointermove", (event) => {
+    if (splitter.hasPointerCapture(event.pointerId)) resize(grip + direction * event[`client${axis}`]);
+  });
+  splitter.addEventListener("keydown", (event) => {
+    const step = (axis === "X" ? { ArrowLeft: -1, ArrowRight: 1 } : { ArrowUp: -1, ArrowDown: 1 })[event.key];
+    if (!step) return;
+    event.preventDefault();
+    resize(size() + direction * step * SPLITTER_STEP);
+  });
+}
+
+// It explains the marks that this page can show.
+function showLegend() {
+  const hasArrow = (...styles) => arrows.some((arrow) => styles.includes(arrow.style));
+  const sorts = new Set(blocks.map((block) => block.sort));
+  const shown = {
+    ...Object.fromEntries(["graphics", "compute", "transfer", "other", "barrier", "transition", "ownership"].map((sort) => [sort, sorts.has(sort)])),
+    wait: hasArrow("planned", "emitted"),
+    elided: hasArrow("elided"),
+    handover: hasArrow("transfer"),
+    bad: violations.length > 0,
+    missing: violations.length > 0,
+    nearest: violations.some((violation) => violation.nearest),
+    unsent: packets.some((packet) => packet.unsent),
+  };
+  for (const [name, isShown] of Object.entries(shown)) byId(`legend-${name}`).hidden = !isShown;
 }
 
 // A press that moves pans the view; one that does not selects.
@@ -132,7 +130,7 @@ function listenToPointer(pane) {
     showTooltip(item, event);
   });
   canvas.addEventListener("pointerup", (event) => {
-    if (press && !press.moved) select(pane.itemAt(event.offsetX, event.offsetY));
+    if (press && !press.moved) goTo(pane.itemAt(event.offsetX, event.offsetY), { reveal: false });
     press = null;
   });
   canvas.addEventListener("pointercancel", () => (press = null));
@@ -179,17 +177,19 @@ function start() {
   [queuePane, resourcePane].forEach(listenToPointer);
   byId("search").addEventListener("input", search);
   addEventListener("keydown", onKey);
-  addEventListener("resize", () => moveAxis(state.origin));
+  addEventListener("popstate", followAddress);
+  new ResizeObserver(() => moveAxis(state.origin)).observe(queuePane.element);
+  listenToSplitter("beside", "panel", "X", -1);
+  listenToSplitter("below", "queues", "Y", 1);
 
   byId("verdict").textContent = violations.length ? `✕ ${counted(violations.length, "violation")}` : "✓ No violations";
   byId("verdict").className = violations.length ? "bad" : "good";
-  byId("legend-other").hidden = !tasks.some((task) => task.sort === "other");
-  byId("legend-elided").hidden = !arrows.some((arrow) => arrow.style === "elided");
+  showLegend();
   setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
   showLower("lifetimes");
   moveAxis(0, 0);
   for (const pane of panes) pane.paint();
-  select(violations[0], { reveal: true });
+  followAddress();
 }
 
 start();

@@ -6,14 +6,22 @@ const { lanes, sections, packets, blocks, tasks, resources, violations } = plan;
 const state = {
   selected: null,
   related: new Set(), // drawn at full strength while the rest is dimmed
+  arrows: new Set(), // drawn in front, while the rest stay behind
   matches: new Set(),
+  match: null, // the one that was last gone to,
+  violation: null, // and likewise, so that stepping goes on from there
   lower: "lifetimes",
   origin: 0, // the time at the left edge
   scale: 1, // pixels for one unit of time
 };
 
+const byId = (id) => document.getElementById(id);
 const duration = Math.max(1, ...sections.map((section) => section.end));
 const arrows = [];
+const heaps = plan.heaps.map((heap) => ({
+  ...heap,
+  spans: heap.spans.map((span) => ({ ...span, resource: resources[span.resource] })),
+}));
 
 function linkModel() {
   for (const lane of lanes) Object.assign(lane, { packets: [], blocks: [] });
@@ -45,12 +53,8 @@ function linkPacket(packet) {
   for (const [number, wait] of packet.waits.entries()) {
     wait.source = packets[wait.source];
     const deadlocked = wait.source?.end > packet.start;
-    arrows.push({
-      from: wait.source,
-      to: packet,
-      style: deadlocked ? "unmet" : wait.state,
-      share: (number + 1) / (packet.waits.length + 1),
-    });
+    const share = (number + 1) / (packet.waits.length + 1);
+    arrows.push({ from: wait.source, to: packet, style: deadlocked ? "unmet" : wait.state, share, wait });
   }
 }
 
@@ -80,16 +84,19 @@ function linkTransfers(block) {
 
 function linkViolation(violation, number) {
   const at = (spot) => spot && (blocks[spot.block] ?? packets[spot.packet]);
+  const waitAt = ({ packet, entry }) => packets[packet].waits.find((wait) => wait.index === entry);
   Object.assign(violation, {
     type: "violation",
     number,
     tasks: violation.tasks.map((index) => tasks[index]),
     blocks: violation.blocks.map((index) => blocks[index]),
     resource: resources[violation.resource],
+    wait: violation.nearest?.block === null ? waitAt(violation.nearest) : null,
+    earlier: at(violation.earlier),
     place: at(violation.place),
     nearest: at(violation.nearest),
   });
-  violation.marked = [...new Set([...violation.blocks, violation.place].filter(Boolean))];
+  violation.marked = [...new Set([violation.earlier, ...violation.blocks, violation.place].filter(Boolean))];
   for (const item of [...violation.marked, ...violation.tasks, violation.resource]) item?.violations.push(violation);
 }
 
@@ -108,11 +115,27 @@ function extent(items) {
   return { start, end: items.reduce((most, item) => Math.max(most, item.end), 0) };
 }
 
+// A task runs once in each frame. Unless a frame is asked for, this is the run nearest to the middle of the view.
+function runOf(task, section) {
+  const middle = state.origin + axisWidth() / state.scale / 2;
+  const inView = state.scale > fittingScale() ? sections.findLastIndex(({ start }) => start <= middle) : 0;
+  return task.blocks.find((block) => block.packet.section === (section ?? inView)) ?? task.blocks[0];
+}
+
+// The other resources that have some of its bytes.
+function sharersOf(resource) {
+  return heaps.flatMap(({ spans }) => {
+    const own = spans.find((span) => span.resource === resource);
+    const overlaps = (span) => span !== own && span.first < own.end && own.first < span.end;
+    return own ? spans.filter(overlaps).map((span) => span.resource) : [];
+  });
+}
+
 // Where something lies on the timeline.
 function spotsOf(item) {
   switch (item.type) {
     case "task":
-      return item.blocks.slice(0, 1);
+      return [runOf(item)].filter(Boolean);
     case "resource":
       return item.touches.map((touch) => touch.block);
     case "violation":
@@ -136,22 +159,14 @@ function relatedTo(item) {
   return [];
 }
 
-// Control characters and bidirectional overrides are spelt out, so that a name cannot hide or reorder its neighbours.
-function visible(text) {
-  const spelt = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, spelt);
-}
-
-function counted(number, noun) {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-}
-
-function nameOf(item) {
-  if (item.type === "violation") return item.rule;
-  if (item.type === "packet") return item.title;
-  if (item.type !== "block") return item.id;
-  if (item.task) return item.task.id;
-  return item.entries.length === 1 ? item.entries[0].title : `${item.entries.length} barriers in one call`;
+// Those that begin or end at what is selected, or at its packet.
+function arrowsOf(item) {
+  if (item.type === "violation") return arrows.filter((arrow) => item.wait && arrow.wait === item.wait);
+  if (item.type === "resource") {
+    return arrows.filter(({ to }) => to.entries?.some((entry) => entry.release && entry.resource === item));
+  }
+  const ends = new Set(spotsOf(item).flatMap((spot) => [spot, spot.packet ?? spot]));
+  return arrows.filter(({ from, to }) => ends.has(from) || ends.has(to));
 }
 
 linkModel();

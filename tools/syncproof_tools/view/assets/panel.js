@@ -1,12 +1,15 @@
 // The side panel. All of it is built from text nodes, so no name is ever parsed as markup.
 
 const MOST_LISTED = 100;
+const LONGEST_LINK = 90;
 const KEYS = [
   [["←", "→", "↑", "↓"], "select a neighbour"],
   [["+", "-", "0"], "zoom in, out, to fit"],
-  [["Shift", "←", "→"], "pan (or drag)"],
+  [["Shift"], "with an arrow, pan (or drag)"],
   [["n", "p"], "next, previous violation"],
   [["/"], "find; Enter for the next match"],
+  [["i", "r"], "go to this panel, to the resources"],
+  [["PgUp", "PgDn"], "scroll this panel"],
   [["m", "t"], "memory map, theme"],
   [["Esc"], "back to this overview"],
 ];
@@ -16,15 +19,31 @@ function element(description, ...children) {
   const node = document.createElement(tag);
   node.classList.add(...classes);
   for (const child of children.flat(Infinity)) {
-    if (child) node.append(typeof child === "string" ? visible(child) : child);
+    if (child) node.append(...(typeof child === "string" ? withTerms(visible(child)) : [child]));
   }
   return node;
 }
 
-function link(item, text = nameOf(item)) {
+// A name of Vulkan's, or a path in the plan, goes to the next line whole. One too long for a line breaks at its joints.
+function withTerms(text) {
+  return text.split(/((?:\$|\bVK_|\b[A-Z]+_)[\w.[\]]{4,100})/).map((part, number) => {
+    if (number % 2 === 0) return part;
+    const term = element("span.term");
+    for (const piece of part.split(/(?<=_)|(?=\.)/)) term.append(piece, element("wbr"));
+    return term;
+  });
+}
+
+function link(item, text = shortened(nameOf(item), LONGEST_LINK)) {
   const button = element("button.link", element("bdi", text));
-  button.addEventListener("click", () => select(item, { reveal: true }));
+  button.addEventListener("click", () => goTo(item));
   return button;
+}
+
+// With the frame that it lies in, where the picture has several.
+function linkInFrame(item, text) {
+  const { title } = sections[(item.packet ?? item).section];
+  return [link(item, text), sections.length > 1 && element("span.muted", ` in ${title.replace(/ \(.*/, "")}`)];
 }
 
 function facts(pairs) {
@@ -63,11 +82,11 @@ function violationListing(items) {
 }
 
 function showPanel(content) {
-  const panel = document.getElementById("panel");
+  const panel = byId("panel");
   const hadFocus = panel.contains(document.activeElement);
   panel.replaceChildren(element("div", content));
   panel.scrollTop = 0;
-  if (hadFocus) panel.querySelector("button")?.focus();
+  if (hadFocus) panel.focus();
 }
 
 function describe(item) {
@@ -105,16 +124,25 @@ function describeUse(use) {
   return [use.range && element("span.muted", ` ${use.range}`), element("div", element("code", use.how))];
 }
 
-function describeTask(task, block = task.blocks[0]) {
-  const dependency = ({ task: other, reasons }) => [link(other), reasons.map((reason) => element("div.muted", reason))];
-  const where = block && [element("bdi", lanes[block.lane].id), ", ", link(block.packet)];
+function describeTask(task, block = runOf(task)) {
+  const dependency = ({ task: other, reasons }) => [
+    link(runOf(other, block?.packet.section) ?? other),
+    reasons.map((reason) => element("div.muted", reason)),
+  ];
+  const where = block && [element("bdi", lanes[block.lane].id), ", ", linkInFrame(block.packet)];
+  const others = task.blocks.filter((other) => other !== block);
+  const again = others.length > 0 && others.map((other) => element("div", link(other, sections[other.packet.section].title)));
   return [
     heading("Task", task.id),
-    facts([["runs on", where ?? element("span.wrong", "nothing: the plan never runs it")], ...task.facts]),
+    facts([
+      ["runs on", where ?? element("span.wrong", "nothing: the plan never runs it")],
+      ["also in", again],
+      ...task.facts,
+    ]),
     violationListing(task.violations),
     listing("Uses", task.uses, (use) => [use.writes ? "writes " : "reads ", link(use.resource), describeUse(use)]),
     task.unlisted_uses > 0 && element("p.muted", `And ${counted(task.unlisted_uses, "use")} through its sets.`),
-    listing("Must follow", task.follows, dependency),
+    listing(task.reduced ? "Must directly follow" : "Must follow", task.follows, dependency),
     task.unlisted > 0 &&
       element("p.muted", `And ${task.unlisted} earlier ones, which \`syncproof explain --task\` lists.`),
     listing("Must precede", task.precedes, dependency),
@@ -148,9 +176,10 @@ function describeCall(block) {
 
 function describePacket(packet) {
   const remarks = { elided: " (elided)", emitted: " (emitted)", unmet: " (never met)" };
-  const wait = ({ text, source, state: outcome }) => [
-    element(outcome === "unmet" ? "span.wrong" : "span", text, element("b", remarks[outcome])),
-    source && element("div.muted", "signalled by ", link(source)),
+  const isWrong = (each) => each.state === "unmet" || violations.some((violation) => violation.wait === each);
+  const wait = (each) => [
+    element(isWrong(each) ? "span.wrong" : "span", each.text, element("b", remarks[each.state])),
+    each.source && element("div.muted", "signalled by ", linkInFrame(each.source)),
   ];
   return [
     heading("Packet", packet.title),
@@ -171,6 +200,7 @@ function describeResource(resource) {
     heading("Resource", resource.id),
     facts(resource.facts),
     violationListing(resource.violations),
+    listing("Shares memory with", sharersOf(resource), (other) => link(other)),
     listing("Uses", resource.users, ({ task, use }) => [
       link(task),
       use.writes ? " writes" : " reads",
@@ -180,27 +210,31 @@ function describeResource(resource) {
 }
 
 function describeViolation(violation) {
-  const { tasks: named, resource, place, nearest, fix, witness } = violation;
-  const spot = (item) => link(item, item.type === "packet" ? item.title : item.place);
+  const { resource, earlier, place, nearest, fix, witness } = violation;
+  const spot = (item) => linkInFrame(item, item.type === "packet" ? item.title : item.place);
+  const runs = violation.marked.filter((item) => item.task);
+  const unrun = violation.tasks.filter((task) => !runs.some((run) => run.task === task));
+  const named = [...runs.map((run) => linkInFrame(run)), ...unrun.map((task) => link(task))];
+  const line = (text) => element(text.startsWith(" ") ? "code" : "div", text.trim());
   return [
     heading(`Violation ${violation.number + 1} of ${violations.length}`, violation.rule, "h2.wrong"),
     element("p", violation.message),
-    fix && [element("h3", "Fix"), element("p.fix", fix)],
+    fix && [element("h3", violation.tried ? "Fix" : "Fix (not tried)"), element("div.fix", fix.map(line))],
     witness.length > 0 && element("h3", "An execution that breaks it"),
     element(
       "ol",
       witness.map((step) => element("li", step)),
     ),
-    plan.out_of_time &&
-      element("p.muted", "Finding a witness takes longer here. `syncproof view --engine z3` waits for it."),
+    !witness.length && plan.without_witness && element("p.muted", plan.without_witness),
     element("h3", "Where"),
     facts([
       ...(violation.facts ?? []),
-      ["tasks", named.length > 0 && named.map((task, number) => [number > 0 && ", ", link(task)])],
+      ["tasks", named.length > 0 && named.map((task) => element("div", task))],
       ["resource", resource && [link(resource), ` ${violation.ranges}`]],
+      ["earlier", earlier && !earlier.task && spot(earlier)],
       ["place", place && spot(place)],
       ["nearest", nearest && spot(nearest)],
-      ["it lacks", violation.lacks],
+      ["its wait", violation.wait?.text],
       ["same cause", violation.related > 0 && counted(violation.related, "more finding")],
     ]),
     element("h3", "The rule"),

@@ -55,10 +55,6 @@ function paintLife(pane, resource, y) {
 }
 
 // Each heap is cut into bands where spans begin and end. A band's height follows its size, but it never vanishes.
-const heaps = plan.heaps.map((heap) => ({
-  ...heap,
-  spans: heap.spans.map((s) => ({ ...s, resource: resources[s.resource] })),
-}));
 const allBands = heaps.flatMap((heap) => heap.bands);
 const allBytes = allBands.reduce((sum, bytes) => sum + bytes, 0);
 
