@@ -15,8 +15,8 @@ class Frames:
     def __init__(self, gpu, monkeypatch, cost=1, pin=None, **options):
         self.graph, self.count = gpu.graph(**options), 0
         self.counters = [self.graph.buffer(name, 1, "uint", lifetime="persistent") for name in "ab"]
-        for name, counter in zip("ab", self.counters, strict=True):
-            between = self.graph.buffer(f"{name} + 1", 1, "uint")
+        self.between = [self.graph.buffer(f"{name} + 1", 1, "uint") for name in "ab"]
+        for name, counter, between in zip("ab", self.counters, self.between, strict=True):
             self.graph.clear(counter, 0, name=f"clear {name}").once()
             add(self.graph, f"{name}1", counter, between, 1).costs(cost)
             add(self.graph, f"{name}2", between, counter, 1).costs(cost).on_queue(pin if name == "b" else None)
@@ -31,7 +31,7 @@ class Frames:
         """Frames take these seconds. Returns whether they were spread, once for each plan."""
         plans = []
         for _ in range(frames):
-            self.graph.execute().wait()
+            self.graph.execute()
             if not plans or plans[-1][0] is not self.graph.plan:
                 plans.append((self.graph.plan, self.is_spread()))
             seconds = several if plans[-1][1] else one
@@ -87,12 +87,24 @@ def test_a_trial_that_finds_no_memory_is_given_up(gpu, monkeypatch):
         monkeypatch.setattr(Storage, "allocate", allocate)
         raise sp.Unavailable("no room")
 
-    frames = Frames(gpu, monkeypatch)
+    frames = Frames(gpu, monkeypatch, alias=True)
     frames.run(1, 10e-3, 7e-3)
     allocate = Storage.allocate
     monkeypatch.setattr(Storage, "allocate", refuse_once)
     assert frames.run(60, 10e-3, 7e-3) == [False]
     assert Storage.allocate is allocate
+
+
+def test_transient_resources_keep_their_addresses_through_a_trial(gpu, monkeypatch):
+    seen = set()
+
+    def note(task):
+        if task.name == "a1":
+            seen.add(task.address(frames.between[0]))
+
+    frames = Frames(gpu, monkeypatch, post_task=note)
+    assert frames.run(60, 10e-3, 11e-3) == [False, True, False]
+    assert len(seen) == 1
 
 
 def test_the_host_counts_the_time_that_it_waits(gpu, monkeypatch):

@@ -16,7 +16,7 @@ from syncproof_model.documents import Graph, Receipt
 
 
 class Compiled:
-    """The objects in `transient` are made already, and get their memory here."""
+    """The objects in `transient` are made already. With `alias`, the plan says where their memory goes."""
 
     def __init__(
         self,
@@ -38,7 +38,6 @@ class Compiled:
             timestamps=options.timestamps,
         )
         self._verify("the plan", None)
-        transient.allocate(options.block_size, self.program.plan.memory or ())
         reusable = {name for name, code in callbacks.items() if code.reusable}
         self._labeller = Labeller(document.name, options.label_colors, reusable)
         self._labels: dict[bool, list[Labels]] = {}

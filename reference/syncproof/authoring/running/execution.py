@@ -133,19 +133,18 @@ class Execution:
     # Compiling
 
     def _compile(self, document: Graph, compiling: Options) -> None:
-        """A new plan may place transient resources elsewhere, so they are made anew."""
-        transient = Storage(self._context)
-        self._holdings.add(transient.release)
-        try:
-            self._demands.create(transient, ("transient",), self._options.image_usage)
-            compiled = Compiled(self._context, document, self._callbacks, transient, self._options, compiling)
-        except BaseException:
-            self._holdings.run(transient.release)
-            raise
+        """Transient resources keep their ids and addresses, unless they alias or a frame has failed halfway."""
+        replaced: Compiled | None = getattr(self, "compiled", None)
+        if replaced and not (self._options.alias or replaced.program.spent):
+            compiled = Compiled(self._context, document, self._callbacks, replaced.transient, self._options, compiling)
+        else:
+            compiled = self._with_new_transients(document, compiling)
+            if replaced:
+                self._holdings.run(replaced.transient.release)
         self._holdings.add(compiled.program.recordings.forget)
-        if replaced := getattr(self, "compiled", None):
-            self._holdings.run(replaced.transient.release)
+        if replaced:
             self._holdings.run(replaced.program.recordings.forget)
+        transient = compiled.transient
         self.compiled: Compiled = compiled
         self._identity = object()
         self._imports = {r.id for r in document.resources if r.lifetime == "imported"}
@@ -153,6 +152,18 @@ class Execution:
         self._names = {resource.document.id: copies[0] for resource, copies in self._own[0].items()}
         self._mine = {made for copies in self._own[0].values() for made in copies}
         self._fill_blobs()
+
+    def _with_new_transients(self, document: Graph, compiling: Options) -> Compiled:
+        transient = Storage(self._context)
+        self._holdings.add(transient.release)
+        try:
+            self._demands.create(transient, ("transient",), self._options.image_usage)
+            compiled = Compiled(self._context, document, self._callbacks, transient, self._options, compiling)
+            transient.allocate(self._options.block_size, compiled.program.plan.memory or ())
+        except BaseException:
+            self._holdings.run(transient.release)
+            raise
+        return compiled
 
     def _fill_blobs(self) -> None:
         self._require_usable()
@@ -175,7 +186,7 @@ class Execution:
                 try:
                     self._compile(self._later_frames(), self._trial.options)
                     self._compiling = self._trial.options
-                except (Unavailable, VulkanError):  # no memory for a second set of transients; the present plan will do
+                except (Unavailable, VulkanError):  # no memory for a second set of aliases; the present plan will do
                     self._trial = None
 
     def _later_frames(self) -> Graph:
