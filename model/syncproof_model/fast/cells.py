@@ -20,7 +20,6 @@ from .reads import Reads
 from .tracks import Track
 
 if TYPE_CHECKING:
-    from .list_order import Latest
     from .tables import Watch
 
 
@@ -66,6 +65,15 @@ class Cell(Piece, gc=False, eq=False):
     shown_on: Track | None = None
 
 
+class Latest(Piece, gc=False, eq=False):
+    """For `list_order`: the uses of some cells that stand latest in the list."""
+
+    read: Access | None = None
+    write: Access | None = None
+    other_write: Access | None = None
+    """The latest that is not a twin of `write`."""
+
+
 class Tracked(Struct, eq=False):
     """One resource."""
 
@@ -96,6 +104,8 @@ class Tracked(Struct, eq=False):
     listed: Line[Latest] | None = None
     untold: list[tuple[Spans, Access]] = []
     """The uses that `listed` does not have yet."""
+    wide_reads: dict[Spans, Access] = {}
+    """Reads that `listed` is spared: for each range, the one that stands latest in the list."""
 
     @classmethod
     def of(cls, facts: Create, exhaustive: bool) -> Tracked:

@@ -3,24 +3,17 @@
 Most resources are used in list order, which two numbers show. Only a use that may be out of order pays for ranges.
 """
 
-from ..documents.intervals import Line, Piece
-from ..documents.ranges import Spans
-from .cells import Tracked
+from ..documents.intervals import Line
+from ..documents.ranges import Span, Spans, common_spans
+from .cells import Latest, Tracked
 from .events import Access, are_twins
 from .findings import Found, Report
 from .ordering import Ordering
 
 _MOST_UNTOLD = 1024
 """So that a long recording costs no more memory than a short one."""
-
-
-class Latest(Piece, gc=False, eq=False):
-    """The uses of some cells that stand latest in the list."""
-
-    read: Access | None = None
-    write: Access | None = None
-    other_write: Access | None = None
-    """The latest that is not a twin of `write`."""
+_WIDE, _MOST_WIDE = 64, 8
+"""A read of more pieces than the first is kept apart from them, while there are no more such reads than the second."""
 
 
 class ListOrder:
@@ -35,6 +28,9 @@ class ListOrder:
                 if (piece.write and piece.write.rank > rank) or (writes and piece.read and piece.read.rank > rank):
                     self._check(tracked, piece, use, writes)
             _tell(pieces, use, writes)
+            for read_spans, read in tracked.wide_reads.items() if writes else ():
+                if read.rank > rank and (common := common_spans(spans, read_spans)):
+                    self._require_later(tracked, common, use, read)
         else:
             tracked.untold.append((spans, use))
             if len(tracked.untold) > _MOST_UNTOLD:
@@ -47,9 +43,13 @@ class ListOrder:
     def _check(self, tracked: Tracked, piece: Latest, use: Access, writes: object) -> None:
         write = piece.other_write if piece.write and are_twins(piece.write, use) else piece.write
         for earlier in (write, piece.read if writes else None):
-            # A pair with no order at all is a hazard, and is reported as one.
-            if earlier and earlier.rank > use.rank and self._ordering.executes_before(earlier, use):
-                self._report(Found("order.reversed", tracked.facts, [(piece.start, piece.end)], use, earlier))
+            if earlier and earlier.rank > use.rank:
+                self._require_later(tracked, [(piece.start, piece.end)], use, earlier)
+
+    def _require_later(self, tracked: Tracked, spans: list[Span], use: Access, listed_later: Access) -> None:
+        """A pair with no order at all is a hazard, and is reported as one."""
+        if self._ordering.executes_before(listed_later, use):
+            self._report(Found("order.reversed", tracked.facts, spans, use, listed_later))
 
 
 def _up_to_date(tracked: Tracked) -> Line[Latest]:
@@ -60,8 +60,15 @@ def _up_to_date(tracked: Tracked) -> Line[Latest]:
             _tell(line.cover(spans), use, True)
         elif reads.setdefault(spans, use).rank < use.rank:
             reads[spans] = use
+    wide = tracked.wide_reads
     for spans, read in reads.items():
-        _tell(line.cover(spans), read, False)
+        if spans not in wide and len(pieces := line.cover(spans)) <= _WIDE:
+            _tell(pieces, read, False)
+        elif wide.setdefault(spans, read).rank < read.rank:
+            wide[spans] = read
+    while len(wide) > _MOST_WIDE:
+        spans = min(wide, key=lambda each: wide[each].rank)
+        _tell(line.cover(spans), wide.pop(spans), False)
     tracked.untold = []
     return line
 
