@@ -3,11 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
-from syncproof_model.documents import Counts, Final, Graph, Receipt, Repeat, Signal, Submission, Task, Wait
+from syncproof_model.documents import Completion, Counts, Final, Graph, Receipt, Repeat, Signal, Submission, Task, Wait
 from syncproof_model.documents.graph import ResourceSet
 from syncproof_model.fast import check
 from syncproof_model.waivers import Waiver, Waivers
-from tests.model.plans import COPY_IN, LOAD, QUEUES, buffer, graph, on_one_queue, packet, plan, use
+from tests.model.plans import COPY_IN, LOAD, QUEUES, barrier, buffer, graph, on_one_queue, packet, plan, use
 
 IDLE = Graph((), (Task("a"), Task("b")))
 WAIT = Wait("gfx0", 1)
@@ -96,3 +96,37 @@ def test_a_task_must_be_able_to_run_the_uses_of_its_sets():
     document = replace(document, sets=(ResourceSet("all", (use("data", LOAD),)),))
     text = "'t' works in COMPUTE_SHADER on 'data', for which 'copy0' has no command"
     assert told(document, plan(packet("copy0", "t"))) == [("queue.capability", text, "$.packets[0].commands[0]")]
+
+
+def test_a_device_task_does_not_run_on_the_host():
+    document = graph([buffer("data")], fill=use("data", COPY_IN))
+    assert told(document, plan(packet("host", "fill"))) == [
+        ("queue.capability", "'fill' is not a task for the host", "$.packets[0].commands[0]")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "depends"), [(COPY_IN, LOAD, True), (LOAD, COPY_IN, True), (LOAD, LOAD, False)]
+)
+def test_a_task_that_ran_needs_the_earlier_ones_that_it_conflicts_with(first, second, depends):
+    document = graph([buffer("data")], a=use("data", first), b=use("data", second))
+    planned = plan(packet("gfx0", "a"), packet("gfx0", barrier(None, first, second), "b"))
+    receipt = Receipt((replace(FIRST, accepted=False), replace(FIRST, packet=1)))
+    assert (
+        told(document, planned, receipt)
+        == [("receipt.dependency", "'b' is accepted, but it depends on 'a', which never is", None)] * depends
+    )
+
+
+@pytest.mark.parametrize(("value", "rules"), [(2, []), (1, ["order.completion"])])
+def test_completions_may_be_declared_in_any_order(value, rules):
+    completions = Completion("late", "copy0", 2), Completion("other", "comp0", 1), Completion("early", "copy0", 1)
+    document = Graph((), (Task("a", awaits=("early", "late")),), completions=completions)
+    planned = plan(packet("gfx0", "a", waits=[Wait("copy0", value, outside=True)]))
+    assert [rule for rule, _, _ in told(document, planned)] == rules
+
+
+def test_the_barriers_of_a_recovery_packet_are_checked():
+    mend = packet("copy0", barrier("data", LOAD, COPY_IN), join=True)
+    found = told(graph([buffer("data")]), plan(recovery=(mend,)))
+    assert [(rule, place) for rule, _, place in found] == [("queue.stage", "$.recovery[0].commands[0].barriers[0]")]

@@ -105,3 +105,60 @@ def test_a_wait_for_an_event_within_a_subpass_leaves_its_earlier_work_in_the_pas
     t.commands.barrier("FRAGMENT_SHADER:SHADER_WRITE" if is_ordered else "FRAGMENT_SHADER", COPY_READ)
     read(t.commands, t.b)
     assert [found.rule for found in verdict(t).violations] == [RAW] * (not is_ordered)
+
+
+@pytest.mark.parametrize("outside", [2**32 - 2, 2**32 - 3], ids=["external", "foreign"])
+@pytest.mark.parametrize("acquires", [True, False])
+def test_only_an_acquire_from_the_outside_may_find_any_layout(outside, acquires):
+    t = Bench()
+    families = (outside, 0) if acquires else (0, outside)
+    t.commands.barrier("", "", image(t.stream), ("TRANSFER_SRC_OPTIMAL", "GENERAL"), families=families)
+    assert [found.rule for found in verdict(t).violations] == ["layout.old"] * (not acquires)
+
+
+@pytest.mark.parametrize("kind", ["buffer", "image"])
+def test_a_buffer_keeps_its_contents_when_another_buffer_writes_its_memory(kind):
+    t = Bench()
+    memory = t.stream.memory(1 << 16)
+    kept, other = t.stream.buffer(memory=memory), getattr(t.stream, kind)(memory=memory)
+    t.commands.fill(kept)
+    t.commands.barrier(EVERYTHING, EVERYTHING, *(other, ("UNDEFINED", "GENERAL")) * (kind == "image"))
+    write(t.commands, other)
+    t.commands.barrier(EVERYTHING, EVERYTHING)
+    read(t.commands, kept)
+    assert [found.rule for found in verdict(t).violations] == ["alias.live"] * (kind == "image")
+
+
+def test_a_debug_marker_names_a_resource_too():
+    t = Bench()
+    named = {"objectType": "VK_DEBUG_REPORT_OBJECT_TYPE_BUFFER_EXT", "object": t.a.handle, "pObjectName": "marked"}
+    t.stream.on_device("vkDebugMarkerSetObjectNameEXT", pNameInfo=named)
+    t.commands.fill(t.a[252:260])
+    assert [found.name for found in verdict(t).violations] == ["call.range:marked:vkCmdFillBuffer"]
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_swapchain_has_only_the_images_that_it_was_said_to_have(is_shared):
+    t = Bench()
+    swapchain, _ = t.stream.swapchain()
+    if is_shared:
+        line = next(line["function"] for line in t.stream.lines[1:] if "CreateSwapchain" in line["function"]["name"])
+        line["name"], arguments = "vkCreateSharedSwapchainsKHR", line["args"]
+        arguments |= {"pSwapchains": [arguments.pop("pSwapchain")], "pCreateInfos": [arguments.pop("pCreateInfo")]}
+    t.stream.acquire(swapchain, -1, t.stream.semaphore())
+    (found,) = verdict(t).violations
+    assert (found.message.partition(") ")[2], found.fix.text) == (
+        "names the swapchain image -1",
+        "Name one that it has.",
+    )
+
+
+def test_an_early_acquire_is_told_which_call_releases():
+    t = Bench()
+    timeline, second = t.stream.semaphore(0), Commands(t.stream, 2)
+    t.commands.barrier(COPIED, "", t.a, families=(0, 1))
+    second.barrier("", COPY_READ, t.a, families=(0, 1))
+    second.submit(waits=[Sync(timeline, 1)])
+    releasing = t.commands.submit(signals=[Sync(timeline, 1)])
+    (found,) = verdict(t).violations
+    assert f"has an acquire whose release is submitted only later, by call {releasing}, after " in found.message

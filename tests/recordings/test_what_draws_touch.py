@@ -6,6 +6,7 @@ import pytest
 
 from syncproof_fuzz.streams import Attachment, Use
 from syncproof_fuzz.streams.programs import Program
+from tests.recordings.test_odd_calls import last, link
 from tests.recordings.touches import Bench, span, touching
 
 ARGUMENTS, INDICES = "DRAW_INDIRECT INDIRECT_COMMAND_READ", "INDEX_INPUT INDEX_READ"
@@ -58,6 +59,17 @@ def test_an_instanced_stream_goes_by_instances(t):
     with drawing(t, stride=16, state="instanced"):
         bind_vertices(t, t.a)
         t.record("Draw", **THREE | {"firstInstance": 5, "instanceCount": 2})
+
+
+@pytest.mark.parametrize(("divisor", "read"), [(1, f"a[0:16] {VERTICES} bounded"), (2, f"a[0:256] {VERTICES} loose")])
+def test_a_divisor_leaves_the_range_open(divisor, read):
+    with drawing(t := Bench(), stride=16, state="instanced"):
+        divisors = [{"binding": 0, "divisor": divisor}]
+        state = last(t, "CreateGraphicsPipelines")["pCreateInfos"][0]["pVertexInputState"]
+        state["pNext"] = link("PIPELINE_VERTEX_INPUT_DIVISOR_STATE_CREATE_INFO", pVertexBindingDivisors=divisors)
+        bind_vertices(t, t.a)
+        t.record("Draw", **THREE)
+    assert t.touches() == [read]
 
 
 @touching(f"a[40:108] {VERTICES} bounded", f"b[56:120] {VERTICES} bounded", f"b[56:120] {VERTICES} bounded")

@@ -1,12 +1,13 @@
 """What the scheduler keeps and reconsiders from frame to frame: recordings, routes, loads and a broken frame."""
 
 import pytest
+from msgspec.structs import replace
 
 from syncproof.compiler import Options
 from syncproof.runtime import Callbacks, Declaration, Refused, Rejected
 from syncproof.runtime.backend.simulated import failing
-from syncproof_model.documents import Graph, Hints, Repeat, Task, Wait
-from tests.runtime.frames import FULL, WRITE, idle_graph, packet, plan_of
+from syncproof_model.documents import Graph, Hints, Plan, Repeat, Task, Wait
+from tests.runtime.frames import DISCRETE, FULL, WRITE, idle_graph, packet, plan_of
 from tests.runtime.test_handoffs import DATA, ran, use
 
 
@@ -119,3 +120,9 @@ def test_a_handoff_from_one_queue_submits_nothing(scheduler):
     before = scheduler.frontier()
     scheduler.handoff(program, "data")
     assert scheduler.frontier() == before
+
+
+def test_what_nobody_owns_is_handed_over_in_the_family_of_the_graphics_queue(scheduler):
+    graph = Graph((replace(DATA, final=None),), ())
+    program = scheduler.admit(Declaration(graph), Plan(DISCRETE.queues[::-1], ()))
+    assert scheduler.handoff(program, "data").resource.initial.family == 0
