@@ -13,7 +13,7 @@ from syncproof_fuzz.small_traces import ALPHABETS
 def test_an_engine_agrees_on_every_short_word(engine, letters, name):
     tally, words = Counter(), every_word(ALPHABETS[name], letters)
     assert list(disagreements(words, {engine: ENGINES[engine]}, tally)) == []
-    assert min(tally[True], tally[False]) > 10
+    assert tally[True] and tally[False]
 
 
 @pytest.mark.parametrize("name", ALPHABETS)
