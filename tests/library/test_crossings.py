@@ -54,17 +54,17 @@ class Frames:
     ],
 )
 def test_the_faster_placement_stays(gpu, monkeypatch, cost, one, several, waiting, expected):
-    assert Frames(gpu, monkeypatch, cost).run(60, one, several, waiting) == expected
+    assert Frames(gpu, monkeypatch, cost).run(90, one, several, waiting) == expected
 
 
 def test_the_choice_is_made_again_only_for_another_workload(gpu, monkeypatch):
     frames = Frames(gpu, monkeypatch)
-    assert frames.run(160, 1e-3, 2e-3, waiting=0) == [False]
-    assert frames.run(120, 10e-3, 7e-3) == [False, True]
+    assert frames.run(330, 1e-3, 2e-3, waiting=0) == [False]
+    assert frames.run(130, 10e-3, 7e-3) == [False, True]
 
 
 def test_a_settled_graph_is_not_compiled_again(gpu, monkeypatch):
-    assert Frames(gpu, monkeypatch).run(300, 10e-3, 11e-3) == [False, True, False]
+    assert Frames(gpu, monkeypatch).run(700, 10e-3, 11e-3) == [False, True, False]
 
 
 @pytest.mark.parametrize(
@@ -73,12 +73,12 @@ def test_a_settled_graph_is_not_compiled_again(gpu, monkeypatch):
     ids=str,
 )
 def test_a_stated_choice_is_not_put_on_trial(gpu, monkeypatch, options, spread):
-    assert Frames(gpu, monkeypatch, **options).run(40, 10e-3, 20e-3 if spread else 5e-3) == [spread]
+    assert Frames(gpu, monkeypatch, **options).run(50, 10e-3, 20e-3 if spread else 5e-3) == [spread]
 
 
 def test_a_pin_holds_however_slow_it_is(gpu, monkeypatch):
     frames = Frames(gpu, monkeypatch, pin="compute")
-    frames.run(60, 1e-3, 9e-3, waiting=0)
+    frames.run(90, 1e-3, 9e-3, waiting=0)
     assert queues_of(frames.graph)["b2"] == "comp0"
 
 
@@ -91,7 +91,7 @@ def test_a_trial_that_finds_no_memory_is_given_up(gpu, monkeypatch):
     frames.run(1, 10e-3, 7e-3)
     allocate = Storage.allocate
     monkeypatch.setattr(Storage, "allocate", refuse_once)
-    assert frames.run(60, 10e-3, 7e-3) == [False]
+    assert frames.run(90, 10e-3, 7e-3) == [False]
     assert Storage.allocate is allocate
 
 
@@ -103,7 +103,7 @@ def test_transient_resources_keep_their_addresses_through_a_trial(gpu, monkeypat
             seen.add(task.address(frames.between[0]))
 
     frames = Frames(gpu, monkeypatch, post_task=note)
-    assert frames.run(60, 10e-3, 11e-3) == [False, True, False]
+    assert frames.run(90, 10e-3, 11e-3) == [False, True, False]
     assert len(seen) == 1
 
 

@@ -16,13 +16,15 @@ from syncproof.compiler import Options, compile_graph
 from syncproof.compiler.schedule import primary_index
 from syncproof_model.documents import HOST_QUEUE, Graph, Plan, Topology
 
-CROSSING_SECONDS = 30e-6
-"""What one crossing adds to a frame, as measured on an H100 (docs/gpu.md). The trial corrects for other devices."""
+CROSSING_SECONDS = 50e-6
+"""What one crossing adds to a frame on an H100, by `python -m benchmarks.gpu --only crossing`."""
 SHORT_TASK_SECONDS = 5e-6
-"""What a unit of `cost` is taken to be until frames are timed. It is low, so that doubt keeps a graph on one queue."""
+"""What a unit of `cost` is taken to be until frames are timed. That benchmark finds a tiny dispatch this long."""
 
-FRAMES_TIMED = 12
-"""For each placement. Their median is not moved by a few slow frames, and a trial is over in a fraction of a second."""
+FRAMES_TO_SETTLE = 16
+"""These are not timed. The host can run ahead of a slightly slower device for about this long, which hides the loss."""
+FRAMES_TIMED = 24
+"""For each placement. Their median is not moved by a few slow frames, and a trial is over within a second."""
 LEAST_GAIN = 0.03
 """Several queues must win by this share. Less could be noise, and one queue is the safer side to err on."""
 LEAST_WAITING = 0.1
@@ -68,14 +70,14 @@ class QueueTrial:
         if frame < self._next_look:
             return False
         self._readings.append(reading)
-        if len(self._readings) < FRAMES_TIMED + 2 * self._in_flight:
+        if len(self._readings) < FRAMES_TO_SETTLE + FRAMES_TIMED:
             return False
-        seconds, waiting = _seconds_and_waiting(self._readings, self._in_flight)
+        seconds, waiting = _seconds_and_waiting(self._readings[FRAMES_TO_SETTLE:], self._in_flight)
         present, self._readings = _Timed(self.options, seconds, self._is_spread(plan)), []
         if self._challenged:
             self._choose(min(self._challenged, present, key=_with_handicap), frame)
         elif self._chosen and self._chosen.seconds / CHANGE_OF_LOAD < seconds < self._chosen.seconds * CHANGE_OF_LOAD:
-            self._next_look = frame + FRAMES_TIMED * BACK_OFF
+            self._next_look = frame + FRAMES_TIMED
         elif challenger := self._challenger(present, waiting):
             self.options, self._challenged = challenger, present
         else:
@@ -108,10 +110,9 @@ class QueueTrial:
 def _seconds_and_waiting(readings: list[Reading], in_flight: int) -> tuple[float, float]:
     """The seconds a frame, and the share of them for which the host waited.
 
-    The first frames only fill the queues. Later ones may start in bursts, so each span covers all the frames in flight.
+    Frames may start in bursts, so each span covers all the frames in flight.
     """
-    steady = readings[in_flight:]
-    spans = list(zip(steady, steady[in_flight:], strict=False))
+    spans = list(zip(readings, readings[in_flight:], strict=False))
     seconds = statistics.median(last.now - first.now for first, last in spans)
     waited = statistics.median(last.waited - first.waited for first, last in spans)
     return seconds / in_flight, waited / seconds if seconds else 0

@@ -7,6 +7,8 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from syncproof.authoring.commands import transfers
 from syncproof.authoring.commands.immediate import Immediate
 from syncproof.authoring.declaring.catalogue import Catalogue
@@ -184,7 +186,9 @@ class Execution:
             reading = Reading(time.perf_counter(), self._context.scheduler.seconds_waited)
             if self._trial.review(self.frames, reading, program.plan):
                 try:
-                    self._compile(self._later_frames(), self._trial.options)
+                    # Left to itself, the scheduler would take this graph's own frames for other work.
+                    loads = program.others_backlog()
+                    self._compile(self._later_frames(), replace(self._trial.options, queue_loads=loads))
                     self._compiling = self._trial.options
                 except (Unavailable, VulkanError):  # no memory for a second set of aliases; the present plan will do
                     self._trial = None
