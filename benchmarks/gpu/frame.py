@@ -33,6 +33,7 @@ LOADS = {
     "mostly compute": Load(2048, 4096, 1, streams=False),
     "mostly memory traffic": Load(4096, 1, 1, streams=False),
     "medium": Load(1024, 512, 16),
+    "borderline": Load(896, 512, 16),
     "small": Load(512, 512, 16),
     "light": Load(128, 16, 16),
 }

@@ -59,12 +59,18 @@ def test_the_faster_placement_stays(gpu, monkeypatch, cost, one, several, waitin
 
 def test_the_choice_is_made_again_only_for_another_workload(gpu, monkeypatch):
     frames = Frames(gpu, monkeypatch)
-    assert frames.run(330, 1e-3, 2e-3, waiting=0) == [False]
-    assert frames.run(130, 10e-3, 7e-3) == [False, True]
+    assert frames.run(120, 1e-3, 2e-3, waiting=0) == [False]
+    assert frames.run(90, 10e-3, 7e-3) == [False, True]
+
+
+def test_several_queues_that_fall_behind_are_tried_again(gpu, monkeypatch):
+    frames = Frames(gpu, monkeypatch)
+    assert frames.run(90, 10e-3, 7e-3) == [False, True]
+    assert frames.run(170, 10e-3, 11e-3) == [True, False]
 
 
 def test_a_settled_graph_is_not_compiled_again(gpu, monkeypatch):
-    assert Frames(gpu, monkeypatch).run(700, 10e-3, 11e-3) == [False, True, False]
+    assert Frames(gpu, monkeypatch).run(300, 10e-3, 11e-3) == [False, True, False]
 
 
 @pytest.mark.parametrize(

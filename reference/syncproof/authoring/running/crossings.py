@@ -6,8 +6,8 @@ Once frames have been timed, the other placement gets a trial if it might be fas
 """
 
 import functools
-import statistics
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -24,14 +24,14 @@ SHORT_TASK_SECONDS = 5e-6
 FRAMES_TO_SETTLE = 16
 """These are not timed. The host can run ahead of a slightly slower device for about this long, which hides the loss."""
 FRAMES_TIMED = 24
-"""For each placement. Their median is not moved by a few slow frames, and a trial is over within a second."""
+"""For each placement. That evens out frames which start in bursts, and a trial is still over within a second."""
 LEAST_GAIN = 0.03
 """Several queues must win by this share. Less could be noise, and one queue is the safer side to err on."""
 LEAST_WAITING = 0.1
 """If the host spends less of its time waiting for the device, the device is not what holds the frames up."""
 CHANGE_OF_LOAD = 2
 """Frames that have become this many times longer or shorter are another workload, so the choice is made again."""
-BACK_OFF = 8
+BACK_OFF = 2
 """After a choice, the frame count must grow by this factor before the next, because each new plan stalls a frame."""
 
 
@@ -57,12 +57,14 @@ class QueueTrial:
         """`later_frames` gives the graph that a new plan would be made for."""
         self._graph = functools.cache(later_frames)
         self.options = replace(options, crossing_cost=CROSSING_SECONDS / SHORT_TASK_SECONDS)
-        self._topology, self._automatic, self._in_flight = topology, options, options.in_flight or 1
+        self._topology, self._automatic = topology, options
         self._primary = topology.queues[primary_index(topology.queues)].id
         self._readings: list[Reading] = []
         self._challenged: _Timed | None = None
         """During a trial: the placement before it."""
         self._chosen: _Timed | None = None
+        self._beaten: _Timed | None = None
+        """The winner of the last choice, and the loser if there was a trial."""
         self._next_look = 0
 
     def review(self, frame: int, reading: Reading, plan: Plan) -> bool:
@@ -72,20 +74,28 @@ class QueueTrial:
         self._readings.append(reading)
         if len(self._readings) < FRAMES_TO_SETTLE + FRAMES_TIMED:
             return False
-        seconds, waiting = _seconds_and_waiting(self._readings[FRAMES_TO_SETTLE:], self._in_flight)
+        seconds, waiting = _seconds_and_waiting(self._readings[FRAMES_TO_SETTLE:])
         present, self._readings = _Timed(self.options, seconds, self._is_spread(plan)), []
         if self._challenged:
-            self._choose(min(self._challenged, present, key=_with_handicap), frame)
-        elif self._chosen and self._chosen.seconds / CHANGE_OF_LOAD < seconds < self._chosen.seconds * CHANGE_OF_LOAD:
-            self._next_look = frame + FRAMES_TIMED
+            winner, loser = sorted((self._challenged, present), key=_with_handicap)
+            self._choose(frame, winner, loser)
+        elif self._choice_holds(present):
+            return False
         elif challenger := self._challenger(present, waiting):
             self.options, self._challenged = challenger, present
         else:
-            self._choose(present, frame)
+            self._choose(frame, present)
         return self.options is not present.options
 
-    def _choose(self, winner: _Timed, frame: int) -> None:
-        self.options, self._chosen, self._challenged, self._next_look = winner.options, winner, None, frame * BACK_OFF
+    def _choose(self, frame: int, winner: _Timed, loser: _Timed | None = None) -> None:
+        self.options, self._chosen, self._beaten = winner.options, winner, loser
+        self._challenged, self._next_look = None, frame * BACK_OFF
+
+    def _choice_holds(self, present: _Timed) -> bool:
+        """Whether the workload is much the same, and several queues, if they won, are still ahead."""
+        if self._chosen is None or (present.is_spread and self._beaten and present.seconds > self._beaten.seconds):
+            return False
+        return self._chosen.seconds / CHANGE_OF_LOAD < present.seconds < self._chosen.seconds * CHANGE_OF_LOAD
 
     def _challenger(self, present: _Timed, waiting: float) -> Options | None:
         """One queue if the graph is spread. Otherwise several, if at the measured cost the compiler expects a gain."""
@@ -107,15 +117,14 @@ class QueueTrial:
         )
 
 
-def _seconds_and_waiting(readings: list[Reading], in_flight: int) -> tuple[float, float]:
-    """The seconds a frame, and the share of them for which the host waited.
+def _seconds_and_waiting(readings: list[Reading]) -> tuple[float, float]:
+    """The mean seconds a frame, and the share of them for which the host waited.
 
-    Frames may start in bursts, so each span covers all the frames in flight.
+    The longest frame is left out, since the program may have paused. Stalls that recur are part of a placement's cost.
     """
-    spans = list(zip(readings, readings[in_flight:], strict=False))
-    seconds = statistics.median(last.now - first.now for first, last in spans)
-    waited = statistics.median(last.waited - first.waited for first, last in spans)
-    return seconds / in_flight, waited / seconds if seconds else 0
+    frames = sorted((later.now - earlier.now, later.waited - earlier.waited) for earlier, later in pairwise(readings))
+    seconds, waited = (sum(column) for column in zip(*frames[:-1], strict=True))
+    return seconds / len(frames[:-1]), waited / seconds if seconds else 0
 
 
 def _with_handicap(timed: _Timed) -> float:
