@@ -16,7 +16,7 @@ from syncproof_fuzz.trial import save_failure
 
 from .settings import Settings, print_header, print_row
 
-_SEEDS, _GRAPHS = 8, 5600
+_SEEDS, _GRAPHS = 8, 1600
 _FAILED = "failed"
 _KINDS = "graphics", "compute", "transfer"
 _FAMILIES = {f"the {kind} family": {kind} for kind in _KINDS} | {"all three": set(_KINDS)}

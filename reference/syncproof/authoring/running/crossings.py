@@ -17,9 +17,9 @@ from syncproof.compiler.schedule import primary_index
 from syncproof_model.documents import HOST_QUEUE, Graph, Plan, Topology
 
 CROSSING_SECONDS = 50e-6
-"""What one crossing adds to a frame on an H100, by `python -m benchmarks.gpu --only crossing`."""
+"""What one crossing adds to a frame on an H100: the highest figure of `python -m benchmarks.gpu --only crossing`."""
 SHORT_TASK_SECONDS = 5e-6
-"""What a unit of `cost` is taken to be until frames are timed. That benchmark finds a tiny dispatch this long."""
+"""What a unit of `cost` is taken to be until frames are timed. A tiny dispatch takes about this long there."""
 
 FRAMES_TO_SETTLE = 16
 """These are not timed. The host can run ahead of a slightly slower device for about this long, which hides the loss."""
