@@ -24,6 +24,11 @@ from .tree import Tree
 CONFORM = "conform"
 """Stands for `syncproof conform --no-device` in a list of test files."""
 
+_TIERS = 0.03, 0.3, 3
+"""Seconds that divide quicker tests from slower ones."""
+_TASTE = 25
+"""About so many quick tests of every file run before the rest of any, so that a large file cannot use up the time."""
+
 _WARM = ("hypothesis.strategies", "numpy", "rich.console", "typer")
 
 
@@ -86,6 +91,9 @@ class Tests:
     def objection(self, path: str, line: str) -> str | None:
         tests = list(self._covering(path, line)) or list(self._covering(path, None))
         tests.sort(key=lambda test: self._turn(test, path))
+        groups = [list(group) for _, group in groupby(tests, lambda test: self._turn(test, path))]
+        tastes = {test for group in groups for test in group[:: 1 + len(group) // _TASTE]}
+        tests.sort(key=lambda test: test not in tastes or test.seconds > _TIERS[1])
         failed = self._first_failure(tests, self._seconds)
         if failed:
             self._kills[path, failed.partition("::")[0]] += 1
@@ -98,7 +106,7 @@ class Tests:
     def _turn(self, test: _Test, path: str) -> tuple[int, int, int, str]:
         """Tests of about the same cost go file by file: first those that have killed most here, or run most of it."""
         file, lines = test.name.partition("::")[0], len(self._surveys[test.file].lines[path])
-        return sum(test.seconds > limit for limit in (0.03, 0.3, 3)), -self._kills[path, file], -lines, file
+        return sum(test.seconds > limit for limit in _TIERS), -self._kills[path, file], -lines, file
 
     def _covering(self, path: str, line: str | None) -> Iterator[_Test]:
         """With no `line`, those that run any of the file."""

@@ -301,6 +301,7 @@ ALPHABETS = {
             semaphore(B, ALL, A, ALL),
             *(barrier(*sides, on=on) for sides, on in product([(COPY, COMPUTE), (FILL, LOAD)], (A, B))),
             barrier(FILL, COMPUTE, BOTH),
+            barrier(FILL, LOAD, BOTH, on=B),
         ),
     ),
     "timelines": Alphabet(

@@ -90,6 +90,12 @@ def cells_that_one_write_covers_keep_their_own_layouts(wrong):
     return apart, use(FILL), FULL, use(LOAD, cells=SECOND if wrong else FIRST, layout=GENERAL)
 
 
+@pair("semaphores")
+def a_barrier_reaches_no_write_of_another_queue(wrong):
+    reader = B if wrong else A
+    return use(FILL), barrier(FILL, LOAD, BOTH, on=reader), use(LOAD, reader)
+
+
 @pair("timelines")
 def a_wait_that_either_signal_meets_needs_both_to_follow(wrong):
     relay = () if wrong else (wait(B, ALL, A),)

@@ -162,3 +162,23 @@ def test_an_early_acquire_is_told_which_call_releases():
     releasing = t.commands.submit(signals=[Sync(timeline, 1)])
     (found,) = verdict(t).violations
     assert f"has an acquire whose release is submitted only later, by call {releasing}, after " in found.message
+
+
+@pytest.mark.parametrize("flags", [0, 1])
+def test_only_rasterization_order_lets_a_draw_read_what_the_last_one_wrote(flags):
+    t = Bench()
+    target = image(t.stream)
+    with t.commands.render_pass([Attachment(target)], [Subpass([0], inputs=[0])]):
+        t.commands.draw()
+        t.commands.draw(Use("INPUT_ATTACHMENT", "read", target))
+        last(t, "CreateGraphicsPipelines")["pCreateInfos"][0]["pColorBlendState"]["flags"] = flags
+    assert verdict(t).ok == bool(flags)
+
+
+def test_a_witness_tells_a_load_or_a_store_from_its_command():
+    t = Bench()
+    with t.commands.rendering(Attachment(target := image(t.stream))):
+        pass
+    read(t.commands, target)
+    (found,) = verdict(t, engine="z3").violations
+    assert "the store of vkCmdEndRendering" in " ".join(found.witness.events)

@@ -202,3 +202,9 @@ def test_structures_are_serialized_restored_and_queried(t):
     t.record("CopyAccelerationStructureToMemoryKHR", pInfo={"src": one, "dst": at(t.b[8:])})
     t.record("CopyMemoryToAccelerationStructureKHR", pInfo={"src": at(t.c[4:]), "dst": other})
     t.record("WriteAccelerationStructuresPropertiesKHR", pAccelerationStructures=[one])
+
+
+@touching(f"one[4:12] {READ} GENERAL", f"other[0:8] {WRITE} GENERAL")
+def test_a_copy_between_volumes_keeps_its_depth(t):
+    one, other = (t.image(name, size=(2, 2, 4)) for name in ("one", "other"))
+    t.commands.copy(one.box(0, 0, 2, 2, z=1, depth=2), other)

@@ -6,7 +6,9 @@ from msgspec.structs import replace
 from syncproof.compiler import Options
 from syncproof.runtime import Callbacks, Declaration, Refused, Rejected
 from syncproof.runtime.backend.simulated import failing
-from syncproof_model.documents import Graph, Hints, Plan, Repeat, Task, Wait
+from syncproof.runtime.tracking.layouts import with_named_layouts
+from syncproof_model.documents import Barrier, Graph, Hints, Plan, Repeat, Resource, Task, Wait, resolve_graph
+from syncproof_model.documents.plan import barriers_in
 from tests.runtime.frames import DISCRETE, FULL, WRITE, idle_graph, packet, plan_of
 from tests.runtime.test_handoffs import DATA, ran, use
 
@@ -126,3 +128,24 @@ def test_what_nobody_owns_is_handed_over_in_the_family_of_the_graphics_queue(sch
     graph = Graph((replace(DATA, final=None),), ())
     program = scheduler.admit(Declaration(graph), Plan(DISCRETE.queues[::-1], ()))
     assert scheduler.handoff(program, "data").resource.initial.family == 0
+
+
+def test_a_rejection_names_its_queue_packet_and_frame(scheduler, backend):
+    program = scheduler.admit(Declaration(), plan_of(packet("comp0"), repeat=Repeat(2)))
+    scheduler.execute(program)
+    backend.fault = failing({("submit", 0): Rejected("scripted")})
+    with pytest.raises(Rejected, match=r"^comp0 rejected packet 0 of frame 1$"):
+        scheduler.execute(program)
+
+
+def test_a_transfer_in_later_frames_gets_the_layout_that_the_first_frame_left():
+    image = Resource("image", "image", format="R8_UNORM", extent=(1, 1, 1), lifetime="persistent")
+    opening, release = (
+        Barrier("image", old_layout="UNDEFINED", new_layout="GENERAL"),
+        Barrier("image", src_family=0, dst_family=1),
+    )
+    acquires = packet("comp0", release, replace(release, src_family=1, dst_family=0))
+    steady = packet("gfx0", release), acquires, packet("gfx0", replace(release, src_family=1, dst_family=0))
+    plan = plan_of(packet("gfx0", opening), repeat=Repeat(2, steady))
+    named = with_named_layouts(resolve_graph(Graph((image,), ())), plan)
+    assert {(entry.old_layout, entry.new_layout) for entry in barriers_in(named.frame(1))} == {("GENERAL", "GENERAL")}

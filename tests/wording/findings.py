@@ -6,14 +6,17 @@ place or a fix show in a diff, so read that before you commit it.
 
 import re
 from contextlib import suppress
+from functools import cache, partial
 from importlib import import_module
+from itertools import groupby
 from pathlib import Path
 
 from msgspec import json, to_builtins
 from msgspec.structs import replace
 
 from syncproof_conformance.cases import load_cases
-from syncproof_model.documents import InvalidInput
+from syncproof_model.documents import InvalidInput, resolve_graph, resolve_plan
+from syncproof_model.documents.edits import apply_edits
 from syncproof_model.fast import check
 from syncproof_model.recordings import check_calls
 from tests.recordings.twins import SCENES, built
@@ -29,7 +32,11 @@ def each_changed(items, changes):
             yield (*items[:position], *instead, *items[position + 1 :])
 
 
-def weaker_entries(entry):
+def each_swapped(items):
+    return ((*items[:n], items[n + 1], items[n], *items[n + 2 :]) for n in range(len(items) - 1))
+
+
+def weaker_entries(graph, entry):
     for field in ("src_access", "dst_access"):
         yield replace(entry, **{field: ()})
     yield replace(entry, src_stages=(), src_access=())
@@ -37,43 +44,80 @@ def weaker_entries(entry):
     yield replace(entry, src_family=None, dst_family=None)
     if entry.new_layout:
         yield from (replace(entry, old_layout="UNDEFINED"), replace(entry, new_layout="GENERAL"))
+    if entry.resource:
+        yield from (replace(entry, resource=other.id) for other in graph.resources[:3])
 
 
-def weaker_commands(command):
-    for barriers in each_changed(command.barriers or (), weaker_entries):
+def weaker_commands(graph, command):
+    for barriers in each_changed(command.barriers or (), partial(weaker_entries, graph)):
         yield from [replace(command, barriers=barriers)] * bool(barriers)
 
 
-def weaker_packets(packet):
-    def limited(operation):
-        return [replace(operation, stages=COPY)]
+def limited(operation):
+    return [replace(operation, stages=COPY)]
 
-    for field, changes in (
-        ("commands", weaker_commands),
-        ("waits", limited),
-        ("acquires", limited),
-        ("presents", limited),
-    ):
-        yield from (replace(packet, **{field: changed}) for changed in each_changed(getattr(packet, field), changes))
+
+def weaker_waits(wait):
+    return *limited(wait), replace(wait, value=max(wait.value - 1, 0)), replace(wait, value=wait.value + 1)
+
+
+def weaker_packets(graph, packet):
+    changes = {
+        "commands": partial(weaker_commands, graph),
+        "waits": weaker_waits,
+        "acquires": limited,
+        "presents": limited,
+    }
+    for field, change in changes.items():
+        yield from (replace(packet, **{field: changed}) for changed in each_changed(getattr(packet, field), change))
+    yield from (replace(packet, commands=swapped) for swapped in each_swapped(packet.commands))
     if packet.signal:
         yield from (replace(packet, signal=signal) for signal in (None, *limited(packet.signal)))
+    if packet.signal and packet.commands and not packet.presents:
+        yield replace(packet, commands=(), acquires=(), waits=()), replace(packet, signal=None)
+
+
+def slips(graph, packets):
+    """The last kind of change to a packet makes two of it, with the signal too early."""
+    for changed in (*each_changed(packets, partial(weaker_packets, graph)), *each_swapped(packets)):
+        yield tuple(packet for each in changed for packet in (each if isinstance(each, tuple) else [each]))
 
 
 def of_cases():
     return ((case.name, check(case.graph, case.plan, case.receipt)) for case in load_cases() if case.expect != "ok")
 
 
+@cache
 def weakened_cases():
+    """Each small right case with each slip that makes it wrong, and the verdict on that."""
+    found = []
     for case in load_cases():
         if case.expect == "ok" and not case.receipt and sum(len(p.commands) for p in case.plan.packets) <= 8:
-            for number, packets in enumerate(each_changed(case.plan.packets, weaker_packets)):
+            for packets in slips(case.graph, case.plan.packets):
                 with suppress(InvalidInput):
                     plan = replace(case.plan, packets=packets)
-                    yield f"{case.name}, change {number}", case.graph, plan, check(case.graph, plan)
+                    if not (verdict := check(case.graph, plan)).ok:
+                        found.append((case, plan, verdict))
+    return found
 
 
 def of_weakened_cases():
-    return ((name, verdict) for name, _, _, verdict in weakened_cases())
+    return ((f"{case.name}, weakened", verdict) for case, _, verdict in weakened_cases())
+
+
+def outcome(case, plan, verdict):
+    """`=` if the fixes undo the slip, `-` if a finding has no edits, and else how many edits there are."""
+    edits = [edit for found in verdict.violations for edit in found.fix.edits]
+    if not all(found.fix.edits for found in verdict.violations):
+        return "-"
+    graph = resolve_graph(case.graph)
+    is_undone = resolve_plan(graph, apply_edits(plan, edits)) == resolve_plan(graph, case.plan)
+    return "=" if is_undone else str(min(len(edits), 9))
+
+
+def outcomes():
+    by_case = groupby(weakened_cases(), lambda each: each[0].name)
+    return "".join(f"{name}: {''.join(outcome(*each) for each in slipped)}\n" for name, slipped in by_case)
 
 
 def of_recordings():
@@ -85,9 +129,6 @@ def of_recordings():
         yield name, check_calls(built(scene, True, *more, features=features))
 
 
-SOURCES = {"cases": of_cases, "weakened-cases": of_weakened_cases, "recordings": of_recordings}
-
-
 def shapes(found):
     """Each of its texts without names, numbers and Vulkan's spellings, and which fields it has."""
     texts = [found.get(field, "") for field in ("rule", "message", "reason", "lacks", "assumes", "fix")]
@@ -97,7 +138,7 @@ def shapes(found):
 def written(source):
     """A finding is left out if all its shapes have come before. Edits are too, since other tests apply them."""
     lines, seen = [], set()
-    for name, verdict in SOURCES[source]():
+    for name, verdict in source():
         for found in map(to_builtins, (*verdict.violations, *getattr(verdict, "unchecked", ()))):
             found |= {"fix": found["fix"]["text"]} if "fix" in found else {}
             if not shapes(found) <= seen:
@@ -108,6 +149,13 @@ def written(source):
     return "\n".join([*lines, ""])
 
 
+FILES = {
+    "cases.txt": partial(written, of_cases),
+    "weakened-cases.txt": partial(written, of_weakened_cases),
+    "undone-slips.txt": outcomes,
+    "recordings.txt": partial(written, of_recordings),
+}
+
 if __name__ == "__main__":
-    for source in SOURCES:
-        (FOLDER / f"{source}.txt").write_text(written(source), encoding="utf-8")
+    for name, text in FILES.items():
+        (FOLDER / name).write_text(text(), encoding="utf-8")
