@@ -29,6 +29,7 @@ CODE = (
 )
 TESTS = (
     *(f"tests/{part}" for part in ("model", "recordings", "compiler", "runtime", "oracle", "wording")),
+    "tests/explain/test_recordings.py",
     "tests/smt/test_agreement.py",
     CONFORM,
 )

@@ -182,3 +182,27 @@ def test_a_witness_tells_a_load_or_a_store_from_its_command():
     read(t.commands, target)
     (found,) = verdict(t, engine="z3").violations
     assert "the store of vkCmdEndRendering" in " ".join(found.witness.events)
+
+
+def test_ending_a_label_leaves_those_around_it():
+    t = Bench()
+    with t.commands.label("frame"), t.commands.label("pass"):
+        with t.commands.label("first"):
+            t.commands.fill(t.a)
+        read(t.commands, t.a)
+    assert verdict(t).violations[0].labels == ("frame > pass > first", "frame > pass")
+
+
+def test_a_finding_names_a_barrier_by_what_it_does():
+    t = Bench()
+    t.commands.fill(t.a)
+    t.commands.barrier("", "", t.a, families=(0, 1))
+    t.commands.end()
+    assert "the transition in vkCmdPipelineBarrier2" in verdict(t).violations[0].message
+
+
+def test_a_wrong_layout_is_reported_at_the_load_and_not_again_at_the_store():
+    t = Bench()
+    with t.commands.rendering(Attachment(image(t.stream).at(layout="COLOR_ATTACHMENT_OPTIMAL"), "CLEAR")):
+        pass
+    assert [found.name.rpartition(":")[2] for found in verdict(t).violations] == ["vkCmdBeginRendering.load"]

@@ -149,3 +149,12 @@ def test_a_transfer_in_later_frames_gets_the_layout_that_the_first_frame_left():
     plan = plan_of(packet("gfx0", opening), repeat=Repeat(2, steady))
     named = with_named_layouts(resolve_graph(Graph((image,), ())), plan)
     assert {(entry.old_layout, entry.new_layout) for entry in barriers_in(named.frame(1))} == {("GENERAL", "GENERAL")}
+
+
+def test_a_task_gets_the_current_copy_unless_it_asks_for_the_previous(scheduler):
+    seen, graph = [], Graph((replace(DATA, lifetime="double_buffered", final=None),), (use("write", WRITE),))
+    record = Callbacks(lambda recorder: seen.append(recorder.resource("data") + recorder.resource("data", True)))
+    program = scheduler.admit(Declaration(graph, {"write": record}), options=Options(in_flight=1))
+    for _ in range(2):
+        scheduler.execute(program, {"data": ("a", "b")})
+    assert seen == ["ab", "ba"]

@@ -1,0 +1,79 @@
+"""Slips that need more than one barrier or wait to show. The fix undoes each."""
+
+import pytest
+from msgspec.structs import replace
+
+from syncproof_model.documents import SwapchainOperation, Wait, resolve_graph, resolve_plan
+from tests.model.plans import (
+    ALL,
+    COPY_IN,
+    LOAD,
+    SAMPLE,
+    STORE,
+    barrier,
+    buffer,
+    graph,
+    image,
+    on_one_queue,
+    packet,
+    plan,
+    use,
+)
+from tests.model.test_fixes import mended
+
+SHARED = [buffer(name, sharing="concurrent") for name in "ab"]
+PAIR = graph(SHARED, write=use("a", STORE), read=use("a", LOAD))
+
+
+def signal_too_early(wrong):
+    first, second = (1, None) if wrong else (None, 1)
+    writer = packet("gfx0", signal=first), packet("gfx0", "write", signal=second)
+    return PAIR, plan(*writer, packet("comp0", "read", waits=[Wait("gfx0", 1)]))
+
+
+def relay_waits_too_low(wrong):
+    relays = packet("gfx1", signal=1), packet("gfx1", waits=[Wait("gfx0", 5)], signal=2)
+    reader = packet("comp0", "read", waits=[Wait("gfx1", 1 if wrong else 2)])
+    return PAIR, plan(packet("gfx0", "write", signal=5), *relays, reader)
+
+
+def barrier_on_the_neighbour(wrong):
+    return PAIR, on_one_queue("write", barrier("b" if wrong else "a", STORE, LOAD), "read")
+
+
+def transition_to_the_wrong_layout(wrong):
+    document = graph([image("a")], fill=use("a", COPY_IN, layout="GENERAL"), look=use("a", SAMPLE, layout="GENERAL"))
+    opening = barrier("a", "", COPY_IN, "UNDEFINED", "TRANSFER_SRC_OPTIMAL" if wrong else "GENERAL")
+    return document, on_one_queue(opening, "fill", barrier("a", COPY_IN, SAMPLE), "look")
+
+
+def second_swapchain_not_acquired(wrong):
+    operations = tuple(map(SwapchainOperation, "ab"))
+    ready = [barrier(name, ALL, ALL, "UNDEFINED", "PRESENT_SRC") for name in "ab"]
+    both = packet("gfx0", ready, acquires=operations, presents=operations)
+    document = graph([image(name, lifetime="swapchain") for name in "ab"])
+    return document, plan(replace(both, acquires=operations[:1]) if wrong else both)
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        (signal_too_early, "Move the signal of $.packets[0] to $.packets[1]."),
+        (relay_waits_too_low, "value = 2"),
+        (barrier_on_the_neighbour, "'a'"),
+        (transition_to_the_wrong_layout, "newLayout = VK_IMAGE_LAYOUT_GENERAL"),
+        (second_swapchain_not_acquired, "'b'"),
+    ],
+)
+def test_the_fix_gives_the_plan_that_was_meant(slip, words):
+    (document, wrong), (_, meant) = slip(wrong=True), slip(wrong=False)
+    fixed, lines = mended(document, wrong)
+    resolved = resolve_graph(document)
+    assert resolve_plan(resolved, fixed) == resolve_plan(resolved, meant), lines
+    assert words in " ".join(lines)
+
+
+def test_one_new_entry_serves_all_that_a_task_does_with_a_resource():
+    document = graph(SHARED, write=use("a", STORE), read=[use("a", LOAD), use("a", SAMPLE)])
+    fixed, _ = mended(document, on_one_queue("write", "read"))
+    assert [len(command.barriers or ()) for command in fixed.packets[0].commands] == [0, 1, 0]
