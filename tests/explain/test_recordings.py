@@ -54,6 +54,26 @@ def test_a_barrier_that_may_protect_the_unseen_stays(unseen, tmp_path):
     assert (len(found.advice), found.not_judged.total()) == ((1, 0) if unseen == "nothing" else (0, 1))
 
 
+def test_a_barrier_that_serves_only_part_of_a_loose_access_stays(tmp_path):
+    """Any element may be read or written. The barrier is all that the one which is really read needs."""
+    commands = Commands(stream := Stream())
+    commands.fill(data := stream.buffer())
+    commands.barrier(FILLED, "COMPUTE_SHADER:SHADER_STORAGE_READ", data)
+    commands.dispatch(Use("STORAGE_BUFFER", "atomic", [data, stream.buffer()], element=None))
+    found = linted(finished(commands).lines, tmp_path)
+    assert (found.advice, found.not_judged) == ([], {"unchecked": 1})
+
+
+def test_a_task_goes_by_its_innermost_label_where_that_is_clear(syncproof):
+    commands = Commands(stream := Stream())
+    for outer, inner in (("left", "clear"), ("right", "clear"), ("right", "mark")):
+        with commands.label(outer), commands.label(inner):
+            commands.fill(stream.buffer())
+    path = saved(finished(commands).lines, Path("calls.jsonl"))
+    assert "'right > mark' need not follow" in syncproof("explain", path, "--task", "mark").out
+    assert syncproof("explain", path, "--task", "clear").status == 2
+
+
 @pytest.mark.parametrize("is_mapped", [False, True])
 def test_a_wait_through_which_the_host_learns_of_mapped_memory_stays(is_mapped, tmp_path):
     stream = Stream()

@@ -82,7 +82,7 @@ class Outline:
         return "" if merge_spans(spans) == merge_spans(made.whole) else str(made.about.locate(spans))
 
     def task(self, name: str) -> int:
-        """By its name, or by the index of one of its calls."""
+        """By its name, by its inner labels if no other task has those, or by the index of one of its calls."""
         if name.isascii() and name.isdigit() and len(name) < 20 and name not in self.graph.task_index:
             for number, each in enumerate(self.commands):
                 first, last = each.steps[0], each.steps[-1]
@@ -91,6 +91,9 @@ class Outline:
                 ):
                     return number
             raise InvalidInput(f"call {name} is in no task of these frames")
+        inner = [number for each, number in self.graph.task_index.items() if each.endswith(f" > {name}")]
+        if len(inner) == 1 and name not in self.graph.task_index:
+            return inner[0]
         try:
             return look_up(self.graph.task_index, name, "task")
         except ValueError as error:

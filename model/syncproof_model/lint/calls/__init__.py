@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...fast.findings import Found
 from ...fast.walk import Walk
 from ...trace import ops
-from ...trace.findings import Fault, is_race
+from ...trace.findings import is_race
 from ..proofs import Proofs, accepted
 from ..recording import record_trace
 from .advice import CallAdvice, CallEdit, on_habit, on_unshown
@@ -76,7 +76,8 @@ class Study:
 
         doubts = [*near_the_unseen(survey), *self._mapped.guarded]
         doubts += [(position(need.earlier.tick), position(need.later.tick)) for need in self._proofs.unproved]
-        doubts += [fault.positions for fault in map(Found.as_fault, faults) if _is_a_waived_race(fault)]
+        # What stands within a waived race may be half of its fix, and within a possible one all that it really needs.
+        doubts += [found.as_fault().positions for found in faults if is_race(found.rule)]
         doubts += [(0, len(survey.trace))] * bool(unplaced_reasons(excerpt))
         in_doubt, at_an_edge = (covered(each, len(survey.trace)) for each in (doubts, near_the_edges(survey)))
         self.kept: dict[Address, str] = {}
@@ -129,8 +130,3 @@ def _changes(proposals: Iterable[tuple[Habit, Change]]) -> Iterator[tuple[Addres
 
 def identity(found: Found) -> Hashable:
     return found.resource, found.earlier and found.earlier.time, found.later and found.later.time
-
-
-def _is_a_waived_race(fault: Fault) -> bool:
-    """What stands between its two accesses may be half of the fix."""
-    return is_race(fault.rule) and not fault.loose
