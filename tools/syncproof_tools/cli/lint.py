@@ -24,7 +24,7 @@ from .recordings import FramesOption, OptionalPlanArgument, SubjectArgument, is_
 
 _MOST_PRINTED = 20
 _MOST_CALLS = 5
-_EFFORT = 2_500_000
+_EFFORT = 2_000_000
 """Links of chains: a few seconds' worth."""
 _COLUMNS = {"plan": "this plan", "linted": "with advice", "reference": "reference", "lower_bound": "lower bound"}
 
@@ -60,7 +60,7 @@ def command(
     except WrongPlan:
         verdict = check(graph, plan)
     if verdict.ok:
-        costs = _costs(graph, plan, lean)
+        costs = _costs(graph, plan, lean, with_reference=not unexamined)
         if output is not None:
             write_file(output, encode(lean))
         report = {"ok": True, "violations": (), "advice": advice, "cost": costs, "unexamined": unexamined}
@@ -101,10 +101,10 @@ def _lint_recording(excerpt: Excerpt, most: int | None, *, as_json: bool) -> int
     return 0 if verdict.ok else 1
 
 
-def _costs(graph: ResolvedGraph, plan: Plan, lean: Plan) -> dict[str, Cost]:
+def _costs(graph: ResolvedGraph, plan: Plan, lean: Plan, *, with_reference: bool) -> dict[str, Cost]:
     costs = {"plan": cost_of(graph, plan), "linted": cost_of(graph, lean)}
     with suppress(InvalidInput):  # a right plan may ignore hints that leave the reference with no plan to compare
-        costs["reference"] = cost_of(graph, reference_for(graph, plan).plan)
+        costs |= {"reference": cost_of(graph, reference_for(graph, plan).plan)} if with_reference else {}
     return costs | {"lower_bound": lower_bounds(graph, plan)}
 
 

@@ -84,14 +84,18 @@ def _other_ranges(
     for cells in dict.fromkeys(map(tuple, choices)):
         is_fair = not named or _may_gain(draft, entry, without_spans(cells, named), finding)
         if cells and is_fair and list(cells) != named and len(regions := regions_of(resource, cells)) == 1:
-            yield from _setting(draft, spot, over(entry, regions[0]))
+            is_exact = not named or entry.src_family != entry.dst_family or not without_spans(cells, named + lacking)
+            for slip in _setting(draft, spot, over(entry, regions[0])):
+                yield slip if is_exact else slip._replace(cost=REMOVING)
 
 
 def _may_gain(draft: Draft, entry: Barrier, cells: Spans, finding: Finding) -> bool:
     """An entry that was not made for the task at fault is left alone; one that was gets no more than that task uses."""
     later = finding.later
-    if not (cells and later and later.role.mode) or entry.src_family != entry.dst_family:
+    if not cells or entry.src_family != entry.dst_family:
         return True
+    if not (later and later.role.mode):
+        return not without_spans(cells, finding.spans)
     used = (span for use in draft.graph.uses[later.step.task] if use.resource == finding.index for span in use.spans)
     return holding_back(entry, later, memory=True) == entry and not without_spans(cells, used)
 

@@ -41,7 +41,7 @@ _HINTS = {
     "receipt.counts": "Count each planned wait once: as same-queue, merged, inherited or emitted.",
     "receipt.repeated": "Never submit a packet again after vkQueueSubmit2 has returned VK_SUCCESS.",
     "receipt.dependency": "After a failed vkQueueSubmit2, hold back all that depends on it.",
-    "receipt.unsafe": "Emit the wait. Only an accepted wait on all commands may be inherited.",
+    "receipt.unsafe": "Submit each packet of the plan, in its order, before anything that depends on it.",
     "receipt.join": "Wait for the highest accepted value of every other queue.",
     "receipt.lifecycle": "End each task exactly once, as accepted or discarded.",
     "receipt.outcome": "Report a task as accepted exactly when its submission was.",

@@ -21,7 +21,9 @@ _ALIGNMENT = 1 << 16
 def of_the_schedule(draft: Draft, findings: Sequence[Finding]) -> Iterator[Slip]:
     for finding in findings:
         if finding.rule == "plan.repeated" and finding.place:
+            missing = [other.about.tasks[0] for other in findings if other.rule == "plan.missing"]
             for place in _runs_of(draft, finding.place.packets, finding.about.tasks[0])[::-1]:
+                yield from (Slip(ONE_FIELD, (Edit("replace_task", place, task=task),)) for task in missing)
                 yield Slip(ONE_FIELD, (Edit("remove_task", place),))
         elif finding.rule == "plan.missing":
             yield from _missing(draft, finding.about.tasks[0])

@@ -49,8 +49,8 @@ def _met_by(draft: Draft, place: Place, wait: Wait) -> int:
 
 def _other_timelines(draft: Draft, waits: Sequence[tuple[Place, Wait]]) -> Iterator[Slip]:
     """For waits that are never met. One that goes comes back as what the findings then ask for."""
-    yield from in_turns(_signals_for(draft, place, wait) for place, wait in waits)
     yield from in_turns(_lower_values(draft, place, wait) for place, wait in waits)
+    yield from in_turns(_signals_for(draft, place, wait) for place, wait in waits)
     for place, wait in waits:
         for queue in draft.queue_ids[:-1]:
             if queue != wait.queue and any(
@@ -62,12 +62,11 @@ def _other_timelines(draft: Draft, waits: Sequence[tuple[Place, Wait]]) -> Itera
 
 
 def _lower_values(draft: Draft, place: Place, wait: Wait) -> Iterator[Slip]:
-    """Those of the last few signals before it, the lowest first."""
+    """Those of the last few signals that are submitted before it, and of the last few of all; the lowest first."""
     signals = [] if wait.outside else signals_on(draft, place.packets, wait.queue)
-    values = [
-        each.value for at, each in signals if each.value < wait.value and (wait.frames_ago or at.packet < place.packet)
-    ]
-    for value in values[-_NEAR:]:
+    lower = [(at, signal.value) for at, signal in signals if signal.value < wait.value]
+    before = [(at, value) for at, value in lower if at.packet < place.packet]
+    for value in sorted({value for _, value in before[-_NEAR:] + lower[-_NEAR:]}):
         yield Slip(ONE_FIELD, (Edit("set_wait", place, wait=replace(wait, value=value)),))
 
 
@@ -81,7 +80,7 @@ def _signals_for(draft: Draft, place: Place, wait: Wait) -> Iterator[Slip]:
         first, below = max(((p.packet, each.value) for p, each in signals if each.value < wait.value), default=(0, 0))
         end = min((p.packet for p, each in signals if each.value > wait.value), default=len(draft.lists[name]))
         packets = [packet for packet in draft.packets_on(name, wait.queue) if first <= packet.packet < end]
-        for packet in sorted(packets, key=lambda packet: bool(draft.signal(packet)))[:_NEAR]:
+        for packet in sorted(packets, key=lambda packet: not draft.signal(packet))[: _NEAR + 1]:
             old = draft.signal(packet)
             if not old or (wait.value == below + 1 and not _is_awaited(draft, name, wait.queue, old.value)):
                 signal = replace(old or Signal(0), value=wait.value)
