@@ -1,16 +1,32 @@
 """Times lint against one whole check, on reference plans and on plans with a full barrier after every task.
 
-Run as `python -m benchmarks.lint [TASKS]`. Times are CPU time.
+Run as `python -m benchmarks.lint [TASKS]`. With graph files in place of TASKS, it times `lint`, `view` and `explain` as
+whole processes, on the reference's plan for each and on one with no barriers. Times are CPU time.
 """
 
+import os
+import subprocess
 import sys
 import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
 from benchmarks.workloads import make
 from syncproof.compiler import Options, compile_graph, measure
-from syncproof_model.documents import TOPOLOGIES, Barrier, Command, Graph, Plan, from_builtins, resolve_graph
+from syncproof_model.documents import (
+    TOPOLOGIES,
+    Barrier,
+    Command,
+    Graph,
+    Packet,
+    Plan,
+    encode,
+    from_builtins,
+    read,
+    resolve_graph,
+)
 from syncproof_model.fast import check
 from syncproof_model.lint import lint
 from syncproof_model.lint.sites import changed, is_barrier_write, sites_of
@@ -57,5 +73,35 @@ def main(tasks: int = 1000) -> None:
             )
 
 
+def time_commands(files: list[str]) -> None:
+    print("| graph | plan | `lint` | `view` | `explain --task` | `explain` |\n| --- | --- | --- | --- | --- | --- |")
+    for file in files:
+        graph = resolve_graph(read(file, Graph))
+        right = compile_graph(graph, TOPOLOGIES["discrete"])
+        bare = Plan(right.queues, (Packet("gfx0", commands=tuple(Command(task.id) for task in graph.tasks)),))
+        for name, plan in (("right", right), ("no barriers", bare)):
+            with TemporaryDirectory() as folder:
+                (path := Path(folder, "plan.json")).write_bytes(encode(plan))
+                commands = (
+                    ["lint", file, str(path)],
+                    ["view", file, str(path), "-o", f"{folder}/page.html"],
+                    ["explain", file, str(path), "--task", graph.tasks[-1].id],
+                    ["explain", file, str(path)],
+                )
+                times = " | ".join(f"{seconds_for(command):.1f} s" for command in commands)
+            print(f"| {Path(file).name} | {name} | {times} |", flush=True)
+
+
+def seconds_for(command: list[str]) -> float:
+    before = os.times()
+    ran = subprocess.run([Path(sys.executable).with_name("syncproof"), *command], capture_output=True, check=False)
+    assert ran.returncode in (0, 1), ran.stderr
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
+
+
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    if all(map(str.isdigit, sys.argv[1:])):
+        main(*map(int, sys.argv[1:]))
+    else:
+        time_commands(sys.argv[1:])

@@ -1,32 +1,41 @@
 """Each kind of advice on a small plan, beside a near twin that must get none."""
 
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
+from benchmarks.lint import with_full_barriers
+from syncproof.compiler import compile_graph
 from syncproof_model.documents import (
+    TOPOLOGIES,
     Completion,
     Final,
+    Graph,
     Initial,
     Part,
     Plan,
     Release,
     Repeat,
     Resource,
+    ResourceSet,
+    Task,
     Wait,
     read,
     resolve_graph,
 )
 from syncproof_model.fast import check
-from syncproof_model.lint import _accepted, lint
+from syncproof_model.lint import _accepted, chains, lint, rereads
 from syncproof_model.lint.sites import Site
+from syncproof_tools.cli import lint as lint_command
 from tests.explain.scenes import CHAIN, chain_plan, save
 from tests.model.plans import (
     ALL,
     COPY_IN,
     COPY_OUT,
     LOAD,
+    SAMPLE,
     STORE,
     barrier,
     buffer,
@@ -280,3 +289,35 @@ def test_only_with_all_stages_does_the_other_mask_of_a_transfer_narrow(all_stage
     advice, lean = lint(WRITE_READ, replace(given, features=("maintenance8",)))
     assert check(WRITE_READ, lean).ok
     assert any("dst_stages from ALL_COMMANDS" in item.message for item in advice) == all_stages
+
+
+def streamed(layers):
+    """Each layer of an array is uploaded, and after every eighth a draw samples them all, and a table of textures."""
+    ready = {"lifetime": "imported", "initial": Initial(layout="SHADER_READ_ONLY_OPTIMAL")}
+    textures = [image(f"tex{n}", **ready) for n in range(70)]
+    tasks = []
+    for n in range(layers):
+        tasks.append(Task(f"up{n}", (use("array", COPY_IN, layers=(n, 1)), use(f"tex{n % 70}", COPY_IN))))
+        tasks += [Task(f"draw{n}", (use("array", SAMPLE),), sets=("table",))] * (n % 8 == 7)
+    table = ResourceSet("table", tuple(use(each.id, SAMPLE) for each in textures))
+    made = Graph((image("array", layers=layers, **ready), *textures), tuple(tasks), sets=(table,))
+    return made, with_full_barriers(compile_graph(made, TOPOLOGIES["single"]))
+
+
+def test_the_shortcuts_for_wide_reads_and_large_calls_change_no_advice(monkeypatch):
+    made, right = streamed(96)
+    quick = lint(made, right)
+    monkeypatch.setattr(rereads, "_MANY", 10**6)
+    monkeypatch.setattr(chains, "_MANY", 10**6)
+    assert quick.advice and Counter(item.kind for item in quick.advice) == Counter(
+        i.kind for i in lint(made, right).advice
+    )
+    assert check(made, quick.plan).ok
+
+
+def test_lint_says_when_it_has_stopped_early(syncproof, monkeypatch):
+    monkeypatch.setattr(lint_command, "_EFFORT", 100)
+    made, right = streamed(16)
+    save(graph=made, plan=right)
+    assert "Lint stopped before the last" in syncproof("lint", "graph", "plan").out
+    assert "Lint stopped" not in syncproof("lint", "graph", "plan", "--all").out

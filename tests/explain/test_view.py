@@ -138,6 +138,16 @@ def test_the_count_of_waits_is_that_of_the_receipt():
     ]
 
 
+def test_a_receipt_from_the_device_shows_what_it_elided(syncproof):
+    graph, plan, _ = run_without_a_needed_wait(frame=None)
+    save(graph=graph, plan=plan)
+    assert syncproof("run", "graph", "--plan", "plan", "--frames", 2, "--receipt", "receipt").status == 0
+    assert syncproof("view", "graph", "plan", "--receipt", "receipt", "-o", "page.html").status == 0
+    data = data_of(Path("page.html").read_text(encoding="utf-8"))
+    assert ["waits", "2 of 4 reached the driver in the receipt's 2 frames"] in data["facts"]
+    assert [wait["state"] for each in data["packets"] for wait in each["waits"]] == ["emitted", "elided"] * 2
+
+
 def test_the_page_refers_to_nothing_outside_itself():
     assert not re.search(r"https?:|\b(src|href)=|url\(|@import", page_of(CHAIN, chain_plan(waits=())))
 

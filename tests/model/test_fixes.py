@@ -124,6 +124,16 @@ def test_a_barrier_on_the_wrong_mip_gets_the_right_one():
     assert lines[1:] == ["  subresourceRange.baseMipLevel = 1"]
 
 
+def test_mip_chains_with_no_barriers_at_all_are_mended():
+    tasks = {}
+    for layer in range(8):
+        tasks[f"upload {layer}"] = use("tex", COPY_IN, mips=(0, 1), layers=(layer, 1))
+        for mip in range(1, 7):
+            ends = (BLIT_OUT, mip - 1), (BLIT_IN, mip)
+            tasks[f"blit {layer} {mip}"] = [use("tex", how, mips=(n, 1), layers=(layer, 1)) for how, n in ends]
+    mended(graph([image("tex", mips=7, layers=8)], **tasks), on_one_queue(*tasks))
+
+
 def test_a_transition_is_chained_to_the_acquire_and_the_wait_stays_narrow():
     tasks = graph([image("back", lifetime="swapchain")], draw=use("back", DRAW))
     start = barrier("back", "TOP_OF_PIPE", DRAW, "UNDEFINED", "COLOR_ATTACHMENT_OPTIMAL")

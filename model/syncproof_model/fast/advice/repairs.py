@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...documents import HOST_QUEUE, Barrier, Edit, Place
+from ...documents.ranges import common_spans, merge_spans
 from ...tables.stages import HOST, queue_has_stage
 from ...trace.effects import transfer_half
 from ..search import Finding
@@ -13,6 +14,7 @@ from .wait_repairs import repair_across_queues, wait_for_completion, wait_for_st
 
 _MOST_ENTRIES = 8
 """For more findings than this, one global barrier is better advice than an entry for each."""
+_MOST_PARTS = 1000
 
 
 def repair(draft: Draft, findings: Sequence[Finding], *, anew: bool = False) -> list[Edit]:
@@ -22,10 +24,22 @@ def repair(draft: Draft, findings: Sequence[Finding], *, anew: bool = False) -> 
     """
     for finding in findings:
         if not finding.lacks_dependency and not finding.text and (edits := _repair_state(draft, finding, findings)):
-            return edits
+            return edits + _repair_other_parts(draft, finding, findings)
     lacking = [finding for finding in findings if finding.lacks_dependency]
     edits = [edit for finding in lacking for edit in _repair_dependency(draft, finding, lacking, anew)]
     return edits or [edit for finding in findings if finding.text for edit in _repair_stated(draft, finding)]
+
+
+def _repair_other_parts(draft: Draft, first: Finding, findings: Sequence[Finding]) -> list[Edit]:
+    """The transition for one subresource tells nothing of the next, so those need not wait for another check."""
+    edits: list[Edit] = []
+    repaired = list(first.spans)
+    for finding in findings[:_MOST_PARTS] if first.rule == "layout.use" else ():
+        is_alike = (finding.rule, finding.index, finding.frame) == (first.rule, first.index, first.frame)
+        if is_alike and not common_spans(repaired, tuple(finding.spans)):
+            edits += repair_layout(draft, finding)
+            repaired = merge_spans(repaired + finding.spans)
+    return edits
 
 
 def _repair_state(draft: Draft, finding: Finding, peers: Sequence[Finding]) -> list[Edit]:

@@ -38,6 +38,7 @@ function linkModel() {
 }
 
 function linkTask(task) {
+  task.label = plan.unchecked ? task.id.split(" > ").at(-1) : task.id; // of a recording's labels, the innermost
   for (const use of task.uses) {
     use.resource = resources[use.resource];
     use.resource.users.push({ task, use });
@@ -96,6 +97,7 @@ function linkViolation(violation, number) {
     place: at(violation.place),
     nearest: at(violation.nearest),
   });
+  if (violation.earlier === violation.place) violation.earlier = null;
   violation.marked = [...new Set([violation.earlier, ...violation.blocks, violation.place].filter(Boolean))];
   for (const item of [...violation.marked, ...violation.tasks, violation.resource]) item?.violations.push(violation);
 }

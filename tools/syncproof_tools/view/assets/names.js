@@ -20,8 +20,9 @@ function nameOf(item) {
 
 // For each name, the position of the first character in which it differs from the name most like it.
 const turningPoints = new Map();
-for (const items of [lanes, resources, tasks]) {
-  const names = items.map((item) => item.id).sort();
+const labels = tasks.map((task) => task.label);
+for (const given of [labels, ...[lanes, resources, tasks].map((items) => items.map((item) => item.id))]) {
+  const names = [...new Set(given)].sort();
   const shared = (name, other = "") => {
     let length = 0;
     while (length < name.length && name[length] === other[length]) length++;

@@ -26,10 +26,10 @@ function element(description, ...children) {
 
 // A name of Vulkan's, or a path in the plan, goes to the next line whole. One too long for a line breaks at its joints.
 function withTerms(text) {
-  return text.split(/((?:\$|\bVK_|\b[A-Z]+_)[\w.[\]]{4,100})/).map((part, number) => {
+  return text.split(/(\(?(?:\$|\b[A-Z]+_)[\w.[\]]{4,100}[),:;|]*)/).map((part, number) => {
     if (number % 2 === 0) return part;
     const term = element("span.term");
-    for (const piece of part.split(/(?<=_)|(?=\.)/)) term.append(piece, element("wbr"));
+    for (const piece of part.split(/(?<=_)|(?=\..)/)) term.append(piece, element("wbr"));
     return term;
   });
 }
@@ -217,7 +217,7 @@ function describeViolation(violation) {
   const named = [...runs.map((run) => linkInFrame(run)), ...unrun.map((task) => link(task))];
   const line = (text) => element(text.startsWith(" ") ? "code" : "div", text.trim());
   return [
-    heading(`Violation ${violation.number + 1} of ${violations.length}`, violation.rule, "h2.wrong"),
+    heading(`Violation ${[violation.number + 1, violations.length].map((n) => n.toLocaleString("en")).join(" of ")}`, violation.rule, "h2.wrong"),
     element("p", violation.message),
     fix && [element("h3", violation.tried ? "Fix" : "Fix (not tried)"), element("div.fix", fix.map(line))],
     witness.length > 0 && element("h3", "An execution that breaks it"),

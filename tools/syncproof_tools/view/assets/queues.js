@@ -119,7 +119,7 @@ function paintBlock(pane, block) {
 
 function nameBlock(pane, box, block) {
   const strength = strengthOf(block);
-  return block.task && pane.label(box, block.task.id, Math.max(0.5, strength), [block.sort, strength]);
+  return block.task && pane.label(box, block.task.label, Math.max(0.5, strength), [block.sort, strength]);
 }
 
 // The name of something selected that is too narrow to hold it, beside it and clear of the other tags.
@@ -141,7 +141,7 @@ function paintTag(pane, box, block) {
 // Between the two ends of the selected violation.
 function missingOrder() {
   const { type, earlier, place, marked } = state.selected ?? {};
-  const [from, to] = type !== "violation" ? [] : earlier && place && earlier !== place ? [earlier, place] : marked;
+  const [from, to] = type !== "violation" ? [] : earlier && place ? [earlier, place] : marked;
   return from?.type === "block" && to?.type === "block" && from !== to ? [{ from, to, style: "violation" }] : [];
 }
 
