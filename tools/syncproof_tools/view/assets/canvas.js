@@ -121,7 +121,9 @@ class Pane {
     if (upright && width < 16) context.font = FONT.replace("12", "10");
     const [room, depth] = upright ? [box.height - 6, width] : [width - 6, box.height];
     const lines = this.fit(text, room, Math.max(1, Math.floor(depth / LINE_HEIGHT)));
-    lines.forEach((line, n) => this.letter(line, 0, 0.5 + (n - (lines.length - 1) / 2) * LINE_HEIGHT, "text", alpha, plate));
+    lines.forEach((line, n) =>
+      this.letter(line, 0, 0.5 + (n - (lines.length - 1) / 2) * LINE_HEIGHT, "text", alpha, plate),
+    );
     context.restore();
     return lines.join("") === text;
   }

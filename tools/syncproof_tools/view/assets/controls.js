@@ -100,7 +100,12 @@ function showLegend() {
   const hasArrow = (...styles) => arrows.some((arrow) => styles.includes(arrow.style));
   const sorts = new Set(blocks.map((block) => block.sort));
   const shown = {
-    ...Object.fromEntries(["graphics", "compute", "transfer", "other", "barrier", "transition", "ownership"].map((sort) => [sort, sorts.has(sort)])),
+    ...Object.fromEntries(
+      ["graphics", "compute", "transfer", "other", "barrier", "transition", "ownership"].map((sort) => [
+        sort,
+        sorts.has(sort),
+      ]),
+    ),
     wait: hasArrow("planned", "emitted"),
     elided: hasArrow("elided"),
     handover: hasArrow("transfer"),

@@ -38,7 +38,8 @@ function shortened(name, count) {
   const head = Math.floor((count - 1) / 3);
   const tail = count - 1 - head;
   const point = turningPoints.get(name) ?? all.length;
-  if (point < head || point >= all.length - tail) return [...all.slice(0, head), "…", ...all.slice(all.length - tail)].join("");
+  if (point < head || point >= all.length - tail)
+    return [...all.slice(0, head), "…", ...all.slice(all.length - tail)].join("");
   const from = Math.max(head, point - Math.floor((tail - 1) / 2));
   if (from === head) return [...all.slice(0, count - 1), "…"].join("");
   return [...all.slice(0, head), "…", ...all.slice(from, from + tail - 1), "…"].join("");

@@ -19,7 +19,8 @@ function bringIntoView(item) {
   if (spots.length) {
     showStretch(extent(spots));
     const numbers = spots.map((spot) => spot.lane);
-    const [first, last] = item.type === "violation" ? [Math.min(...numbers), Math.max(...numbers)] : [numbers[0], numbers[0]];
+    const [first, last] =
+      item.type === "violation" ? [Math.min(...numbers), Math.max(...numbers)] : [numbers[0], numbers[0]];
     const fits = laneTop(last + 1) - laneTop(first) <= queuePane.height - SECTION_HEIGHT;
     const top = laneTop(fits ? first : numbers.at(-1));
     queuePane.scrollTo(top, fits ? laneTop(last + 1) - top : laneHeight, SECTION_HEIGHT);

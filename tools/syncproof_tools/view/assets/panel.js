@@ -131,7 +131,8 @@ function describeTask(task, block = runOf(task)) {
   ];
   const where = block && [element("bdi", lanes[block.lane].id), ", ", linkInFrame(block.packet)];
   const others = task.blocks.filter((other) => other !== block);
-  const again = others.length > 0 && others.map((other) => element("div", link(other, sections[other.packet.section].title)));
+  const again =
+    others.length > 0 && others.map((other) => element("div", link(other, sections[other.packet.section].title)));
   return [
     heading("Task", task.id),
     facts([
@@ -151,7 +152,9 @@ function describeTask(task, block = runOf(task)) {
 
 function whatBreaks(option, place) {
   const command = element("code", `syncproof explain ${plan.files} ${option} '${place}'`);
-  return /^(call|\$\.packets|\$\.repeat)/.test(place) && element("p.muted", "To see what breaks without them: ", command);
+  return (
+    /^(call|\$\.packets|\$\.repeat)/.test(place) && element("p.muted", "To see what breaks without them: ", command)
+  );
 }
 
 function describeCall(block) {
@@ -217,7 +220,11 @@ function describeViolation(violation) {
   const named = [...runs.map((run) => linkInFrame(run)), ...unrun.map((task) => link(task))];
   const line = (text) => element(text.startsWith(" ") ? "code" : "div", text.trim());
   return [
-    heading(`Violation ${[violation.number + 1, violations.length].map((n) => n.toLocaleString("en")).join(" of ")}`, violation.rule, "h2.wrong"),
+    heading(
+      `Violation ${[violation.number + 1, violations.length].map((n) => n.toLocaleString("en")).join(" of ")}`,
+      violation.rule,
+      "h2.wrong",
+    ),
     element("p", violation.message),
     fix && [element("h3", violation.tried ? "Fix" : "Fix (not tried)"), element("div.fix", fix.map(line))],
     witness.length > 0 && element("h3", "An execution that breaks it"),

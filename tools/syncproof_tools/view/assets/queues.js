@@ -15,7 +15,8 @@ const ARROW_STYLES = {
 };
 
 // The lanes share the pane's height. Only when that would make them too low does it scroll.
-const fairShare = () => Math.max(LOWEST_LANE, Math.floor((byId("queues").clientHeight - SECTION_HEIGHT) / lanes.length));
+const fairShare = () =>
+  Math.max(LOWEST_LANE, Math.floor((byId("queues").clientHeight - SECTION_HEIGHT) / lanes.length));
 let laneHeight = HIGHEST_LANE;
 const laneTop = (number) => SECTION_HEIGHT + number * laneHeight;
 const packetRow = (packet) => [laneTop(packet.lane) + 6, laneHeight - 12];
@@ -57,7 +58,9 @@ function paintQueues(pane) {
   for (const [box, packet] of packetBoxes) namePacket(pane, box, packet);
   const named = new Set(blockBoxes.filter(([box, block]) => nameBlock(pane, box, block)).map(([, block]) => block));
   pane.tags = [];
-  const chosen = new Set(state.selected && state.selected.type !== "resource" ? spotsOf(state.selected).slice(0, 6) : []);
+  const chosen = new Set(
+    state.selected && state.selected.type !== "resource" ? spotsOf(state.selected).slice(0, 6) : [],
+  );
   for (const [box, block] of blockBoxes) if (chosen.has(block) && !named.has(block)) paintTag(pane, box, block);
   if (SECTION_HEIGHT) paintSections(pane);
   pane.clearGutter();
@@ -100,7 +103,12 @@ function namePacket(pane, box, packet) {
   const left = Math.max(box.x, GUTTER) + 6;
   const room = box.x + box.width - left - 4;
   const short = packet.number !== "" && `#${packet.number}`;
-  const titles = [[packet.title, packet.unsent, packet.signal], [packet.title, packet.unsent], [short, packet.unsent], [short]];
+  const titles = [
+    [packet.title, packet.unsent, packet.signal],
+    [packet.title, packet.unsent],
+    [short, packet.unsent],
+    [short],
+  ];
   const fits = (title) => title && pane.context.measureText(title).width <= room;
   const title = room > 18 && titles.map((parts) => parts.filter(Boolean).join(" · ")).find(fits);
   if (title) pane.letter(title, left, box.y + 9, "muted", 1, [packetColour(packet)]);
