@@ -269,9 +269,11 @@ NAMES_CROSSED = """() => {
     queuePane.paint();
     const names = boxes.splice(0), pixels = () => names.map((box) => context.getImageData(...box).data.join());
     const [withArrows, inFront] = [pixels(), state.arrows.size];
-    arrows.length = 0;
+    const all = arrows.splice(0);
     state.arrows.clear();
     queuePane.paint();
+    arrows.push(...all);
+    delete queuePane.letter;
     return [names.length, inFront, pixels().filter((each, n) => each !== withArrows[n]).length];
 }"""
 
@@ -279,9 +281,12 @@ NAMES_CROSSED = """() => {
 def test_no_arrow_crosses_a_name(show):
     page = show(*workload("frame", 300))
     page.fill("#search", "v4.")
-    press(page, "Enter", "Enter", "Enter")
-    names, in_front, crossed = page.evaluate(NAMES_CROSSED)
-    assert (names > 5, 0 < in_front < 20, crossed) == (True, True, 0)
+    views = []
+    for _ in range(8):
+        press(page, "Enter")
+        views.append(page.evaluate(NAMES_CROSSED))
+    names, in_front, crossed = map(sum, zip(*views, strict=True))
+    assert (names > 50, 0 < in_front < 80, crossed) == (True, True, 0)
 
 
 def test_a_small_window_holds_three_lanes_and_whole_names_of_vulkan(show):
