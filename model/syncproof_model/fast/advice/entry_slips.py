@@ -92,7 +92,7 @@ def _other_ranges(
 def _may_gain(draft: Draft, entry: Barrier, cells: Spans, finding: Finding) -> bool:
     """An entry that was not made for the task at fault is left alone; one that was gets no more than that task uses."""
     later = finding.later
-    if not cells or entry.src_family != entry.dst_family:
+    if not cells or entry.src_family != entry.dst_family or finding.rule == "barrier.range":
         return True
     if not (later and later.role.mode):
         return not without_spans(cells, finding.spans)
