@@ -22,3 +22,9 @@ def test_a_transient_that_the_host_fills_changes_family_in_every_frame():
     ]
     plan = planned(graph([buffer("data")], *tasks), in_flight=2)
     assert {(entry.src_family, entry.dst_family) for entry in transfers(plan, 1)} == {(1, 0), (0, 1)}
+
+
+def test_so_does_one_that_has_a_final_family_and_is_only_read():
+    tasks = task("one", use("read", "data"), queue="comp0"), task("other", use("read", "data"), queue="gfx0")
+    plan = planned(graph([buffer("data", final={"family": 0})], *tasks), in_flight=2)
+    assert {(entry.src_family, entry.dst_family) for entry in transfers(plan, 1)} == {(1, 0), (0, 1)}

@@ -206,3 +206,12 @@ def test_a_wrong_layout_is_reported_at_the_load_and_not_again_at_the_store():
     with t.commands.rendering(Attachment(image(t.stream).at(layout="COLOR_ATTACHMENT_OPTIMAL"), "CLEAR")):
         pass
     assert [found.name.rpartition(":")[2] for found in verdict(t).violations] == ["vkCmdBeginRendering.load"]
+
+
+@pytest.mark.parametrize("kind", ["buffer", "image"])
+def test_a_transfer_to_the_outside_writes_an_image_but_no_buffer(kind):
+    t = Bench()
+    resource = image(t.stream) if kind == "image" else t.a
+    read(t.commands, resource)
+    t.commands.barrier("", "", resource, *[("GENERAL", "GENERAL")] * (kind == "image"), families=(0, 2**32 - 2))
+    assert verdict(t).ok == (kind == "buffer")

@@ -208,3 +208,9 @@ def test_structures_are_serialized_restored_and_queried(t):
 def test_a_copy_between_volumes_keeps_its_depth(t):
     one, other = (t.image(name, size=(2, 2, 4)) for name in ("one", "other"))
     t.commands.copy(one.box(0, 0, 2, 2, z=1, depth=2), other)
+
+
+def test_rows_that_touch_are_one_exact_range_however_many_they_are():
+    t = Bench()
+    t.commands.copy(t.named(t.stream.buffer(1 << 20), "packed"), t.stream.image(size=(4, 1 << 16, 1)))
+    assert t.touches()[0] == f"packed[0:{1 << 20}] {READ}"
