@@ -3,6 +3,7 @@
 import pytest
 
 from syncproof_fuzz.streams import Attachment, Commands, Dependency, Subpass, Sync, Use
+from syncproof_fuzz.streams.programs import Program
 from syncproof_fuzz.streams.shapes import bits, in_hex
 from syncproof_model.recordings import check_calls
 from syncproof_model.recordings.values import number, word
@@ -215,3 +216,34 @@ def test_a_transfer_to_the_outside_writes_an_image_but_no_buffer(kind):
     read(t.commands, resource)
     t.commands.barrier("", "", resource, *[("GENERAL", "GENERAL")] * (kind == "image"), families=(0, 2**32 - 2))
     assert verdict(t).ok == (kind == "buffer")
+
+
+@pytest.mark.parametrize(
+    ("signalled", "awaited", "ok"),
+    [
+        ("FRAGMENT_SHADER", "DRAW_INDIRECT", True),
+        ("DRAW_INDIRECT", "DRAW_INDIRECT", False),
+        ("FRAGMENT_SHADER", "FRAGMENT_SHADER", False),
+    ],
+)
+def test_a_signal_covers_the_stages_before_its_own_and_a_wait_those_after(signalled, awaited, ok):
+    t = Bench()
+    done, second = t.stream.semaphore(), Commands(t.stream, 1)
+    for commands, how in (t.commands, "read"), (second, "write"):
+        with commands.rendering(Attachment(image(t.stream))):
+            commands.draw(Use("STORAGE_BUFFER", how, t.a, "VERTEX"))
+    t.commands.submit(signals=[Sync(done, stages=signalled)])
+    second.submit(waits=[Sync(done, stages=awaited)])
+    assert verdict(t).ok == ok
+
+
+def test_a_template_gives_a_set_its_images():
+    t = Bench()
+    program = Program(t.stream, [Use("STORAGE_IMAGE", "write", t.image("picture"))])
+    (template, data), filled = program.template(), program.empty_set()
+    named = {"descriptorSet": filled, "descriptorUpdateTemplate": template}
+    t.stream.on_device("vkUpdateDescriptorSetWithTemplate", None, **named, pData=data)
+    t.commands.bind_pipeline(program)
+    t.commands.bind(program, filled)
+    t.commands.dispatch()
+    assert t.touches() == ["picture[0:256] COMPUTE_SHADER SHADER_STORAGE_WRITE GENERAL bounded"]
