@@ -21,7 +21,7 @@ EQUIVALENT = {
         _ELIDE.format(test): "Merging fewer than two waits changes nothing. The test only saves time."
         for test in ("len(crossing) >= 1", "(len(crossing) > 1) or True")
     },
-    "for offer in [offer for offer in chosen if offer.position >= needs[offer.lane]]:": (
+    "for offer in [offer for offer in chosen if offer.position >= needs[offer.timeline]]:": (
         "No other offer brings the need of one that is exactly at it: those chosen before did not, and those chosen "
         "after know only of earlier positions. The test only saves time."
     ),

@@ -190,7 +190,7 @@ CONTRACT_FAULTS = (
     Fault(
         "a-third-queue-is-assumed-to-be-up-to-date",
         "compiler.optimizations.elision",
-        "brings[lane] = position",
+        "brings[timeline] = position",
         "brings = [position] * len(known)",
     ),
     Fault(

@@ -1,7 +1,8 @@
 """Theorems about the waits that the compiler never plans. They run its `elision` on unknown positions.
 
-An execution is seen at one instant, as the *progress* of each lane: the latest position that is complete. A clock is
-*true* if it is nowhere ahead of that. Lanes here are the queues, the host, and one lane of outside work for each queue.
+An execution is seen at one instant, as the *progress* of each timeline: the latest position that is complete. A clock
+is *true* if it is nowhere ahead of that. Timelines here are the queues, the host, and one timeline of outside work for
+each queue.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +17,7 @@ from syncproof_model.theorems.proving import Claim, theorem
 from syncproof_model.theorems.symbols import Model, at_most, less, pick, same, times
 
 _QUEUES = 3
-_LANES = range(2 * _QUEUES + 1)
+_TIMELINES = range(2 * _QUEUES + 1)
 _HOST = _QUEUES
 _BOUND = f"{_QUEUES} queues"
 
@@ -32,7 +33,9 @@ def _claim(m: Model, name: str, given: Sequence[Term], holds: Callable[[Path], T
 
 
 def _any_clock(m: Model, name: str = "") -> Clock:
-    return [m.integer(f"{name} of lane {lane}" if name and lane < _QUEUES else "") for lane in _LANES]
+    return [
+        m.integer(f"{name} of timeline {timeline}" if name and timeline < _QUEUES else "") for timeline in _TIMELINES
+    ]
 
 
 def _terms(clock: Iterable[Any]) -> Clock:
@@ -75,14 +78,14 @@ def clocks_are_true_across_queues_and_frames(m: Model) -> Iterator[Claim]:
     known, other, position = _any_clock(m), _any_clock(m), m.integer()
 
     def signals_truly(path: Path) -> Term:
-        def of(lane: int) -> Term:
-            offer = elision.signalled(path.numbers(known), lane, path.number(position))
+        def of(timeline: int) -> Term:
+            offer = elision.signalled(path.numbers(known), timeline, path.number(position))
             brings = _terms(offer.brings)
-            is_exact = _is_join(brings, [position if each == lane else known[each] for each in _LANES])
-            is_true = implies(at_most(position, progress[lane]), _is_true(brings, progress))
-            return both(offer.lane == lane, equal(value_of(offer.position), position), is_exact, is_true)
+            is_exact = _is_join(brings, [position if each == timeline else known[each] for each in _TIMELINES])
+            is_true = implies(at_most(position, progress[timeline]), _is_true(brings, progress))
+            return both(offer.timeline == timeline, equal(value_of(offer.position), position), is_exact, is_true)
 
-        return all_of(map(of, _LANES))
+        return all_of(map(of, _TIMELINES))
 
     def joins_truly(path: Path) -> Term:
         def of(*parts: Clock) -> Term:
@@ -91,7 +94,7 @@ def clocks_are_true_across_queues_and_frames(m: Model) -> Iterator[Claim]:
 
         return both(of(known), of(known, other), of(known, other, progress))
 
-    yield _claim(m, "once a lane has signalled", [_is_true(known, progress)], signals_truly)
+    yield _claim(m, "once a timeline has signalled", [_is_true(known, progress)], signals_truly)
     yield _claim(m, "after several waits", [_is_true(known, progress), _is_true(other, progress)], joins_truly)
 
     kinds, distance = [_any_clock(m), _any_clock(m)], m.natural("how far back that frame began")
@@ -130,61 +133,67 @@ def clocks_are_true_across_queues_and_frames(m: Model) -> Iterator[Claim]:
 def the_fewest_waits_meet_every_need(m: Model) -> Iterator[Claim]:
     """After the waits that the compiler keeps, all that is needed is complete, and each of those waits adds to that."""
     progress, clock, needed = _any_clock(m), _any_clock(m, "the clock"), _any_clock(m, "the need")
-    offers = [_any_clock(m) for _ in _LANES]
-    """What the signal that would be waited for on each lane brings."""
+    offers = [_any_clock(m) for _ in _TIMELINES]
+    """What the signal that would be waited for on each timeline brings."""
 
-    def in_frame(lane: int) -> Term:
-        return lane < _QUEUES and at_most(0, needed[lane])
+    def in_frame(timeline: int) -> Term:
+        return timeline < _QUEUES and at_most(0, needed[timeline])
 
-    def is_offered_so(lane: int) -> Term:
+    def is_offered_so(timeline: int) -> Term:
         """It is at the need, or within the frame perhaps later. It knows only of what came before it."""
-        at, brings = offers[lane][lane], offers[lane]
+        at, brings = offers[timeline][timeline], offers[timeline]
         reaches = both(
-            m.unless("short_offer", at_most(needed[lane], at)), either(in_frame(lane), equal(needed[lane], at))
+            m.unless("short_offer", at_most(needed[timeline], at)),
+            either(in_frame(timeline), equal(needed[timeline], at)),
         )
         news = (
             either(
                 at_most(brings[other], clock[other]),
-                in_frame(lane) if other >= _QUEUES else lane < _QUEUES and less(brings[other], at),
+                in_frame(timeline) if other >= _QUEUES else timeline < _QUEUES and less(brings[other], at),
             )
-            for other in _LANES
-            if other != lane
+            for other in _TIMELINES
+            if other != timeline
         )
         return both(reaches, *news)
 
-    def meets(*lanes: int) -> Callable[[Path], Term]:
+    def meets(*timelines: int) -> Callable[[Path], Term]:
         def holds(path: Path) -> Term:
-            def offer(lane: int, position: int) -> Offer:
-                assert value_of(position) == needed[lane]
-                return Offer(lane, path.number(offers[lane][lane]), path.numbers(offers[lane]))
+            def offer(timeline: int, position: int) -> Offer:
+                assert value_of(position) == needed[timeline]
+                return Offer(timeline, path.number(offers[timeline][timeline]), path.numbers(offers[timeline]))
 
             waits, after = elision.meet(
-                path.numbers(clock), {lane: path.number(needed[lane]) for lane in lanes}, _QUEUES, offer
+                path.numbers(clock), {timeline: path.number(needed[timeline]) for timeline in timelines}, _QUEUES, offer
             )
-            kept = [wait.lane for wait in waits]
-            have_waited = all_of(_is_true(known, progress) for known in (clock, *(offers[lane] for lane in kept)))
+            kept = [wait.timeline for wait in waits]
+            have_waited = all_of(
+                _is_true(known, progress) for known in (clock, *(offers[timeline] for timeline in kept))
+            )
             is_complete = both(
-                _is_true(_terms(after), progress), *(at_most(needed[lane], progress[lane]) for lane in lanes)
+                _is_true(_terms(after), progress),
+                *(at_most(needed[timeline], progress[timeline]) for timeline in timelines),
             )
 
             def adds(wait: int) -> Term:
                 """Without it, a need is unmet. Waits within the frame are chosen for the needs within it."""
-                others = [offers[lane] for lane in kept if lane != wait]
+                others = [offers[timeline] for timeline in kept if timeline != wait]
 
-                def is_unmet(lane: int) -> Term:
-                    return all_of(less(known[lane], needed[lane]) for known in (clock, *others))
+                def is_unmet(timeline: int) -> Term:
+                    return all_of(less(known[timeline], needed[timeline]) for known in (clock, *others))
 
-                return any_of(both(is_unmet(lane), same(in_frame(lane), in_frame(wait))) for lane in lanes)
+                return any_of(
+                    both(is_unmet(timeline), same(in_frame(timeline), in_frame(wait))) for timeline in timelines
+                )
 
-            is_exact = _is_join(_terms(after), clock, *(offers[lane] for lane in kept))
+            is_exact = _is_join(_terms(after), clock, *(offers[timeline] for timeline in kept))
             return both(implies(have_waited, is_complete), is_exact, len(set(kept)) == len(kept), *map(adds, kept))
 
         return holds
 
-    def claim(name: str, lanes: Sequence[int], *more: Term) -> Claim:
-        return _claim(m, name, [*map(is_offered_so, lanes), *more], meets(*lanes))
+    def claim(name: str, timelines: Sequence[int], *more: Term) -> Claim:
+        return _claim(m, name, [*map(is_offered_so, timelines), *more], meets(*timelines))
 
-    unmet = [less(clock[lane], needed[lane]) for lane in _LANES]
+    unmet = [less(clock[timeline], needed[timeline]) for timeline in _TIMELINES]
     yield claim("two queues", [0, 1])
     yield claim("a queue, the host and outside work", [0, _HOST, _HOST + 1])
     yield claim("three queues within the frame", [0, 1, 2], *unmet, *map(in_frame, range(_QUEUES)))

@@ -2,7 +2,7 @@
 
 Each timeline carries a vector *clock*: for every timeline, the latest position that semaphores have put before it,
 through any number of other queues and frames. A need that the clock already covers costs nothing. `elision` does that
-arithmetic, and calls a timeline a lane; this module finds the blocks that wait and those that signal.
+arithmetic; this module finds the blocks that wait and those that signal.
 """
 
 from bisect import bisect_left
@@ -53,7 +53,7 @@ class _Waits:
             if block.needs:
                 offer = partial(self._offer, block)
                 waits, clocks[block.timeline] = meet(clocks[block.timeline], block.needs, host, offer)
-                block.waits = sorted((wait.lane, wait.position) for wait in waits)
+                block.waits = sorted((wait.timeline, wait.position) for wait in waits)
                 for timeline, position in block.waits:
                     if signaller := self._block_at(timeline, self._timelines.frame_of(position)[1]):
                         signaller.is_awaited = True
