@@ -14,9 +14,12 @@ def ctrl_c_is_heard():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def open_devices():
-    """Starting a device is slow, so each process keeps one for each topology."""
+    """Starting a device is slow, so a module's tests share one for each topology.
+
+    No more than those do, since what the validation layer remembers of one test's semaphores can affect the next.
+    """
     devices = {}
     yield devices
     for device in devices.values():

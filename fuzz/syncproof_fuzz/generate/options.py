@@ -13,6 +13,7 @@ SWITCHES: dict[str, tuple[object, ...]] = {
     "packets": ("explicit", "frontier-safe", "frontier-scored"),
     "layouts": ("optimal", "optimal", "general"),
     "image_barriers": (False,),
+    "crossing_cost": (0.5, 10),
 }
 """The values other than the default, for each option that does not name a part of the graph or the topology."""
 

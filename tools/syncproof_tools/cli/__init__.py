@@ -35,8 +35,9 @@ COMMANDS = (
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    gc.set_threshold(*_COLLECT_AFTER)
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:  # the process is ours
+        gc.set_threshold(*_COLLECT_AFTER)
+        arguments = sys.argv[1:]
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_overview)
     for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+import weakref
 from collections import deque
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -89,7 +90,8 @@ class Execution:
             not (options.default_queue or options.explicit_submit) and len(context.device.topology.queues) > 1
         )
         if is_automatic and options.crossing_cost is None:
-            self._trial = QueueTrial(context.device.topology, self._compiling, self._later_frames)
+            own = weakref.proxy(self)  # so that a graph goes as soon as its user drops it
+            self._trial = QueueTrial(context.device.topology, self._compiling, lambda: own._later_frames())
             self._compiling = self._trial.options
         self._open: _Open | None = None
         self._recent: deque[Frame] = deque(maxlen=options.frames_in_flight)
