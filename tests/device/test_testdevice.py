@@ -130,6 +130,7 @@ def test_threads_submit_and_wait_while_the_host_lets_them_start(device):
     assert (results, len(device.history)) == ([lib.VK_SUCCESS] * 3, 90)
     device.wait_idle()
     device.destroy(gate, *timelines)
+    device.close()  # so that no other test meets what the layer made of these racing waits and signals
 
 
 def test_what_would_hang_a_gpu_loses_the_device(monkeypatch):
