@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.system  # it needs git
+
 CODE = """\
 def is_adult(age):
     return age >= 18
