@@ -220,13 +220,17 @@ class Mending:
     def _mend_all(self) -> None:
         """Taken back unless each cause that gets edits is gone, and nothing new has come."""
         draft, start, found = self._draft, self._draft.snapshot(), self._remaining
-        left = self._causes_in(found)
+        # A cause that was absorbed as a consequence has no findings left, though a later edit may bring one back.
+        if not (left := [cause for cause in self._causes_in(found) if cause.findings]):
+            return
         by_resource = {cause.findings[0].index: cause for cause in left}
         authors: dict[object, Cause] = {}
         for repairs, after in _rounds(draft, found, self._size):
             found = after
             for group, edits in repairs:
-                author = self._owner.get(group.keys[0]) or by_resource.get(group.findings[0].index, left[-1])
+                author = self._owner.get(group.keys[0])
+                if not (author and author.findings):
+                    author = by_resource.get(group.findings[0].index, left[-1])
                 authors |= {edit.slot: authors.get(edit.slot, author) for edit in edits}
         mended = set(authors.values())
         if not mended or not found.keys() <= self._remaining.keys() or not mended.isdisjoint(self._causes_in(found)):
