@@ -24,6 +24,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.option.syncproof or config.option.syncproof_impl is not None:
-        from .suite.pytest_items import Suite
+        from syncproof_tools.pytest_plugin.items import Suite
 
         config.pluginmanager.register(Suite(config))

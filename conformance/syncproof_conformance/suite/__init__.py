@@ -6,5 +6,4 @@ judges        how a trial is judged where the fuzzer has no target for it
 runner        runs one test: waives, shrinks and saves what fails
 report        the results, and whether the run as a whole passes
 text, junit   the report for people, and for CI servers
-pytest_items  the same tests under pytest
 """

@@ -13,16 +13,16 @@ from typing import Any
 import msgspec
 import pytest
 
+from syncproof_conformance.adapter.opening import open_implementation
+from syncproof_conformance.suite.catalogue import Test, shard
+from syncproof_conformance.suite.report import PASSED, WAIVED, Result, summarize
+from syncproof_conformance.suite.runner import Runner, Settings
+from syncproof_conformance.suite.text import describe_failure
 from syncproof_fuzz.findings import read_patterns
 from syncproof_model.documents import InvalidInput, Unavailable
 from syncproof_model.printable import printable
-from syncproof_tools.recorder.adapters import recorder_for
 
-from ..adapter.opening import open_implementation
-from .catalogue import Test, shard
-from .report import PASSED, WAIVED, Result, summarize
-from .runner import Runner, Settings
-from .text import describe_failure
+from ..recorder.adapters import recorder_for
 
 
 class Suite:
