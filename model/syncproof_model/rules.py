@@ -146,7 +146,7 @@ _CATALOGUE = (
     Rule(
         "barrier.host-stage",
         "VUID-VkImageMemoryBarrier2-srcStageMask-03854",
-        "A transfer must not name the `HOST` stage, nor a transition from a layout that the host cannot use.",
+        "A barrier between two families must not name `HOST`, nor a transition from a layout that the host cannot use.",
     ),
     Rule("plan.missing", _SUBMISSION, "Each task must run in every frame that it belongs to."),
     Rule(

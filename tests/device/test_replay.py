@@ -11,6 +11,7 @@ from syncproof.runtime import DeviceLost, Scheduler
 from syncproof_conformance.replay import NotRunnable
 from syncproof_conformance.replay.alarms import is_false_alarm
 from syncproof_conformance.replay.execution import LONGEST_BATCH
+from syncproof_fuzz.trees import parts, put
 from syncproof_model.documents import (
     TOPOLOGIES,
     Barrier,
@@ -312,3 +313,19 @@ def test_interleaved_aliases_run_at_their_offsets_or_are_refused(replayer):
     assert check(pair, plan(248)).ok
     with pytest.raises(NotRunnable, match=r"offsets in `memory`.*alias\.live"):
         replayer.run(pair, plan(248))
+
+
+@pytest.mark.parametrize("families", [(0, 1), (1, 0), (1, 2), (0, 7)])
+def test_families_on_a_concurrent_resource_are_no_transfer_to_the_driver_either(replayer, families):
+    tasks = graph(
+        [image("i", sharing="concurrent"), buffer("b", sharing="concurrent")],
+        task("write", use(STORE, "i"), use(STORE, "b")),
+        task("read", use(SAMPLE, "i"), use(READ, "b")),
+    )
+    plan = compiled(tasks, "discrete")
+    entries = list(parts(plan, Barrier))
+    assert any(entry.old_layout != entry.new_layout for _, entry in entries)
+    for path, entry in entries:
+        if entry.resource:
+            plan = put(plan, path, replace(entry, src_family=families[0], dst_family=families[1]))
+    assert assert_runs(replayer, tasks, plan).false_alarms == 0

@@ -210,3 +210,11 @@ def test_untried_fixes_say_so_and_make_no_deadlock(monkeypatch, syncproof):
     save(graph=PAIR, plan=on_one_queue("write", "read"))
     assert "           (not tried)\n" in syncproof("check", "graph", "plan").out
     assert '"tried":false' in syncproof("check", "graph", "plan", "--json").out.replace(" ", "")
+
+
+@pytest.mark.parametrize("families", [(0, 1), (1, 2), (None, 1)])
+def test_families_that_make_no_transfer_go_where_they_exclude_the_host(families):
+    shown = barrier("b", STORE, "HOST/HOST_READ")
+    wrong = on_one_queue("write", NEEDED, "read", replace(shown, src_family=families[0], dst_family=families[1]))
+    assert broken_rules(PAIR, wrong) == ["barrier.host-stage"]
+    assert mended(PAIR, wrong)[0] == on_one_queue("write", NEEDED, "read", shown)

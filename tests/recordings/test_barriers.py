@@ -199,6 +199,16 @@ def test_a_transfer_is_recorded_in_one_of_its_families(s, c, wrong):
     c.barrier(COPIED, "", s.buffer(), families=(2 if wrong else 0, 1))
 
 
+@twin("barrier.host-stage", "VUID-VkBufferMemoryBarrier2-srcStageMask-03851", each=VERSIONS)
+def test_families_that_make_no_transfer_still_exclude_the_host(s, c, wrong, old):
+    c.barrier(COPIED, "HOST:HOST_READ", s.buffer(shared=True), families=(0, 1 if wrong else 0), old=old)
+
+
+@twin("barrier.host-stage", "VUID-VkBufferMemoryBarrier2-srcStageMask-03851")
+def test_a_release_to_the_outside_does_not_name_the_host(s, c, wrong):
+    c.barrier(COPIED, "HOST:HOST_READ" if wrong else "", s.buffer(), families=(0, 2**32 - 2))
+
+
 def handed_over(s, c, resource, *, release=True, acquire=True, stages="ALL_COMMANDS", acquired=None, old=False, **more):
     """Written in the graphics family, and read in the compute family."""
     done, reader, flags = s.semaphore(), Commands(s, 2), more.pop("flags", 0)

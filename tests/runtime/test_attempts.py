@@ -23,7 +23,7 @@ from syncproof.runtime import (
 )
 from syncproof.runtime.backend.simulated import SimulatedBackend, SimulatedSemaphore, failing
 from syncproof.runtime.simulation import stand_ins
-from syncproof.runtime.tracking.layouts import with_named_layouts
+from syncproof.runtime.tracking.spelling import spelt_for_vulkan
 from syncproof_model.documents import Barrier, Graph, InvalidInput, Repeat, Resource, Signal, Wait, resolve_graph
 from syncproof_model.fast import broken_rules
 from tests.runtime.frames import DISCRETE, GRAPH, PLAN, idle_graph, packet, plan_of
@@ -408,7 +408,7 @@ def test_a_transfer_whose_layout_varies_among_later_frames_is_not_given_one():
     first, later = (Barrier("image", old_layout="UNDEFINED", new_layout=new) for new in LAYOUTS)
     release = Barrier("image", src_family=0, dst_family=1)
     plan = plan_of(packet("gfx0", first), repeat=Repeat(2, (packet("gfx0", release, later),)))
-    assert with_named_layouts(resolve_graph(Graph((image,), ())), plan) == plan
+    assert spelt_for_vulkan(resolve_graph(Graph((image,), ())), plan) == plan
 
 
 def test_barriers_follow_swapped_and_double_buffered_resources(scheduler, backend):

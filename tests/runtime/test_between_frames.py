@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from syncproof.compiler import Options
 from syncproof.runtime import Callbacks, Declaration, Refused, Rejected
 from syncproof.runtime.backend.simulated import failing
-from syncproof.runtime.tracking.layouts import with_named_layouts
+from syncproof.runtime.tracking.spelling import spelt_for_vulkan
 from syncproof_model.documents import Barrier, Graph, Hints, Plan, Repeat, Resource, Task, Wait, resolve_graph
 from syncproof_model.documents.plan import barriers_in
 from tests.runtime.frames import DISCRETE, FULL, WRITE, idle_graph, packet, plan_of
@@ -147,7 +147,7 @@ def test_a_transfer_in_later_frames_gets_the_layout_that_the_first_frame_left():
     acquires = packet("comp0", release, replace(release, src_family=1, dst_family=0))
     steady = packet("gfx0", release), acquires, packet("gfx0", replace(release, src_family=1, dst_family=0))
     plan = plan_of(packet("gfx0", opening), repeat=Repeat(2, steady))
-    named = with_named_layouts(resolve_graph(Graph((image,), ())), plan)
+    named = spelt_for_vulkan(resolve_graph(Graph((image,), ())), plan)
     assert {(entry.old_layout, entry.new_layout) for entry in barriers_in(named.frame(1))} == {("GENERAL", "GENERAL")}
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from syncproof.runtime import Callbacks, Declaration, Program, Recorder, Scheduler, SwapchainImage
 from syncproof.runtime.telemetry import Timings
-from syncproof.runtime.tracking.layouts import with_named_layouts
+from syncproof.runtime.tracking.spelling import spelt_for_vulkan
 from syncproof.submission_order import SubmissionOrder
 from syncproof.vulkan.api import new
 from syncproof.vulkan.backend import VulkanBackend
@@ -63,7 +63,7 @@ class Execution:
     def __init__(self, kit: Kit, job: Job, schedule: Schedule, numbers: Iterator[int]) -> None:
         self._kit, self._job, self._schedule, self._graph = kit, job, schedule, job.graph
         self._queues = {queue.id: queue for queue in job.plan.queues}
-        self._named = with_named_layouts(job.graph, job.plan)
+        self._named = spelt_for_vulkan(job.graph, job.plan)
         self._batch_length = min(job.frames, _batch_length(job.graph))
         self._tracker = Tracker(job.graph, swapchain_images=self._batch_length)
         self._scripter = Scripter(kit.device, job.graph.resources, self._tracker)

@@ -10,7 +10,7 @@ from ..documents.ranges import Spans
 from ..tables.names import Mask
 from ..tables.stages import named_stages
 from ..trace import ops
-from ..trace.effects import Problem, effect_of
+from ..trace.effects import Problem, effect_of, host_problems
 from ..trace.scopes import destination, scope, source
 from .commands import CommandBuffer, records
 from .in_pass import objection
@@ -99,17 +99,16 @@ def _entry(buffer: CommandBuffer, given: Args, masks: Masks, call: Args) -> ops.
         resource, spans = found.buffer, found.spans
 
     families = given.get("srcQueueFamilyIndex", _IGNORED), given.get("dstQueueFamilyIndex", _IGNORED)
-    if (
-        families[0] == families[1]
-        or _IGNORED in families
-        or (resource and resource.is_concurrent and max(families) < _FIRST_FOREIGN)
-    ):
-        families, all_stages = (_IGNORED, _IGNORED), False
+    is_shared = all_stages = False
+    if families[0] == families[1]:
+        families = _IGNORED, _IGNORED
     else:
+        is_shared = bool(resource and resource.is_concurrent)
         all_stages = has(
             call.get("dependencyFlags"), "DEPENDENCY_QUEUE_FAMILY_OWNERSHIP_TRANSFER_USE_ALL_STAGES_BIT_KHR"
         )
-    effect, problems = _effect(buffer.family, masks, layouts, families, shape if resource else None, all_stages)
+    named = shape if resource else None
+    effect, problems = _effect(buffer.family, masks, layouts, families, named, all_stages, is_shared)
     for rule, text in problems:
         buffer.flaw(rule, f"is not valid: {text}", _FIXES[rule], resource.about if resource else None)
     if resource is None:
@@ -153,6 +152,7 @@ def _effect(
     families: tuple[int, int],
     shape: tuple[str, int] | None,
     all_stages: bool,
+    is_shared: bool,
 ) -> tuple[ops.Effect, tuple[Problem, ...]]:
     """`shape` is an image's format with the aspects that are named; for a buffer it is empty."""
     old, new = (None if given is None else layout(given) for given in layouts)
@@ -161,11 +161,13 @@ def _effect(
     bits = shape[1] if shape else 0
     aspects = tuple(name for name, bit in (("DEPTH", 2), ("STENCIL", 4)) if bits & bit) or ("COLOR",)
     entry = Barrier("", sides[0], sides[1], sides[2], sides[3], old, new, aspects=aspects)
-    if families[0] != _IGNORED and max(families) >= _FIRST_FOREIGN:
-        return _with_the_outside(entry, resource, is_acquire=families[0] >= _FIRST_FOREIGN)
-    if families[0] != _IGNORED:
-        entry = replace(entry, src_family=families[0], dst_family=families[1], all_stages=all_stages)
+    of_host = host_problems(entry, "a barrier between two families") if families[0] != families[1] else ()
+    if _IGNORED not in families and max(families) >= _FIRST_FOREIGN:
+        return _with_the_outside(entry, resource, is_acquire=families[0] >= _FIRST_FOREIGN), of_host
+    if _IGNORED not in families and not is_shared:
+        entry, of_host = replace(entry, src_family=families[0], dst_family=families[1], all_stages=all_stages), ()
     effect, problems = effect_of(entry, resource, family)
+    problems += of_host
     has_video = any(
         stage.startswith(("VIDEO", "OPTICAL", "DATA_GRAPH"))
         for stage in named_stages(set(sides[0] + sides[2]) - {"ALL_COMMANDS"})
@@ -173,14 +175,12 @@ def _effect(
     return effect, tuple(problem for problem in problems if not (has_video and problem[0] == "queue.stage"))
 
 
-def _with_the_outside(
-    entry: Barrier, resource: Resource | None, *, is_acquire: bool
-) -> tuple[ops.Effect, tuple[Problem, ...]]:
+def _with_the_outside(entry: Barrier, resource: Resource | None, *, is_acquire: bool) -> ops.Effect:
     """Half of a transfer whose other half is in no recording. An acquire may find the image in any layout."""
     first, second = source(entry.src_stages, entry.src_access), destination(entry.dst_stages, entry.dst_access)
     if not (resource and resource.format):
-        return ops.Effect(first, second), ()
-    return ops.Effect(first, second, "transition", None if is_acquire else entry.old_layout, entry.new_layout), ()
+        return ops.Effect(first, second)
+    return ops.Effect(first, second, "transition", None if is_acquire else entry.old_layout, entry.new_layout)
 
 
 @lru_cache(maxsize=1 << 10)

@@ -34,8 +34,8 @@ def effect_of(entry: Barrier, resource: Resource | None, queue: Queue) -> tuple[
         *family_problems,
         *_layout_problems(entry, resource, is_transfer=bool(half)),
     )
-    if half and HOST in entry.src_stages + entry.dst_stages:  # even in the masks that it ignores
-        problems += (("barrier.host-stage", f"a transfer's {half} names the stage HOST"),)
+    if half or (is_shared and entry.src_family != entry.dst_family):
+        problems += host_problems(entry, f"a transfer's {half}" if half else "a barrier between two families")
 
     action: Action | None = None
     families = None
@@ -69,6 +69,11 @@ def transfer_half(entry: Barrier, queue: Queue) -> Action | None:
     if entry.src_family is None or entry.dst_family is None or entry.src_family == entry.dst_family:
         return None
     return "release" if queue.family == entry.src_family else "acquire" if queue.family == entry.dst_family else None
+
+
+def host_problems(entry: Barrier, what: str) -> tuple[Problem, ...]:
+    """Of an entry whose families differ: even in the masks that a transfer ignores, and where they make no transfer."""
+    return (("barrier.host-stage", f"{what} names the stage HOST"),) * (HOST in entry.src_stages + entry.dst_stages)
 
 
 def stage_problems(what: str, stages: Mask, queue: Queue) -> Iterator[Problem]:

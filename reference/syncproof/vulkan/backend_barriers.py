@@ -6,7 +6,7 @@ from typing import Any
 
 from syncproof.runtime import Unschedulable
 from syncproof.runtime.tracking.cells import transfers
-from syncproof.runtime.tracking.layouts import is_unnamed
+from syncproof.runtime.tracking.spelling import is_unnamed
 from syncproof.vulkan.api import NULL, QUEUE_FAMILY_IGNORED, REMAINING, WHOLE_SIZE, Struct, ffi, keeping, lib, new
 from syncproof.vulkan.device import Device
 from syncproof.vulkan.names import aspect_mask, barrier_masks, layout_value

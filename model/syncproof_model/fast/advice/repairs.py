@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from ...documents import HOST_QUEUE, Barrier, Edit, Place
 from ...documents.ranges import common_spans, merge_spans
 from ...tables.stages import HOST, queue_has_stage
@@ -102,6 +104,9 @@ def _repair_stated(draft: Draft, finding: Finding) -> list[Edit]:
     spot = draft.locate(place)
     entry = draft.entry(spot)
     queue = draft.plan.queues[draft.queue_ids.index(draft.packet(spot.place).queue)]
+    is_shared = finding.index is not None and draft.graph.resources[finding.index].sharing == "concurrent"
+    if finding.rule == "barrier.host-stage" and is_shared and entry.src_family != entry.dst_family:
+        return draft.set_entry(spot, replace(entry, src_family=None, dst_family=None, all_stages=False))
     half = transfer_half(entry, queue)
     for side in ("src", "dst"):
         stages = getattr(entry, f"{side}_stages")

@@ -19,7 +19,7 @@ from syncproof.runtime.telemetry import Timings
 from syncproof.runtime.timelines import Timelines
 from syncproof.runtime.tracking.cells import Cells, Touch, index_touches
 from syncproof.runtime.tracking.handoffs import Custody, Handoff, as_import
-from syncproof.runtime.tracking.layouts import with_named_layouts
+from syncproof.runtime.tracking.spelling import spelt_for_vulkan
 from syncproof.runtime.waits import Decision, Frame, Waits
 from syncproof_model.documents import (
     Barrier,
@@ -65,8 +65,9 @@ class Program:
         self._custody = Custody(timelines.generation)
         self._first_frame: Frame | None = None
 
-        lists = with_named_layouts(graph, plan).packet_lists()
-        lists |= {"$.recovery": tuple(replace(p, waits=(), join=True) for p in plan.recovery)}
+        spelt = spelt_for_vulkan(graph, plan)
+        lists = spelt.packet_lists()
+        lists |= {"$.recovery": tuple(replace(p, waits=(), join=True) for p in spelt.recovery)}
         steps = {place: Steps(place, packets, declaration.callbacks, self._lower) for place, packets in lists.items()}
         self._first, self._recovery = steps["$.packets"], steps["$.recovery"]
         self._steady = steps.get("$.repeat.packets", self._first)

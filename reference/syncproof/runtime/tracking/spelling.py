@@ -1,7 +1,9 @@
-"""Naming the layouts of image transfers that a plan leaves unnamed.
+"""Spelling a plan's barriers as Vulkan must be told them.
 
 In a plan, missing layouts mean no transition. Vulkan ignores the layouts only when the families are equal too
 (`synchronization-image-barrier2-ignored-layout`), so a transfer must name the image's current layout as old and new.
+
+Families on a concurrent resource make no transfer. The Khronos layer takes them for one, so they are left out.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,11 +18,34 @@ from syncproof_model.documents.plan import barriers_in
 from syncproof_model.documents.ranges import regions_of, spans_of
 
 Names = Mapping[tuple[int, int, int], Sequence[Barrier]]
-"""What takes the place of each unnamed transfer, by its packet, command and entry."""
+"""What takes the place of an entry, by its packet, command and position."""
 
 
-def with_named_layouts(graph: ResolvedGraph, plan: Plan) -> Plan:
-    """The same packets, with the same meaning. A transfer whose layout varies among the later frames stays unnamed."""
+def spelt_for_vulkan(graph: ResolvedGraph, plan: Plan) -> Plan:
+    """The same packets, with the same meaning."""
+    return _with_named_layouts(graph, _without_idle_families(graph, plan))
+
+
+def _without_idle_families(graph: ResolvedGraph, plan: Plan) -> Plan:
+    shared = {resource.id for resource in graph.resources if resource.sharing == "concurrent"}
+
+    def names(packets: Sequence[Packet]) -> Names:
+        return {
+            (index, position, entry): [replace(barrier, src_family=None, dst_family=None, all_stages=False)]
+            for index, packet in enumerate(packets)
+            for position, command in enumerate(packet.commands)
+            for entry, barrier in enumerate(command.barriers or ())
+            if barrier.resource in shared and barrier.src_family != barrier.dst_family
+        }
+
+    if not shared:
+        return plan
+    lists = plan.packet_lists()
+    return plan.with_packet_lists({place: _renamed(packets, names(packets)) for place, packets in lists.items()})
+
+
+def _with_named_layouts(graph: ResolvedGraph, plan: Plan) -> Plan:
+    """A transfer whose layout varies among the later frames stays unnamed."""
     wanted = {barrier.resource for barrier in barriers_in((*plan.packets, *plan.frame(1))) if is_unnamed(barrier)}
     images = {resource.id: resource for resource in graph.resources if resource.format and resource.id in wanted}
     if not images:
@@ -67,6 +92,8 @@ def _renamed(packets: Sequence[Packet], names: Names) -> tuple[Packet, ...]:
         entries = (names.get((index, position, entry), [old]) for entry, old in enumerate(command.barriers or ()))
         return Command(command.task, command.barriers and tuple(new for named in entries for new in named))
 
+    if not names:
+        return tuple(packets)
     return tuple(
         replace(packet, commands=tuple(renamed(index, *placed) for placed in enumerate(packet.commands)))
         for index, packet in enumerate(packets)
