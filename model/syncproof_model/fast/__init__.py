@@ -3,7 +3,7 @@
 Read it in this order:
 
 1. `walk` takes each operation in turn, and forgets what the host has waited for.
-2. `clocks`, `tracks`, `events` and `ordering` answer whether one access executes before another, and whether a write is
+2. `bits`, `clocks`, `events` and `ordering` answer whether one access executes before another, and whether a write is
    visible to it. `branches` does that for subpasses.
 3. `cells` and `memory` keep each resource's history, cut only where writes and barriers begin and end.
 4. `hazards`, `custody`, `list_order` and `aliasing` are the rules.

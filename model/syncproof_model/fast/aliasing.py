@@ -16,11 +16,10 @@ from ..documents.ranges import Span, Spans
 from ..trace.ops import Bind
 from .cells import Tracked
 from .custody import cancel_release
-from .events import Access, Alias
+from .events import DIVIDER, Access, Alias
 from .findings import Found, Report
 from .hazards import Hazards, unread
 from .reads import Reads
-from .tracks import DIVIDER
 
 _END = 1 << 66
 

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -15,12 +15,16 @@ from ..documents.ranges import Spans
 from ..tables.layouts import UNDEFINED
 from ..trace.ops import Bind, Create, Effect
 from .clocks import LATEST
-from .events import Access, Dependency, Log, Role
+from .events import Access, Dependency, Log, Role, Track
 from .reads import Reads
-from .tracks import Track
 
-if TYPE_CHECKING:
-    from .tables import Watch
+
+class Watcher(Protocol):
+    """Something that leaves a resource unchecked until it changes."""
+
+    def note_change(self, tracked: Tracked) -> None: ...
+
+    def drop(self, tracked: Tracked) -> None: ...
 
 
 class Pending(Struct, gc=False):
@@ -92,7 +96,7 @@ class Tracked(Struct, eq=False):
     checked: dict[tuple[Role, Spans], int] = {}
     """Wide reads that were found to be right, each with how many `changes` there had been."""
     changes: list[Spans] = []
-    watches: list[Watch] = []
+    watches: list[Watcher] = []
     place: Bind | None = None
     alone: bool = True
     """No other resource has a claim on its memory."""

@@ -1,4 +1,4 @@
-"""What the walk is made of: accesses, and the dependencies between them."""
+"""What the walk is made of: queues, their accesses, and the dependencies between those."""
 
 from __future__ import annotations
 
@@ -8,9 +8,56 @@ from msgspec import Struct
 
 from ..documents import Mode
 from ..trace.findings import Actor
-from ..trace.ops import Create, Effect, in_implicit_order
-from .clocks import Clock, Lane
-from .tracks import Track
+from ..trace.ops import Create, Effect, Queue, in_implicit_order
+from .clocks import Clock, Lane, Lanes
+
+
+class Prepared(Struct, gc=False):
+    """A barrier entry's scopes as bits, and the lanes that stand for it."""
+
+    first: int
+    flushes: int
+    second: int
+    shows: int
+    done: list[Lane]
+
+
+DIVIDER = None
+"""In what a branch has made, a point where a dependency starts. What comes after it may reach other stages."""
+
+
+class Track:
+    """A queue or one of its branches, with its clocks."""
+
+    __slots__ = (
+        "effects",
+        "ended",
+        "followed",
+        "gates",
+        "lanes",
+        "made",
+        "queue",
+        "roles",
+        "root",
+        "shown",
+        "signalled",
+    )
+
+    def __init__(self, queue: Queue, lanes: Lanes, gates: list[Clock], root: Track | None = None) -> None:
+        self.queue, self.lanes, self.root = queue, lanes, root or self
+        self.gates = gates
+        """For each class of stages, all that executes before the track's next work there."""
+        self.ended = [0] * len(gates)
+        """What only its ended branches had to wait for. A later first scope covers that too."""
+        self.shown: dict[int, Clock] = dict(root.shown) if root else {}
+        """For each set of kinds, all that is behind the global dependencies that show writes to them."""
+        self.followed: Clock = 0
+        """What it follows by signals and waits, whatever their stages."""
+        self.signalled: Clock = 0
+        self.roles: dict[Mode | Effect, tuple[Role, ...]] = {}
+        self.effects: dict[Effect, Prepared] = {}
+        self.made: list[Access | Dependency | None] | None = [] if root else None
+        """What a branch has done, which the queue takes over when it ends."""
 
 
 class Role(Struct, eq=False):

@@ -6,12 +6,12 @@ from itertools import chain
 from msgspec.structs import replace
 
 from ..documents.ranges import Span, Spans, common_spans, without_spans
+from .bits import HOST_KINDS
 from .cells import Cell, Tracked
 from .events import Access, Dependency, are_twins, in_pass_order, in_transition_order
 from .findings import Found, Report
 from .ordering import Ordering
 from .reads import Reads
-from .tracks import HOST_KINDS
 
 
 class Hazards:

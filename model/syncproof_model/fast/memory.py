@@ -7,14 +7,13 @@ from ..trace.ops import GLOBAL, Barrier, Effect, Table, Use, Work
 from .aliasing import Aliases
 from .cells import Cell, Tracked
 from .custody import Custody, spoil
-from .events import Access, Log, Scene
+from .events import Access, Log, Scene, Track
 from .findings import Found, Report
 from .hazards import Hazards
 from .list_order import ListOrder
 from .ordering import Ordering
 from .reads import Reads
 from .tables import Watch
-from .tracks import Track
 
 WIDE = 16
 """Cells. A read of more is checked again only where they have changed, and a barrier on all does not visit them."""
@@ -32,6 +31,10 @@ class Memory:
         self.aliases = Aliases(self.hazards, self._report)
         self.resources: dict[int, Tracked] = {}
         self.watches: dict[tuple[Table, Track], Watch] = {}
+
+    def end(self) -> None:
+        """Lets go of everything at once, which is cheaper than leaving it to the collector."""
+        vars(self).clear()
 
     def _report(self, found: Found) -> bool:
         waived = self._outer_report(found)

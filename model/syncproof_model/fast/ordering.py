@@ -11,29 +11,18 @@ resource's log, and is looked at when an access asks.
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import takewhile
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+
+from msgspec import Struct
 
 from ..documents import Mode
 from ..trace.ops import GLOBAL, Barrier, Close, Effect, Open, Queue
 from ..trace.scopes import Scope
-from .clocks import Clock, ClockFace, advance, passed
-from .events import Access, Dependency, Role
-from .tracks import (
-    ALL_STAGES,
-    DIVIDER,
-    HOST_KINDS,
-    STAGELESS,
-    Lanes,
-    Prepared,
-    Track,
-    bits_of,
-    kinds_of_stages,
-    parts_of,
-)
+from .bits import ALL_STAGES, HOST_KINDS, STAGELESS, bits_of, kinds_of_stages, parts_of
+from .clocks import Clock, ClockFace, Lanes, advance, passed
+from .events import DIVIDER, Access, Dependency, Prepared, Role, Track
 
 
-class Opened(NamedTuple):
+class Opened(Struct, gc=False):
     time: int
     track: Track
     behind: Clock
@@ -52,7 +41,6 @@ class Ordering:
         self._classes = [STAGELESS, ALL_STAGES - STAGELESS]
         self._members: dict[int, tuple[int, ...]] = {}
         self._roots: dict[Queue, Track] = {}
-        self._opened: WeakKeyDictionary[Open, Opened] = WeakKeyDictionary()
         self._twins: dict[object, object] = {}
         self._layouts: dict[Mode, set[str | None]] = {}
         self._shown_to_host: list[Dependency] = []
@@ -81,12 +69,13 @@ class Ordering:
             found = self._members[stages] = tuple(n for n, members in enumerate(self._classes) if members & stages)
         return found
 
-    def stages_by_clock(self, clocks: Sequence[Clock]) -> dict[Clock, int]:
-        """The distinct ones among a clock for each class, with the stages that have them."""
+    def stages_by_clock(self, clocks: Sequence[Clock], old: set[int]) -> list[tuple[Clock, int]]:
+        """The distinct ones among a clock for each class, with the stages that have them. `old` has ids to omit."""
         found: dict[Clock, int] = {}
-        for stages, clock in zip(self._classes, clocks, strict=True):
-            found[clock] = found.get(clock, 0) | stages
-        return found
+        for number, clock in enumerate(clocks):
+            if id(clock) not in old:
+                found[clock] = found.get(clock, 0) | self._classes[number]
+        return list(found.items())
 
     def roles_of(self, mode: Mode, track: Track) -> tuple[Role, ...]:
         twin = self._twins.setdefault(mode.twins, object()) if mode.twins and mode.writes else None
@@ -114,43 +103,47 @@ class Ordering:
 
     def first(self, track: Track, stages: int, kinds: int, time: int) -> Clock:
         """All that a first scope covers, with the writes of `kinds` made available."""
-        gates, ended, behind, seen = track.gates, track.ended, 0, 0
-        for number in self._members.get(stages) or self.classes_in(stages):
-            if (clock := gates[number]) is not seen:
-                behind, seen = self._join(behind, clock) if behind else clock, clock
-            if ended[number]:
-                behind = self._join(behind, ended[number])
+        classes, behind, seen = self._members.get(stages) or self.classes_in(stages), 0, 0
+        for clocks in (track.gates, track.ended) if any(track.ended) else (track.gates,):
+            for number in classes:
+                if (clock := clocks[number]) != seen and clock:
+                    behind, seen = self._join(behind, clock) if behind else clock, clock
         return advance(behind, track.lanes.within(stages, kinds), time)
 
     def hold(self, clocks: list[Clock], stages: int, behind: Clock) -> None:
         """Puts `behind` before `stages`."""
         before, after = -1, 0
         for number in self._members.get(stages) or self.classes_in(stages):
-            if clocks[number] is not before:
+            if clocks[number] != before:
                 before = clocks[number]
-                after = self._join(before, behind)
+                after = self._join(behind, before)
             clocks[number] = after
 
     def show(self, track: Track, kinds: int, behind: Clock) -> None:
-        track.shown[kinds] = self._join(track.shown.get(kinds, 0), behind)
+        track.shown[kinds] = self._join(behind, track.shown.get(kinds, 0))
 
     def open(self, op: Open, track: Track, time: int) -> None:
-        behind, root = self.first(track, *bits_of(op.scope), time), track.root
+        (stages, kinds), root = bits_of(op.scope), track.root
+        root.lanes.of_stage(STAGELESS)
+        behind = self.first(track, stages, kinds, time)
         if self._ordered_signals and op.is_signal:
             behind = root.signalled = self._join(behind, root.signalled)
-        followed = advance(root.followed, 1 << root.lanes.of_stage(STAGELESS), time)
-        self._opened[op] = Opened(time, track, behind, followed)
+        op.passed = Opened(time, track, behind, root.followed)
         if track.made is not None:
             track.made.append(DIVIDER)
 
     def close(self, op: Close, track: Track, time: int) -> None:
-        opened = [self._opened[each] for each in op.opens]
-        stages, kinds = bits_of(op.scope)
-        behind = reduce(self.face.meet, [each.behind for each in opened])
+        (stages, kinds), opened, root = bits_of(op.scope), op.opens[0].passed, track.root
+        if len(op.opens) == 1:
+            behind, followed = opened.behind, opened.track.root is not root and _followed(opened)
+        else:
+            behind = reduce(self.face.meet, [each.passed.behind for each in op.opens])
+            followed = reduce(self.face.meet, [_followed(each.passed) for each in op.opens])
         self.hold(track.gates, stages, behind)
         if kinds:
             self.show(track, kinds, behind)
-        track.root.followed = self._join(track.root.followed, reduce(self.face.meet, [e.followed for e in opened]))
+        if followed:
+            root.followed = self._join(followed, root.followed)
 
     def begin_barrier(self, op: Barrier, track: Track, time: int) -> list[Dependency]:
         """A dependency for each entry. None holds anything back before `end_barrier`, so that they do not chain."""
@@ -175,7 +168,7 @@ class Ordering:
         """A wait for events flushes, for each of them, what was in its first scope when it was set."""
         parts = []
         for each in op.opens:
-            opened = self._opened[each]
+            opened: Opened = each.passed
             flushes = dependency.flushes & kinds_of_stages(each.scope)
             time, track, behind, done = dependency.time, dependency.track, dependency.behind, dependency.done
             parts.append(Dependency(time, track, flushes, dependency.shows, behind, done, opened.time, opened.track))
@@ -210,7 +203,8 @@ class Ordering:
         return behind
 
     def _awaited(self, op: Barrier) -> Clock:
-        return reduce(self._join, [self._opened[each].behind for each in op.opens])
+        awaited: list[Clock] = [each.passed.behind for each in op.opens]
+        return reduce(self._join, awaited)
 
     def mark(self, first: Scope, second: Scope, track: Track, time: int) -> Dependency:
         stages = bits_of(second)[0]
@@ -278,6 +272,11 @@ class Ordering:
             if shown & kinds and _is_flushed(write, behind, flushes):
                 kinds &= ~shown
         return not kinds
+
+
+def _followed(opened: Opened) -> Clock:
+    """All that follows its `Open` follows this."""
+    return advance(opened.followed, 1 << opened.track.root.lanes.of_stage(STAGELESS), opened.time)
 
 
 def _prepare(effect: Effect, track: Track) -> Prepared:

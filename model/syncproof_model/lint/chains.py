@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ..fast.tracks import kind_bits
+from ..fast.bits import kind_bits
 from ..tables.names import Mask
 from ..tables.stages import DEVICE_STAGES, NO_STAGE
 from ..trace import scopes

@@ -5,7 +5,7 @@ from functools import lru_cache, reduce
 from operator import or_
 from typing import NamedTuple
 
-from ..fast.tracks import KIND_BIT
+from ..fast.bits import KIND_BIT
 from ..tables.accesses import can_make
 from ..tables.names import Mask
 from ..tables.stages import named_stages

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ..documents import Place, Plan, ResolvedGraph
+from ..fast.bits import KIND_BIT
 from ..fast.events import Access, Dependency
+from ..fast.events import Track as Walked
 from ..fast.findings import Report
 from ..fast.ordering import Ordering
-from ..fast.tracks import KIND_BIT
-from ..fast.tracks import Track as Walked
 from ..fast.walk import Walk
 from ..plans.lowering import Lowering
 from ..plans.steps import Flaws, Step

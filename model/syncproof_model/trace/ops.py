@@ -90,7 +90,7 @@ class Work(Struct, gc=False):
     """Its place in a graph's list order."""
 
 
-class Open(Struct, eq=False, weakref=True):
+class Open(Struct, eq=False):
     """The first half of a dependency: a signal, the setting of an event, the end of a subpass."""
 
     step: Any
@@ -99,6 +99,8 @@ class Open(Struct, eq=False, weakref=True):
     is_signal: bool = False
     """It takes part in signal operation order."""
     about: Any = None
+    passed: Any = None
+    """What a walk noted as it last passed. Kept here, it goes when no later operation can name this one."""
 
 
 class Close(Struct):
@@ -147,7 +149,7 @@ class Barrier(Struct, gc=False):
     about: Any = None
 
 
-class Mark(Struct, eq=False, weakref=True):
+class Mark(Struct, eq=False):
     """A point that must come after earlier marks, or else `rule` is broken. It orders nothing but itself."""
 
     step: Any
@@ -158,6 +160,8 @@ class Mark(Struct, eq=False, weakref=True):
     """With a scope, a chain must lead into it. Without, submission order and signals of any stages are enough."""
     second: Scope = NOTHING
     track: int = 0
+    passed: Any = None
+    """As for an `Open`."""
 
 
 class Fork(Struct):

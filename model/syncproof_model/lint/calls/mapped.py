@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...documents.ranges import Spans, common_spans, without_spans
-from ...fast.tracks import HOST_KINDS, KIND_BIT
+from ...fast.bits import HOST_KINDS, KIND_BIT
 from ...tables.stages import NO_STAGE
 from ...trace import ops
 from ...trace.scopes import EVERYTHING
