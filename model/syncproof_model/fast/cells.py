@@ -86,9 +86,12 @@ class Tracked(Struct, eq=False):
     exclusive: bool
     exhaustive: bool
     """No access of it stands for another, so that waiving one finding hides no other."""
-    line: Line[Cell]
     cell: list[Cell] | None
-    """Its only cell, while it has one."""
+    """Its only cell, while it has one. Most resources never have more."""
+    line: Line[Cell] | None = None
+    """Its cells, if there are more."""
+    covered: tuple[Spans, list[Cell]] = ((), [])
+    """What `cover` last found in `line`. A barrier and the use that it prepares, for one, ask the same."""
     reads: dict[object, Reads] = {}
     """By role."""
     log: dict[tuple[Effect, Track], list[Dependency]] = {}
@@ -113,9 +116,12 @@ class Tracked(Struct, eq=False):
 
     @classmethod
     def of(cls, facts: Create, exhaustive: bool) -> Tracked:
-        whole, aspects = facts.whole, facts.aspects or ("",)
-        cells = [Cell(*whole[n], aspect, UNDEFINED if aspect else None) for n, aspect in enumerate(aspects)]
-        tracked = cls(facts, whole, facts.exclusive, exhaustive, Line(cells), cells[:] if len(cells) == 1 else None)
+        whole, cells = facts.whole, []
+        for (first, end), aspect in zip(whole, facts.aspects or ("",)):  # noqa: B905 (it is slow to ask)
+            cells.append(Cell(first, end, aspect, UNDEFINED if aspect else None))
+        tracked = cls(facts, whole, facts.exclusive, exhaustive, cells)
+        if len(cells) > 1:
+            tracked.cell, tracked.line = None, Line(cells)
         for start in facts.starts:
             for cell in tracked.cover(start.spans):
                 cell.layout, cell.owner, cell.defined = start.layout, start.family, start.has_contents
@@ -124,9 +130,23 @@ class Tracked(Struct, eq=False):
     def cover(self, spans: Spans) -> list[Cell]:
         """The cells that make up exactly `spans`."""
         if spans == self.whole:
-            return self.cell or self.line.pieces
-        self.cell = None
-        return self.line.cover(spans)
+            return self.cell or self._line().pieces
+        if spans != self.covered[0]:
+            self.covered = spans, (self.line or self._line()).cover(spans)
+        return self.covered[1]
+
+    def overlapping(self, spans: Spans) -> list[Cell]:
+        """The cells that meet `spans`, uncut."""
+        if spans == self.covered[0]:
+            return self.covered[1]
+        cells = self.cell or self._line().overlapping(spans)
+        return cells if len(spans) == 1 else list(dict.fromkeys(cells))
+
+    def _line(self) -> Line[Cell]:
+        if self.line is None:
+            assert self.cell
+            self.line, self.cell = Line(self.cell[:]), None
+        return self.line
 
     def note_change(self, spans: Spans) -> None:
         """What a read of these cells would find may differ from now on."""
@@ -162,7 +182,7 @@ class Tracked(Struct, eq=False):
         self.reads = {key: reads for key, reads in self.reads.items() if not is_over(reads.latest)}
         for reads in self.reads.values():
             reads.forget(is_over)
-        cells, times = self.line.pieces, []
+        cells, times = self.cover(self.whole), []
         for cell in cells:
             if cell.writes or cell.log:
                 cell.writes = tuple(w for w in cell.writes if not is_over(w) or (is_owed and is_owed(cell, w)))
@@ -178,14 +198,16 @@ class Tracked(Struct, eq=False):
 
     def fuse_alike(self, spans: Spans) -> None:
         """Neighbours in the same state become one cell."""
+        if (line := self.line) is None:
+            return
         for span in spans:
-            for _, alike in groupby(self.line.overlapping([span]), _state):
+            for _, alike in groupby(line.overlapping([span]), _state):
                 first, *others = alike
                 if others:
-                    self.line.paint(first, others[-1].end)
-                    first.shown = 0
-        if len(self.whole) == 1 and (only := self.line.only()):
-            self.cell = [only]
+                    line.paint(first, others[-1].end)
+                    first.shown, self.covered = 0, ((), [])
+        if len(self.whole) == 1 and (only := line.only()):
+            self.cell, self.line, self.covered = [only], None, ((), [])
 
 
 def _state(cell: Cell) -> object:

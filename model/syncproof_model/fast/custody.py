@@ -83,7 +83,7 @@ class Custody:
 
     def expect(self, tracked: Tracked, end: Expect) -> None:
         """What a resource that outlives the frame asks of the state that it is left in."""
-        for cell in tracked.line.pieces:
+        for cell in tracked.cover(tracked.whole):
             if cell.loss:
                 self._report_loss(tracked, cell, None)
             owner, pending = cell.owner, cell.pending

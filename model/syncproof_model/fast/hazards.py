@@ -52,13 +52,13 @@ class Hazards:
         ordering, role = self._ordering, access.role
         if role.mode and role.mode.attachment and in_pass_order(write, access):
             return False
-        naming = _naming(tracked, cell, write)
-        if (
-            ordering.takes_shortcuts and ordering.is_visible(write, access, role.track.root, role.kinds, naming)
-            if role.kinds
-            else ordering.is_available(write, access, naming)
-        ):
-            return True
+        if not role.kinds:
+            if ordering.is_available(write, access, _naming(tracked, cell, write)):
+                return True
+        elif ordering.takes_shortcuts:
+            for track in (role.track,) if role.track is role.track.root else (role.track.root, role.track):
+                if ordering.is_visible(write, access, track, role.kinds, _naming(tracked, cell, write)):
+                    return track is track.root
         missed = common_spans([(cell.start, cell.end)], spans)
         if missed := self._unseen(tracked, cell, write, access, tuple(missed)) if role.kinds else missed:
             rule, ordered = self._rule(tracked, cell, write, access), ordering.executes_before(write, access)
@@ -88,8 +88,7 @@ class Hazards:
             naming = _naming(tracked, cell, write)
             if left != parts and sees(role.kinds & ~role.writes) and ordering.is_available(write, access, naming):
                 parts = left
-        asked = ordering.takes_shortcuts and role.track is role.track.root
-        return [] if not parts or (not asked and sees(role.kinds)) else list(parts)
+        return [] if not parts or (not ordering.takes_shortcuts and sees(role.kinds)) else list(parts)
 
     def check_reads(self, tracked: Tracked, spans: Spans, access: Access) -> None:
         """Holds a write to the reads of `spans`. Those that it supersedes may go."""
@@ -178,10 +177,11 @@ def _is_load_of(read: Access, access: Access) -> bool:
 
 def unread(tracked: Tracked, write: Access, parts: Spans, counts: Callable[[Access], bool] = bool) -> Spans:
     """What is left of `parts` without the cells that were read after `write`."""
-    later = (reads for reads in tracked.reads.values() if reads.latest.time > write.time)
-    return without_spans(
-        parts, (s for each in later for r, s in each.within(parts) if r.time > write.time and counts(r))
-    )
+    taken: list[Span] = []
+    for reads in tracked.reads.values():
+        if reads.latest.time > write.time:
+            taken += [span for read, span in reads.within(parts) if read.time > write.time and counts(read)]
+    return parts if not taken else () if tuple(taken) == parts else without_spans(parts, taken)
 
 
 def _one_of_each_role(accesses: tuple[Access, ...], tracked: Tracked) -> tuple[Access, ...]:

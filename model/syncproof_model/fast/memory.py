@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..documents.ranges import Spans, common_spans, merge_spans
-from ..trace.ops import GLOBAL, Barrier, Effect, Table, Use, Work
+from ..trace.ops import GLOBAL, Barrier, Table, Use, Work
 from .aliasing import Aliases
 from .cells import Cell, Tracked
 from .custody import Custody, spoil
@@ -102,11 +102,9 @@ class Memory:
         role, well = access.role, True
         root, family, key = role.track.root, role.track.queue.family, (role, spans)
         parts = spans
-        if (since := tracked.checked.get(key)) is not None:
+        if (since := tracked.checked.get(key) if tracked.checked else None) is not None:
             parts = tuple(common_spans(merge_spans(span for each in tracked.changes[since:] for span in each), spans))
-        cells = tracked.cell or tracked.line.overlapping(parts)
-        if len(parts) > 1:
-            cells = list(dict.fromkeys(cells))
+        cells = tracked.cell or tracked.overlapping(parts)
         needs_custody = False
         for cell in cells:
             if cell.writes and not (cell.shown_on is root and cell.shown & role.kinds == role.kinds > 0):
@@ -132,7 +130,7 @@ class Memory:
     def _check_write(self, tracked: Tracked, spans: Spans, access: Access) -> list[Cell]:
         role = access.role
         root, family = role.track.root, role.track.queue.family
-        for cell in (cells := tracked.cover(spans)):
+        for cell in (cells := tracked.cell if tracked.cell and spans == tracked.whole else tracked.cover(spans)):
             if cell.writes and (role.twin or not (cell.shown_on is root and cell.shown & role.kinds == role.kinds > 0)):
                 self.hazards.check_writes(tracked, cell, access, spans)
             if (
@@ -239,6 +237,7 @@ class Memory:
                 continue
             dependency, whole = dependencies[number], spans == tracked.whole
             cells = tracked.cell if whole and tracked.cell else tracked.cover(spans)
+            flushed = 0
             for part in ordering.flushes_of(op, dependency) if op.opens else (dependency,):
                 if whole and len(cells) > WIDE and may_note_shown and not effect.action:
                     tracked.log.setdefault((effect, track), []).append(part)
@@ -251,23 +250,26 @@ class Memory:
                         role = write.role
                         if role.track is track and role.mode and role.writes & part.flushes and not write.alias:
                             cell.shown = part.shows | (cell.shown if cell.shown_on is track else 0)
-                            cell.shown_on = track
+                            cell.shown_on, flushed = track, flushed + 1
             if effect.action:
                 entry = None if effect.action in ("present", "outside") else number
                 roles = track.roles.get(effect)
                 role = roles[0] if roles else ordering.role_of(effect, dependency)
                 access = Access(time, role, op.step, scene, -1, dependency, entry)
-                self._barrier_write(tracked, spans, cells, effect, access)
+                self._barrier_write(tracked, spans, cells, access, flushed == len(cells))
         ordering.end_barrier(op, track, dependencies)
 
-    def _barrier_write(self, tracked: Tracked, spans: Spans, cells: list[Cell], effect: Effect, access: Access) -> None:
+    def _barrier_write(self, tracked: Tracked, spans: Spans, cells: list[Cell], access: Access, flushed: bool) -> None:
+        """`flushed` says that its own entry is known to flush all that the cells hold."""
+        effect = access.role.effect
+        assert effect
         if tracked.watches:
             tracked.note_change(spans)
         if not tracked.alone:
             self.aliases.touch(tracked, spans, access)
-            cells = tracked.cover(spans)
+            cells, flushed = tracked.cover(spans), False
         for cell in cells:
-            if cell.writes:
+            if cell.writes and not flushed:
                 self.hazards.check_writes(tracked, cell, access, spans)
             self.custody.barrier_write(tracked, cell, access, effect, spans)
         if tracked.reads:

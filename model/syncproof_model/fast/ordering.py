@@ -271,6 +271,8 @@ class Ordering:
         for shown, behind in (*track.shown.items(), *shows):
             if shown & kinds and _is_flushed(write, behind, flushes):
                 kinds &= ~shown
+                if not kinds:
+                    break
         return not kinds
 
 
@@ -305,7 +307,7 @@ def _flushes(barrier: Dependency, write: Access) -> bool:
     )
 
 
-def _is_flushed(write: Access, behind: Clock, flushes: Iterable[Dependency]) -> bool:
+def _is_flushed(write: Access, behind: Clock, flushes: list[Dependency]) -> bool:
     if passed(behind, write.role.flushed, write.time):
         return True
-    return any(passed(behind, barrier.done, barrier.time) for barrier in flushes)
+    return bool(flushes) and any(passed(behind, barrier.done, barrier.time) for barrier in flushes)

@@ -112,7 +112,7 @@ class Walk:
 
         def is_quiet(tracked: Tracked) -> bool:
             tracked.forget(is_over)
-            return not (tracked.reads or any(cell.writes for cell in tracked.line.pieces))
+            return not (tracked.reads or any(cell.writes for cell in tracked.cover(tracked.whole)))
 
         memory = self._memory
         for key, watch in list(memory.watches.items()):
