@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from .collector import collector_paused
 from .decoding import D, decode, require_size, text_of
 from .errors import InvalidInput, from_source
 
@@ -25,6 +26,7 @@ def source_name(path: str | Path) -> str:
     return "standard input" if str(path) == STANDARD_STREAM else str(path)
 
 
+@collector_paused()
 def read(path: str | Path, kind: type[D]) -> D:
     """The document in the file `path`, or in standard input if `path` is `-`."""
     with from_source(source_name(path)):
@@ -39,7 +41,9 @@ def read_text(path: str | Path) -> str:
 
 def _read_bytes(path: str | Path) -> bytes:
     with open_input(path) as stream, _reading():
-        require_size(size_of(stream) or 0)
+        if size := size_of(stream):
+            require_size(size)
+            return stream.read()
         return _contents(stream)
 
 

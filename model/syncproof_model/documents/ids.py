@@ -1,6 +1,8 @@
 """Looking things up by id, with a clear message when an id is repeated or unknown."""
 
 from collections.abc import Mapping, Sequence
+from itertools import count
+from operator import attrgetter
 from typing import Protocol, TypeVar
 
 from ..tables.names import UnknownName
@@ -18,7 +20,7 @@ class Identified(Protocol):
 
 
 def index_ids(items: Sequence[Identified], field: str) -> dict[str, int]:
-    index = {item.id: position for position, item in enumerate(items)}
+    index = dict(zip(map(attrgetter("id"), items), count()))
     firsts: dict[str, int] = {}
     for position, item in enumerate(items if len(index) < len(items) else ()):
         if (first := firsts.setdefault(item.id, position)) != position:

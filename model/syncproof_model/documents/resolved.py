@@ -107,7 +107,8 @@ class _UseResolver:
         index, modes, sorts = self._index, self._modes, self._sorts
         try:
             for use in uses:
-                position = index[use.resource] if use.resource in index else look_up(index, use.resource, "resource")
+                if (position := index.get(use.resource)) is None:
+                    position = look_up(index, use.resource, "resource")
                 key = use.stage, use.access, use.layout, use.concurrent, use.partial, use.clears, sorts[position]
                 if use.previous or use.aspects or (mode := modes.get(key)) is None:
                     resolved.append(self._in_full(use, position, key))

@@ -44,7 +44,10 @@ class Lowering:
         self._host_seen_by: dict[ops.Queue, ops.Open] = {}
         self._tables = {name: _tables_of(uses, self._resources.copies) for name, uses in graph.sets.items()}
         self._followed = {name for task in graph.tasks for name in task.after}
-        self._is_plain = _plain_tasks(self.graph, self._followed, self._resources.copies)
+        self._special = self._resources.copies | {
+            n for n, each in enumerate(graph.resources) if each.format and each.format[0] in "DSX"
+        }
+        """A use of one of these resources may not go into the trace as it is."""
         self._marks: dict[str, ops.Mark] = {}
         self._steps: dict[str, Step] = {}
 
@@ -108,7 +111,8 @@ class Lowering:
         for acquire in packet.acquires:
             yield ops.Close(None, (self._resources.presentable[acquire.resource],), awaited(acquire.stages))
 
-        task_index, uses, is_plain, entries = self.graph.task_index, self.graph.uses, self._is_plain, self._entries
+        task_index, tasks, uses, entries = self.graph.task_index, self.graph.tasks, self.graph.uses, self._entries
+        special, followed = self._special, self._followed
         first_rank, on, place = number * len(uses), queue.number, frame.place
         for index, command in enumerate(packet.commands):
             if command.barriers:
@@ -116,11 +120,13 @@ class Lowering:
                 yield ops.Barrier(step, entries.of(command.barriers, step))
             elif command.task is not None and (task := task_index[command.task]) not in ran:
                 ran.add(task)
-                step = Step(number, on, place, position, index, task)
-                if is_plain[task]:
-                    yield ops.Work(step, uses[task], 0, (), first_rank + task)
-                else:
+                step, declared = Step(number, on, place, position, index, task), tasks[task]
+                if declared.after or declared.awaits or declared.sets or (followed and declared.id in followed):
                     yield from self._task(step, task, first_rank + task)
+                elif special and not special.isdisjoint(map(_RESOURCE, uses[task])):
+                    yield from self._work(step, uses[task], (), first_rank + task)
+                else:
+                    yield ops.Work(step, uses[task], 0, (), first_rank + task)
 
         if packet.signal or queue.is_host:
             scope = signalled(packet.signal.stages) if packet.signal else EVERYTHING
@@ -169,22 +175,14 @@ class Lowering:
         tables: tuple[ops.Table, ...] = ()
         for name in task.sets:
             uses, tables = uses + self._tables[name][0], (*tables, *self._tables[name][1])
+        yield from self._work(step, uses, tables, rank)
+
+    def _work(self, step: Step, uses: Uses, tables: tuple[ops.Table, ...], rank: int) -> tuple[ops.Op, ...]:
         uses, stores = split_stores(uses)
-        if stores:
-            yield ops.Group()
-        yield ops.Work(step, self._resources.of_frame(uses, self.frame), 0, tables, rank)
-        if stores:
-            yield ops.Work(step, self._resources.of_frame(stores, self.frame), 0, (), rank)
-
-
-def _plain_tasks(graph: ResolvedGraph, followed: set[str], doubled: set[int]) -> list[bool]:
-    """For each task, whether it comes to no more than one `Work` with its uses as they are."""
-    special = doubled | {n for n, each in enumerate(graph.resources) if each.format and each.format[0] in "DSX"}
-    return [
-        not (task.after or task.awaits or task.sets or task.id in followed)
-        and (not special or special.isdisjoint(map(_RESOURCE, uses)))
-        for task, uses in zip(graph.tasks, graph.uses, strict=True)
-    ]
+        work = ops.Work(step, self._resources.of_frame(uses, self.frame), 0, tables, rank)
+        if not stores:
+            return (work,)
+        return ops.Group(), work, ops.Work(step, self._resources.of_frame(stores, self.frame), 0, (), rank)
 
 
 def _tables_of(uses: Uses, doubled: set[int]) -> tuple[Uses, tuple[ops.Table, ...]]:

@@ -35,16 +35,22 @@ def split_stores(uses: Sequence[ResolvedUse]) -> tuple[Uses, Uses]:
         first = tests[0]
         if not (modes := _load_and_store(*[use.mode for use in tests])):
             continue
-        beside = [use for use in rest if use.resource == first.resource and use not in tests and _overlap(use, first)]
-        if all(use.mode.stages == {"FRAGMENT_SHADER"} and not use.mode.writes for use in beside):
-            rest = [replace(u, mode=_as_input(u.mode)) if u in beside else u for u in rest if u not in tests]
-            rest.append(replace(first, mode=modes[0]))
+        kept = []
+        for use in rest:
+            if use.resource != first.resource or not _overlap(use, first):
+                kept.append(use)
+            elif use.mode.stages == {"FRAGMENT_SHADER"} and not use.mode.writes:
+                kept.append(replace(use, mode=_as_input(use.mode)))
+            elif use not in tests:
+                break
+        else:
+            rest = [*kept, replace(first, mode=modes[0])]
             stores.append(replace(first, mode=modes[1]))
     return tuple(rest), tuple(stores)
 
 
 def _overlap(one: ResolvedUse, other: ResolvedUse) -> bool:
-    return one.previous == other.previous and bool(common_spans(one.spans, other.spans))
+    return one.previous == other.previous and (one.spans == other.spans or bool(common_spans(one.spans, other.spans)))
 
 
 @cache

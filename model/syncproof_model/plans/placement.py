@@ -12,7 +12,7 @@ from ..tables.stages import queue_can_run
 from ..trace.effects import stage_problems
 from .steps import Flaws
 
-_MODE = attrgetter("mode")
+_ID, _MODE = attrgetter("id"), attrgetter("mode")
 
 
 def check_placement(graph: ResolvedGraph, plan: Plan, flaws: Flaws) -> None:
@@ -31,7 +31,7 @@ def check_placement(graph: ResolvedGraph, plan: Plan, flaws: Flaws) -> None:
 
 
 def _check_tasks(packets: Sequence[Packet], place: str, tasks: Sequence[Task], where: str, flaws: Flaws) -> None:
-    runs = dict.fromkeys((task.id for task in tasks), 0)
+    runs = dict.fromkeys(map(_ID, tasks), 0)
     for position, packet in enumerate(packets):
         for number, command in enumerate(packet.commands):
             if (name := command.task) is None:

@@ -16,6 +16,7 @@ from ..trace import ops
 from ..trace.scopes import EVERYTHING, NOTHING
 from .steps import Copy, Flaws
 
+_NONE: frozenset[tuple[int, int]] = frozenset()
 _PRESENTED = ops.Effect(NOTHING, NOTHING, "outside")
 
 
@@ -61,7 +62,7 @@ class Resources:
                 )
                 for start in starts_of(resource)
             )
-        kept = self._kept_transfers if resource.size else frozenset()
+        kept = self._kept_transfers if resource.size else _NONE
         return ops.Create(number, whole_of(resource), aspects_of(resource), has_owner(resource), starts, copy, kept)
 
     def whole(self, index: int) -> Spans:

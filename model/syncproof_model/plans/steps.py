@@ -19,7 +19,7 @@ class Step(Struct, gc=False):
         return Place(self.packet, self.command, entry, self.packets)
 
 
-class Copy(Struct, frozen=True):
+class Copy(Struct, frozen=True, gc=False):
     """A resource of the graph, or one of the two copies of a double-buffered one."""
 
     index: int
