@@ -12,7 +12,7 @@ TypeVector 23 TypeImage 25 TypeSampledImage 27 TypeArray 28 TypeRuntimeArray 29 
 TypeFunction 33 Constant 43 ConstantNull 46 Function 54 FunctionEnd 56 Variable 59 Load 61 Store 62 AccessChain 65
 ArrayLength 68 Decorate 71 MemberDecorate 72 CompositeExtract 81 ImageSampleExplicitLod 88 ImageFetch 95 ImageRead 98
 ImageWrite 99 ImageQuerySizeLod 103 ImageQuerySize 104 ConvertFToU 109 AtomicIAdd 234 Label 248 Return 253
-TypeRayQuery 4472 RayQueryInitialize 4473 TypeAccelerationStructure 5341""".split()  # noqa: SIM905
+CompositeConstruct 80 BitCount 205 TypeRayQuery 4472 RayQueryInitialize 4473 TypeAccelerationStructure 5341""".split()  # noqa: SIM905
 _OPCODES = dict(zip(_NAMES[::2], map(int, _NAMES[1::2]), strict=True))
 _HANDLE, _INPUT, _UNIFORM, _OUTPUT, _PRIVATE, _PUSHED, _STORAGE, _PHYSICAL = 0, 1, 2, 3, 6, 9, 12, 5349
 _BLOCK, _ARRAY_STRIDE, _BUILT_IN, _LOCATION, _BINDING, _SET, _OFFSET, _ATTACHMENT_INDEX = 2, 6, 11, 30, 33, 34, 35, 43
@@ -75,6 +75,7 @@ class _Module:
             self._index = self._value(
                 "ConvertFToU", self.uint, self._value("CompositeExtract", self.real, self._index, 0)
             )
+        self._index = self._value("BitCount", self.uint, self._index)  # which the model takes to be any number
 
     def make(self, access: Access) -> None:
         if access.kind == "POINTER":
@@ -150,16 +151,18 @@ class _Module:
             return
         image = self._value("Load", kind, pointer)
         coordinates = self.uint if dimension == 5 else self._type("Vector", self.uint, 2)
+        texel = self._index if dimension == 5 else self._value("CompositeConstruct", coordinates, *[self._index] * 2)
         if access.mode == "query":
             self._capabilities.add(50)
             level = [self._number(0)] * (access.kind == "SAMPLED_IMAGE")
             self._value("ImageQuerySizeLod" if level else "ImageQuerySize", coordinates, image, *level)
         elif access.mode == "write":
-            self.add("code", "ImageWrite", image, self.null(coordinates), self.null(self.vector))
+            self.add("code", "ImageWrite", image, texel, self.null(self.vector))
         elif access.kind == "COMBINED_IMAGE_SAMPLER":
             self._value("ImageSampleExplicitLod", self.vector, image, self.null(self.vector), 2, self.null(self.real))
         else:
-            self._value("ImageFetch" if sampled == 1 else "ImageRead", self.vector, image, self.null(coordinates))
+            texel = self.null(coordinates) if access.kind == "INPUT_ATTACHMENT" else texel
+            self._value("ImageFetch" if sampled == 1 else "ImageRead", self.vector, image, texel)
 
     def _to_structure(self, access: Access) -> None:
         self._capabilities.add(4472)
