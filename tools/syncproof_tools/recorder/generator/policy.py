@@ -20,7 +20,7 @@ POLLS = re.compile(r"vk(GetFenceStatus|GetEventStatus|GetSemaphoreCounterValue|G
 """A repetition with the same answer is left out."""
 FRUITLESS = re.compile(r"vk(GetFenceStatus|Wait|AcquireNextImage)")
 """Left out when they return VK_NOT_READY or VK_TIMEOUT."""
-BY_NAME_ONLY = re.compile(r"vkCmd(SetViewport|SetScissor|PushConstants)(WithCount|2)?(KHR|EXT)?$")
+BY_NAME_ONLY = re.compile(r"vkCmdSet(Viewport|Scissor)(WithCount)?(EXT)?$")
 """Frequent commands whose arguments decide no access."""
 
 LEFT_OUT = {
@@ -43,6 +43,8 @@ SPECIAL = {
         "put_shader({0}codeType == VK_SHADER_CODE_TYPE_SPIRV_EXT ? {0}pCode : NULL, {0}codeSize);"
     ),
     "VkSpecializationInfo.pData": "put_bytes({0}pData, {0}dataSize);",
+    "vkCmdPushConstants.pValues": "put_bytes({0}pValues, {0}size);",
+    "VkPushConstantsInfo.pValues": "put_bytes({0}pValues, {0}size);",
     "VkPushDescriptorSetWithTemplateInfo.pData": _TEMPLATE_DATA,
     "vkCmdPushDescriptorSetWithTemplate.pData": _TEMPLATE_DATA,
     "vkUpdateDescriptorSetWithTemplate.pData": _TEMPLATE_DATA,
