@@ -19,6 +19,20 @@ def entry(source, stage="comp", extensions="", specialization=None):
     return Module(compiled(source, stage, extensions)).entry_point("main", STAGES[stage], specialization or {})
 
 
+def answering(pushed=b"", groups=(1, 1, 1), size=None, **more):
+    """What a dispatch says. `more` has pairs for other kinds of question."""
+
+    def answer(question):
+        kind, first, second = question
+        if kind == "pushed":
+            return int.from_bytes(pushed[first : first + second], "little") if first + second <= len(pushed) else None
+        if kind == "groups":
+            return groups and second * groups[first]
+        return size if kind == "size" else more.get(kind, (None, None))[second]
+
+    return answer
+
+
 def modes(entry_point):
     """Such as {0: "rw", 2: "a"}, by binding."""
     assert not entry_point.unknown

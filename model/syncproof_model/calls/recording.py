@@ -1,7 +1,8 @@
 """A recording that is open for reading."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,16 +12,18 @@ from ..documents.files import STANDARD_STREAM, open_input, size_of, source_name
 from .binaries import Missing, binary_of
 from .blocks import FAMILY, Blocks
 from .call import Call, Notes
+from .copies import Copying
 from .kinds import HEAD, is_failure, lines_in_failure, require_lines
 from .lines import Lines
 from .pieces import pieces_of, take
 
 
 class Recording(Notes):
-    """Read once, from start to end."""
+    """Read from start to end."""
 
-    def __init__(self, file: BinaryIO, folder: Path) -> None:
+    def __init__(self, file: BinaryIO, folder: Path, rewound: Callable[[], BinaryIO | None] = lambda: None) -> None:
         super().__init__()
+        self._rewound = rewound
         self._file, self._folder, self._size = file, folder, size_of(file)
         self._pieces = pieces_of(file, self)
         head = take(self._pieces, HEAD)
@@ -36,6 +39,11 @@ class Recording(Notes):
     def processes(self) -> Iterator[Iterator[Call]]:
         """A stream of calls for each process. Handles mean nothing outside their process; indices never repeat."""
         return self._processes
+
+    def again(self) -> "Recording | None":
+        """From its start, once this one has been read. None for a pipe that was too long to keep."""
+        file = self._rewound()
+        return Recording(file, self._folder, self._rewound) if file else None
 
     def binary(self, value: Any) -> bytes | None:
         """The bytes of an argument such as `pCode`. Where they are missing, `gaps` says why."""
@@ -61,4 +69,15 @@ def open_recording(path: str | Path) -> Iterator[Recording]:
     """
     with from_source(source_name(path)), open_input(path) as file:
         in_folder = str(path) != STANDARD_STREAM and size_of(file) is not None
-        yield Recording(file, (Path(path).parent if in_folder else Path()).resolve())
+        folder = (Path(path).parent if in_folder else Path()).resolve()
+        if size_of(file) is not None:
+            start = file.tell()
+            yield Recording(file, folder, lambda: _at(file, start))
+        else:
+            with closing(Copying(file)) as pipe:
+                yield Recording(BufferedReader(pipe), folder, lambda: pipe.copy and _at(pipe.copy, 0))
+
+
+def _at(file: BinaryIO, position: int) -> BinaryIO:
+    file.seek(position)
+    return file

@@ -8,6 +8,7 @@ from ..calls import Recording, open_recording
 from ..documents import Graph, ResolvedGraph, resolve_graph
 from ..recordings import DEFAULT_TIMEOUT, Engine, judge_lines, judge_recording
 from ..recordings.lowering import Lower
+from ..recordings.readings import attempts, readings
 from ..waivers import Waivers
 from .findings import DeclaredFindings, DeclaredVerdict, Trial
 from .holding import Holding
@@ -26,10 +27,11 @@ def check_declared(
     trial: Trial | None = None,
 ) -> DeclaredVerdict:
     """As `check_recording`, and each task must also do what `graph` declares of it."""
-    findings, lower = _prepare(graph, waivers, trial)
-    with open_recording(path) as recording:
-        on_open(recording)
-        judge_recording(recording, findings, engine, timeout, lower)
+    resolved = resolve_graph(graph)
+    with open_recording(path) as opened:
+        for recording, findings in readings(opened, lambda: DeclaredFindings(resolved, waivers or Waivers(), trial)):
+            on_open(recording)
+            judge_recording(recording, findings, engine, timeout, _holding(resolved, findings))
     return findings.declared_verdict(is_whole=not (recording.gaps or recording.trimmed))
 
 
@@ -43,14 +45,11 @@ def check_declared_calls(
     trial: Trial | None = None,
 ) -> DeclaredVerdict:
     """The same for GFXReconstruct's lines, already parsed."""
-    findings, lower = _prepare(graph, waivers, trial)
-    judge_lines(lines, findings, engine, timeout, lower)
+    resolved = resolve_graph(graph)
+    for findings in attempts(lines, lambda: DeclaredFindings(resolved, waivers or Waivers(), trial)):
+        judge_lines(lines, findings, engine, timeout, _holding(resolved, findings))
     return findings.declared_verdict(is_whole=True)
 
 
-def _prepare(
-    graph: Graph | ResolvedGraph, waivers: Waivers | None, trial: Trial | None
-) -> tuple[DeclaredFindings, Lower]:
-    resolved = resolve_graph(graph)
-    findings = DeclaredFindings(resolved, waivers or Waivers(), trial)
-    return findings, lambda *process: Holding(resolved, findings).lower(*process)
+def _holding(graph: ResolvedGraph, findings: DeclaredFindings) -> Lower:
+    return lambda *process: Holding(graph, findings).lower(*process)

@@ -12,6 +12,7 @@ from ..waivers import Waivers
 from .findings import Findings
 from .lowering import Lower, lower
 from .program import Source
+from .readings import attempts, readings
 
 __all__ = ["check_calls", "check_recording"]
 
@@ -28,10 +29,10 @@ def check_recording(
     on_open: Callable[[Recording], None] = lambda _: None,
 ) -> RecordingVerdict:
     """The verdict on our own recording, or on GFXReconstruct's JSON Lines. `timeout` is z3's, in seconds."""
-    findings = Findings(waivers or Waivers())
-    with open_recording(path) as recording:
-        on_open(recording)
-        judge_recording(recording, findings, engine, timeout)
+    with open_recording(path) as opened:
+        for recording, findings in readings(opened, lambda: Findings(waivers or Waivers())):
+            on_open(recording)
+            judge_recording(recording, findings, engine, timeout)
     return findings.verdict()
 
 
@@ -42,9 +43,12 @@ def check_calls(
     waivers: Waivers | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> RecordingVerdict:
-    """The same for GFXReconstruct's lines, already parsed. Binary arguments are bytes or lists of numbers."""
-    findings = Findings(waivers or Waivers())
-    judge_lines(lines, findings, engine, timeout)
+    """The same for GFXReconstruct's lines, already parsed. Binary arguments are bytes or lists of numbers.
+
+    An iterator cannot be read again, so with one a shader is taken to touch all that it is bound to.
+    """
+    for findings in attempts(lines, lambda: Findings(waivers or Waivers())):
+        judge_lines(lines, findings, engine, timeout)
     return findings.verdict()
 
 

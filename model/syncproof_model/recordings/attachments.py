@@ -119,11 +119,14 @@ class Instance(Struct):
     locations: tuple[int, ...] = ()
     written: dict[object, set[Span]] = field(default_factory=dict)
     """What has been written of each target, by its key."""
+    stencil_writes: int = 0
+    """It grows whenever the stencil is written after a draw that writes a storage image."""
     has_barriers: bool = False
     plan: Any = None
     """What the module that began it needs to go on."""
 
     def note_write(self, target: Target) -> None:
+        self.stencil_writes += target.aspect == "STENCIL"
         self.written.setdefault(target.key, set()).update(target.spans)
 
     def load(self, target: Target, operation: str) -> Iterator[Use]:

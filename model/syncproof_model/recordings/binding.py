@@ -4,8 +4,10 @@ from typing import Any
 
 from .commands import BindPoint, CommandBuffer, records
 from .descriptors import Descriptors, DescriptorSet
+from .launches import Push, after_push
 from .pipelines import DESCRIPTORS_IN_MEMORY, UNKNOWN, Pipelines, changes_stencil, of_shader_objects, streams_of
 from .resources import Slice
+from .stencils import set_stencil_test
 from .steps import Nonsense
 from .values import WHOLE_SIZE, Args, each, has, number, word
 
@@ -84,6 +86,12 @@ def _pushed_set(buffer: CommandBuffer, point: BindPoint, info: Args) -> Descript
     return pushed
 
 
+@records("PushConstants", "PushConstants2")
+def push_constants(buffer: CommandBuffer, args: Args) -> None:
+    info = args.get("pPushConstantsInfo") or args
+    buffer.bound.pushes = after_push(buffer.bound.pushes, Push(buffer.program, info)) if "size" in info else ()
+
+
 def _points(buffer: CommandBuffer, info: Args) -> list[BindPoint]:
     bound = buffer.bound
     if "pipelineBindPoint" in info:
@@ -155,6 +163,7 @@ def _set_switch(buffer: CommandBuffer, args: Args) -> None:
 
 @records("SetStencilOp", "SetStencilWriteMask")
 def _set_stencil(buffer: CommandBuffer, args: Args) -> None:
+    set_stencil_test(buffer, args)
     is_mask = "writeMask" in args
     state, value = (
         ("STENCIL_WRITE_MASK", bool(number(args["writeMask"]))) if is_mask else ("STENCIL_OP", changes_stencil(args))

@@ -11,6 +11,7 @@ from ..calls import Call
 from ..documents import Queue as Family
 from ..trace import ops
 from .descriptors import DescriptorSet
+from .launches import Push
 from .pipelines import UNKNOWN, Pipeline, State
 from .program import Device, Handles, Part, Program, lowers
 from .resources import Slice
@@ -54,6 +55,9 @@ class Bound:
             "VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR": self.rays,
         }
         self.dynamic: State = {}
+        self.stencil: dict[tuple[str, str], Any] = {}
+        """The dynamic state of its test, by face and field."""
+        self.pushes: tuple[Push, ...] = ()
         self.vertices: dict[int, Slice | None] = {}
         self.strides: dict[int, int] = {}
         self.indices: tuple[Slice, int] | None = None

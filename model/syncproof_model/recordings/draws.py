@@ -8,10 +8,13 @@ from msgspec.structs import replace
 from ..trace.ops import Table, Use, Work
 from .attachments import COLOR, LATE, Instance
 from .commands import BindPoint, CommandBuffer, Execution, records
+from .descriptors import DescriptorSet
+from .launches import Launch, Launches
 from .modes import mode
 from .pipelines import Stream
 from .resources import Hull, Slice, rows
-from .shaders import UNBOUND, Resolved, resolve
+from .shaders import UNBOUND, Resolved, SetUse, resolve
+from .stencils import own_pixels
 from .values import Args, each, has
 
 _UNKNOWN_RANGE = "which vertices or indices a draw reads depends on memory"
@@ -65,7 +68,11 @@ def run_shaders(
         if bound.layout.is_late:
             late.append((bound, wanted, offsets))
             continue
-        resolved: Resolved = bound.resolved.get(wanted) or bound.resolved.setdefault(wanted, resolve(bound, wanted))
+        resolved: Resolved = bound.resolved.get(wanted) or _resolve(buffer, bound, wanted)
+        if resolved.narrow:
+            made = buffer.program.part(Launches).uses(_launch(buffer, point), resolved.narrow, offsets)
+            uses += (new := [use for use in made if not (resolved.repeats and use in done)])
+            done.update(new)
         if resolved.moved and (not resolved.repeats or (key := (resolved.moved, offsets)) not in done):
             if resolved.repeats:
                 done.add(key)
@@ -87,20 +94,35 @@ def run_shaders(
     if not (late or uses or tables):
         return
     step, track, notes = buffer.step(), buffer.track, buffer.program.notes
+    if notes.narrowed and (own := own_pixels(buffer)):
+        step.stencil = own.writes, own.values
     if is_empty:
         step.is_empty, buffer.done = True, set()
     if late:
+        launch, launches = _launch(buffer, point), buffer.program.part(Launches)
 
         def at_submission(_: Execution) -> Iterator[Work]:
-            sets = [(b.resolved.get(w) or b.resolved.setdefault(w, resolve(b, w)), offsets) for b, w, offsets in late]
+            sets = [(b.resolved.get(w) or _resolve(buffer, b, w), offsets) for b, w, offsets in late]
             notes.unchecked.update(_INSTANCES for resolved, _ in sets if resolved.traces_rays)
-            more = (use for resolved, offsets in sets for use in (*resolved.uses, *resolved.moved_by(offsets)))
+            more = [use for resolved, offsets in sets for use in (*resolved.uses, *resolved.moved_by(offsets))]
+            more += (
+                use for each, offsets in sets if each.narrow for use in launches.uses(launch, each.narrow, offsets)
+            )
             yield Work(step, (*uses, *more), track, (*tables, *(table for each, _ in sets for table in each.tables)))
 
         buffer.ops.append(at_submission)
         buffer.has_late = True
     else:
         buffer.ops.append(Work(step, tuple(uses), track, tuple(tables)))
+
+
+def _resolve(buffer: CommandBuffer, bound: DescriptorSet, wanted: SetUse) -> Resolved:
+    bound.resolved[wanted] = resolved = resolve(bound, wanted, buffer.program.notes.narrowed)
+    return resolved
+
+
+def _launch(buffer: CommandBuffer, point: BindPoint) -> Launch:
+    return Launch(buffer.call, buffer.bound.pushes, dict(point.sets), own_pixels(buffer))
 
 
 _INSTANCES = "the structures that an acceleration structure's instances lead to"

@@ -3,12 +3,14 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..documents import Fix, RecordingVerdict, Unchecked, Violation, Witness
+from ..documents import Fix, Mode, RecordingVerdict, Unchecked, Violation, Witness
 from ..rules import RULES
 from ..trace.findings import Fault, Party, is_race
 from ..trace.ops import Create
 from ..waivers import Waivers, as_one_word
 from .fixes import fix_for
+from .shaders import RANGE, VIEW
+from .stencils import are_apart
 from .steps import Description, Flaw, Misuse, Notes, Run, Step
 from .wording import call_name, describe, describe_call, describe_party, labels_of, resource_name
 
@@ -41,8 +43,15 @@ class Findings:
     def __init__(self, waivers: Waivers) -> None:
         self.notes = Notes(self.add_flaw)
         self.by_name: dict[str, Finding] = {}
+        self._suspects: set[int] = set()
+        self._guilty: set[int] = set()
         self._waivers = waivers
         self._latest_loose: object = None
+
+    @property
+    def suspects(self) -> set[int]:
+        """The resources of races that `Notes.narrowed` might clear. A wrong layout holds for all of a view."""
+        return self._suspects - self._guilty
 
     def is_named_by_a_waiver(self, _: Create) -> bool:
         """A resource is named only after it is made, so any could be."""
@@ -57,6 +66,8 @@ class Findings:
     def lets_pass(self, fault: Fault) -> bool:
         """Whether it is waived, or no violation since it rests on what the recording does not show."""
         fault.rule = _rule_of(fault)
+        if self.notes.narrowed and are_apart(fault):
+            return True
         if doubt := fault.loose or _doubt(fault):
             if self._latest_loose != (occurrence := (fault.positions[1], doubt)):
                 self._latest_loose = occurrence
@@ -72,6 +83,9 @@ class Findings:
         return False
 
     def keep(self, fault: Fault) -> Finding | None:
+        for party in fault.earlier, fault.later:
+            if party and party.resource and party.mode and _can_narrow(party.mode):
+                (self._suspects if is_race(fault.rule) else self._guilty).add(party.resource.about.origin.index)
         return self._count(name_of(fault), fault, fault.positions[1])
 
     def _count(self, name: str, first: Fault | Flaw, occurrence: int) -> Finding | None:
@@ -122,6 +136,10 @@ class Findings:
         queues = tuple(dict.fromkeys(party.queue.name for party in parties))
         violation = Violation(found.rule, message, name, queues=queues, fix=Fix(fix), assumes=assumes)
         return _placed(violation, about, [(party.step, party.context) for party in parties])
+
+
+def _can_narrow(mode: Mode) -> bool:
+    return mode.assumes == RANGE or (mode.assumes == VIEW and mode.access[0].startswith("SHADER_STORAGE"))
 
 
 def name_of(fault: Fault) -> str:

@@ -18,6 +18,7 @@ from .commands import COMMANDS, Command, CommandBuffer, CommandBuffers, Executio
 from .program import CALLS, Program, Source, step_of
 from .queues import Queues
 from .resources import Number
+from .stencils import set_stencil_test
 from .steps import Nonsense, Notes, Run
 from .submissions import executed, finished_ops
 from .values import Args
@@ -34,6 +35,7 @@ _MALFORMED = (
 )
 _QUEUED_ANYWAY = ("OUT_OF_DATE", "SURFACE_LOST", "FULL_SCREEN_EXCLUSIVE")
 _SIGNALLING = ("vkQueueSubmit", "vkQueuePresent", "vkQueueBindSparse", "vkSignalSemaphore", "vkAcquireNextImage")
+_ONLY_TO_NARROW = (binding.push_constants, set_stencil_test)
 _LOOK_AHEAD = 4096
 """Calls. Another thread's call that has had its effect but has not returned is looked for this far."""
 
@@ -114,6 +116,8 @@ class Lowering:
             self._commands[call.name] = COMMANDS.get(name) or (
                 _not_understood if API.touch_memory.get(name, True) else None
             )
+            if self._commands[call.name] in _ONLY_TO_NARROW and not self._program.notes.narrowed:
+                self._commands[call.name] = None
         if command := self._commands[call.name]:
             buffer.call = call
             try:

@@ -69,6 +69,7 @@ def new_image(program: Program, call: Call, info: Args, kind: str) -> Image:
         Number(next(program.numbers)), about, name, planes, extent, mips, layers, _is_concurrent(info["sharingMode"])
     )
     image.is_3d = info.get("imageType") == "VK_IMAGE_TYPE_3D"
+    image.is_multisampled = info.get("samples") not in (1, "VK_SAMPLE_COUNT_1_BIT")
     about.locate = image.locate
     return image
 
@@ -173,7 +174,9 @@ def _create_view(program: Program, call: Call) -> None:
         raise Nonsense(
             "call.range", "names subresources that its image does not have", "Keep the view within the image."
         )
-    program.views[call.args["pView"]] = View(image, part, of_slices, image.spans(part, slices=of_slices))
+    is_sliced = of_slices or chained(info, "IMAGE_VIEW_SLICED_CREATE_INFO")
+    is_plain = not is_sliced and len(image.planes) == 1 and image.planes[0].block == (1, 1, 1)
+    program.views[call.args["pView"]] = View(image, part, of_slices, image.spans(part, slices=of_slices), is_plain)
 
 
 @lowers("CreateBufferView")

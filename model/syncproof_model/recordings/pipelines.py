@@ -31,6 +31,8 @@ _STATES = [
     "STENCIL_TEST_ENABLE",
     "STENCIL_OP",
     "STENCIL_WRITE_MASK",
+    "STENCIL_COMPARE_MASK",
+    "STENCIL_REFERENCE",
     "COLOR_WRITE_MASK",
     "COLOR_BLEND_ENABLE",
     "COLOR_WRITE_ENABLE",
@@ -155,6 +157,7 @@ def _state_of(info: Args) -> State:
             "DEPTH_BOUNDS_TEST_ENABLE": tests["depthBoundsTestEnable"],
             "DEPTH_IN_ORDER": bool(number(tests.get("flags"))),
             "STENCIL_TEST_ENABLE": tests["stencilTestEnable"],
+            "STENCIL_FACES": {"front": faces[0], "back": faces[1]},
             "STENCIL_OP": tuple(map(changes_stencil, faces)),
             "STENCIL_WRITE_MASK": tuple(bool(number(face["writeMask"])) for face in faces),
         }

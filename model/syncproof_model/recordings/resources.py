@@ -118,6 +118,7 @@ class Image(Struct, eq=False):
     layers: int
     is_concurrent: bool
     is_3d: bool = False
+    is_multisampled: bool = False
     has_slices: bool = False
     """A barrier's layers name slices of its depth, as `maintenance9` has it."""
     size: int = 0
@@ -223,6 +224,8 @@ class View(Struct, eq=False):
     of_slices: bool
     """Its layers are slices of a 3D image."""
     spans: Spans
+    is_plain: bool = False
+    """A shader's coordinates in it are those of the image's texels."""
 
 
 def rows(first: int, length: int, repeats: Iterable[tuple[int, int]]) -> Spans:

@@ -28,6 +28,8 @@ class Step(Struct, gc=False):
     """The index of the `vkCmdExecuteCommands`, for a call in a secondary command buffer."""
     is_empty: bool = False
     """It draws or dispatches nothing. Its barriers are judged as if it did, since they seldom depend on a count."""
+    stencil: tuple[int, int] | None = None
+    """For `stencils`: how often its pass has written the stencil, and the values that pass its test, as bits."""
 
 
 class Run(Struct, gc=False):
@@ -105,6 +107,8 @@ class Notes:
         """The reasons that stand for commands which `Run` counts as unseen."""
         self._on_flaw = on_flaw
         self.uses_synchronization2 = False
+        self.narrowed: frozenset[int] = frozenset()
+        """The resources, by the calls that make them, of which a shader touches only what its indices can reach."""
         self.observer: Observer | None = None
 
     def flaw(self, rule: str, text: str, fix: str, *steps: Step, about: Description | None = None) -> None:

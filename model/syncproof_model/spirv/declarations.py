@@ -26,7 +26,8 @@ class Declarations:
     def __init__(self, binary: Binary) -> None:
         self.words = words = binary.words
         self.entries: dict[tuple[str, str | None], Entry] = {}
-        self.modes: set[tuple[int, int]] = set()
+        self.modes: dict[tuple[int, int], tuple[int, ...]] = {}
+        """The operands of each execution mode, by function and mode."""
         self.capabilities: list[int] = []
         self.imports: dict[int, str] = {}
         self.types: dict[int, tuple[int, ...]] = {}
@@ -97,8 +98,8 @@ class Declarations:
         elif opcode == op.ENTRY_POINT:
             name, length = text(operands[2:])
             self.entries[name, op.STAGES.get(operands[0])] = Entry(operands[1], tuple(operands[2 + length :]))
-        elif opcode == op.EXECUTION_MODE:
-            self.modes.add((operands[0], operands[1]))
+        elif opcode in (op.EXECUTION_MODE, op.EXECUTION_MODE_ID):
+            self.modes[operands[0], operands[1]] = tuple(operands[2:])
         elif opcode == op.CAPABILITY:
             self.capabilities.append(operands[0])
         elif opcode == op.EXT_INST_IMPORT:

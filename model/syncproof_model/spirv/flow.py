@@ -324,7 +324,7 @@ class Flow:
         if name == "GLSL.std.450":
             if words[4] in (op.MODF, op.FREXP):
                 self._write(words[6], NOTHING)
-        elif not name.startswith(("NonSemantic.", "OpenCL.DebugInfo", "DebugInfo")):
+        elif not name.startswith(op.ONLY_FOR_DEBUGGERS):
             self._suspect(words[5:], f"instruction {words[4]} of {name}")
 
     def _other(self, opcode: int, words: "array[int]") -> None:

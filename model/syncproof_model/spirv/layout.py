@@ -22,7 +22,7 @@ class _Shape(NamedTuple):
     row_major: bool = False
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     """An array, a matrix or a vector."""
 
     element: _Shape
@@ -39,6 +39,19 @@ class Layout:
     def span(self, type: int, path: Path) -> Span:
         """The bytes of `type` that `path` can lead to. An index into an array of known length is taken to be in it."""
         return self._span(_Shape(type), path) if type else (0, None)
+
+    def rows(self, type: int, path: Path) -> list[Row | None] | None:
+        """What each index of `path` chooses from; None for a structure. None as a whole if a stride is missing."""
+        shape, rows = _Shape(type), []
+        for index in path:
+            rows.append(row := self._row(shape))
+            if row and row.stride:
+                shape = row.element
+            elif index is not None and self._declarations.opcode_of(shape.type) == op.STRUCT:
+                shape = self._field(shape.type, index)[1]
+            else:
+                return None
+        return rows
 
     def members(self, type: int) -> tuple[Member, ...]:
         """Every number and address in `type`, and in what those addresses point to."""
@@ -80,7 +93,7 @@ class Layout:
         type = self._declarations.types[struct][1 + index]
         return given.get(op.OFFSET), _Shape(type, given.get(op.MATRIX_STRIDE, 0), op.ROW_MAJOR in given)
 
-    def _row(self, shape: _Shape) -> _Row | None:
+    def _row(self, shape: _Shape) -> Row | None:
         types = self._declarations.types
         opcode, *operands = types.get(shape.type, (0,))
         if opcode not in (op.ARRAY, op.RUNTIME_ARRAY, op.MATRIX, op.VECTOR):
@@ -88,12 +101,12 @@ class Layout:
         element = shape._replace(type=operands[0])
         if opcode == op.MATRIX:
             stride = self.number(types[operands[0]][1])[1] if shape.row_major else shape.matrix_stride
-            return _Row(element, operands[1], stride)
+            return Row(element, operands[1], stride)
         if opcode == op.VECTOR:
             spread = shape.row_major and shape.matrix_stride  # only matrices have a stride, so this is a column
-            return _Row(element, operands[1], spread or self.number(operands[0])[1])
+            return Row(element, operands[1], spread or self.number(operands[0])[1])
         stride = self._declarations.decorations[shape.type].get(op.ARRAY_STRIDE, 0)
-        return _Row(element, self._constants.length(shape.type), stride)
+        return Row(element, self._constants.length(shape.type), stride)
 
     def _members(self, shape: _Shape, name: str, offset: int, *, follow: bool) -> Iterator[Member]:
         self._listed += 1

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from syncproof_model.documents.errors import InvalidInput
 
@@ -17,6 +18,9 @@ from .functions import Functions
 from .layout import Layout
 from .results import Binding, EntryPoint, ImageType, Member, Number, PushedUse, Span
 from .values import Origin
+
+if TYPE_CHECKING:
+    from .bounds import Reach
 
 _DEFAULTS: Mapping[int, bytes] = MappingProxyType({})
 _NONE = slice(0)
@@ -66,6 +70,16 @@ class Module:
                 tuple(sorted(flow.unknown | unknown)),
                 written_locations(declarations, constants, entry, flow.touches) if fragment else frozenset(),
                 (entry.function, op.EARLY_FRAGMENT_TESTS) in declarations.modes,
+            )
+
+    def reach(self, name: str, stage: str, specialization: Mapping[int, bytes] = _DEFAULTS) -> "Reach":
+        """For the bytes of its buffers that the entry point can touch in a given draw or dispatch."""
+        from .bounds import Program, Reach  # most checks never need them
+
+        with _distrusting():
+            functions, constants = self._functions(arithmetic=False), self._constants(specialization, pushed=False)
+            return Reach(
+                Program(self._binary, self._declarations, functions, constants, self._entry(name, stage).function)
             )
 
     def pushed_uses(self, name: str, stage: str, specialization: Mapping[int, bytes] = _DEFAULTS) -> set[PushedUse]:

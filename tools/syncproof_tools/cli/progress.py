@@ -19,7 +19,7 @@ def showing_progress() -> Iterator[Callable[[Recording], None]]:
     def show() -> None:
         line = ""
         while not finished.wait(_SECONDS_ON_A_TERMINAL if on_terminal else _SECONDS_IN_A_LOG):
-            fraction = watched[0].fraction if watched else None
+            fraction = watched[-1].fraction if watched else None
             line = "checking" + ("..." if fraction is None else f": {fraction:.0%} read")
             print(line, end="\r" if on_terminal else "\n", file=sys.stderr, flush=True)
         if line and on_terminal:

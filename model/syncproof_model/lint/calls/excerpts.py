@@ -14,6 +14,7 @@ from ...documents import InvalidInput, RecordingVerdict
 from ...fast.walk import Walk
 from ...recordings.findings import Findings
 from ...recordings.lowering import Lowering
+from ...recordings.readings import readings
 from ...recordings.steps import Notes
 from ...trace import ops
 from ...trace.scopes import NOTHING
@@ -80,7 +81,15 @@ def read_excerpt(
     on_open: Callable[[Recording], None] = lambda _: None,
 ) -> Excerpt:
     """It ends with the first command buffer that brings it to `most` operations."""
-    findings, cutter = Findings(waivers or Waivers()), _Cutter(frames or Frames(), most)
+    with open_recording(path) as opened:
+        for recording, findings in readings(opened, lambda: Findings(waivers or Waivers())):
+            on_open(recording)
+            excerpt = _read(recording, findings, frames, most)
+    return excerpt
+
+
+def _read(recording: Recording, findings: Findings, frames: Frames | None, most: int) -> Excerpt:
+    cutter = _Cutter(frames or Frames(), most)
 
     def walk(trace: ops.Trace) -> None:
         Walk(lambda found: findings.add(found.as_fault()), exhaustive=findings.is_named_by_a_waiver).run(trace)
@@ -90,15 +99,13 @@ def read_excerpt(
             cutter.leave_out(op)
         walk(trace)
 
-    with open_recording(path) as recording:
-        on_open(recording)
-        for calls in recording.processes():
-            cutter.parts.append(Part())
-            walk(cutter.watching(Lowering(calls, recording, findings.notes, walk_alone).trace()))
-            cutter.parts[-1].has_past |= recording.trimmed
-        count = max(cutter.last_busy, 1)
-        if frames and frames.first > count:
-            raise InvalidInput(f"there is no frame {frames.first:,}; the last is {count:,}")
+    for calls in recording.processes():
+        cutter.parts.append(Part())
+        walk(cutter.watching(Lowering(calls, recording, findings.notes, walk_alone).trace()))
+        cutter.parts[-1].has_past |= recording.trimmed
+    count = max(cutter.last_busy, 1)
+    if frames and frames.first > count:
+        raise InvalidInput(f"there is no frame {frames.first:,}; the last is {count:,}")
     findings.notes.unchecked.update(recording.gaps)
     findings.notes.unchecked[TRIMMED] += recording.trimmed
     first = frames.first if frames else 1

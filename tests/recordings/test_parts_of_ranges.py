@@ -1,0 +1,223 @@
+"""Shaders that are bound to the same range or view, and whose indices decide whether they meet."""
+
+import io
+import struct
+import sys
+
+import pytest
+
+from syncproof_fuzz.streams import Attachment, Commands, Stream, Use
+from syncproof_fuzz.streams.programs import UPDATE_AFTER_BIND, Program
+from syncproof_model.calls import copies
+from syncproof_model.lint.calls.excerpts import read_excerpt
+from syncproof_model.recordings import check_calls, check_recording, launches
+from tests.recordings.twins import DEPTH_STENCIL, FILLED, LOADED, RAW, STORED, WAR, WAW, image, twin
+from tests.spirv.shaders import compiled
+
+ANCHOR = "VkDescriptorBufferInfo"
+HEAD = """layout(push_constant) uniform P { uint first; uint count; };
+layout(binding = 0) buffer O { uint o[]; };
+"""
+WRITES = (
+    HEAD
+    + "layout(local_size_x = 8) in; void main() { uint i = gl_GlobalInvocationID.x; if (i < count) o[first + i] = 1; }"
+)
+READS = WRITES.replace("o[first + i] = 1", "o[first + i]").replace("if (i < count) ", "uint v; if (i < count) v = ")
+FRAGMENT = 0x10
+
+
+def bind(c, use, source, *offsets, flags=0, **state):
+    program = Program(c.stream, [use], graphics=c.target is not None, flags=flags)
+    stage = program.uses[0].stage
+    code, usual = compiled(source, stage[:4].lower()), program._code
+    program._code = lambda name, outputs: code if name == stage else usual(name, outputs)
+    c.bind_pipeline(program, **state)
+    c.bind(program, program.filled_set(), *offsets)
+
+
+def push(c, *numbers, offset=0, stages=0x7FFFFFFF):
+    values = list(struct.pack(f"<{len(numbers)}I", *numbers))
+    c.record("PushConstants", layout=0, stageFlags=stages, offset=offset, size=len(values), pValues=values)
+
+
+def dispatch(c, groups=2):
+    c.record("Dispatch", groupCountX=groups, groupCountY=1, groupCountZ=1)
+
+
+def run(c, source, buffer, first, count):
+    bind(c, Use("STORAGE_BUFFER", "write", buffer), source)
+    push(c, first, count)
+    dispatch(c)
+
+
+@twin(WAW, ANCHOR)
+def test_two_dispatches_write_parts_of_one_range(s, c, wrong):
+    buffer = s.buffer()
+    run(c, WRITES, buffer, 0, 10 + wrong)
+    run(c, WRITES, buffer, 10, 10)
+
+
+@twin(WAW, ANCHOR, each={"when recorded": 0, "when submitted": UPDATE_AFTER_BIND})
+def test_push_constants_count_as_they_stand_at_the_command(s, c, wrong, flags):
+    bind(c, Use("STORAGE_BUFFER", "write", s.buffer()), WRITES, flags=flags)
+    push(c, 0, 10)
+    dispatch(c)
+    push(c, 10 - wrong)
+    dispatch(c)
+    push(c, 0)
+
+
+@twin(WAW, ANCHOR, each={name: name for name in ("another stage", "no values", "indirect", "a secondary")})
+def test_what_the_calls_do_not_say_leaves_the_whole_range(s, c, wrong, how):
+    buffer = s.buffer()
+    c.fill(buffer[:64])
+    bind(c, Use("STORAGE_BUFFER", "write", buffer), WRITES)
+    push(c, 16, 1 << 20)
+    if wrong and how == "another stage":
+        push(c, 16, stages=FRAGMENT)
+    elif wrong and how == "no values":
+        c.record("PushConstants")
+    elif wrong and how == "a secondary":
+        c.execute(Commands(s, within=c))
+        bind(c, Use("STORAGE_BUFFER", "write", buffer), WRITES)
+    if wrong and how == "indirect":
+        c.dispatch(indirect=s.buffer())
+    else:
+        dispatch(c)
+
+
+@twin(WAW, ANCHOR)
+def test_a_write_past_the_range_may_land_anywhere_in_it(s, c, wrong):
+    buffer = s.buffer()
+    c.fill(buffer[:64])
+    run(c, WRITES, buffer, 60, 4 + wrong)
+
+
+@twin(WAW, ANCHOR)
+def test_a_base_group_and_a_dynamic_offset_move_the_part(s, c, wrong):
+    buffer = s.buffer()
+    c.fill(buffer[: 96 + 4 * wrong])
+    bind(c, Use("STORAGE_BUFFER_DYNAMIC", "write", buffer[:128]), WRITES, 64)
+    push(c, 0, 99)
+    c.record("DispatchBase", baseGroupX=1, baseGroupY=0, baseGroupZ=0, groupCountX=1, groupCountY=1, groupCountZ=1)
+
+
+@twin(RAW, ANCHOR)
+def test_a_barrier_need_cover_only_the_part_that_is_read(s, c, wrong):
+    buffer = s.buffer()
+    c.fill(buffer)
+    c.barrier(FILLED, LOADED, buffer[64:128])
+    run(c, READS, buffer, 16 + wrong, 16)
+
+
+@twin(WAR, ANCHOR)
+def test_a_write_to_another_part_does_not_hide_the_access_before_it(s, c, wrong):
+    """Taken as whole, the second dispatch would stand in for the first, and it does not meet the fill."""
+    buffer = s.buffer()
+    run(c, READS, buffer, 0, 8)
+    c.barrier(LOADED, f"COMPUTE_SHADER{'' if wrong else '|CLEAR'}:SHADER_STORAGE_WRITE")
+    run(c, WRITES, buffer, 8, 8)
+    c.fill(buffer[:32])
+
+
+@twin(RAW, ANCHOR)
+def test_each_of_many_draws_reads_its_own_instances(s, c, wrong):
+    buffer = s.buffer()
+    c.fill(buffer[32:])
+    with c.rendering(Attachment(image(s), "CLEAR")):
+        source = HEAD + "void main() { gl_Position = vec4(o[gl_InstanceIndex], o[gl_VertexIndex], 0, 1); }"
+        bind(c, Use("STORAGE_BUFFER", "read", buffer, "VERTEX"), source)
+        for first in 0, 0, 6 + wrong:
+            c.record("Draw", vertexCount=3, instanceCount=2, firstVertex=5, firstInstance=first)
+
+
+TILES = """layout(push_constant) uniform P { int x; int layer; }; layout(binding = 0, rgba8) uniform image2DArray it;
+layout(local_size_x = 4, local_size_y = 4) in;
+void main() { imageStore(it, ivec3(gl_GlobalInvocationID) + ivec3(x, 0, layer), vec4(1)); }"""
+
+
+@twin(
+    WAW,
+    "resources-image-views",
+    each={"tiles": ((8, 0), (7, 0)), "layers": ((0, 1), (0, 0)), "outside": ((0, 2), (-7, 0))},
+)
+def test_two_dispatches_write_parts_of_one_view(s, c, wrong, second):
+    bind(c, Use("STORAGE_IMAGE", "write", image(s, layers=2).at(layers=2)), TILES)
+    for x, layer in (0, 0), second[wrong]:
+        push(c, x % 2**32, layer)
+        dispatch(c)
+
+
+def test_a_wrong_layout_holds_for_all_of_a_view():
+    c = Commands(s := Stream())
+    both = s.image(layers=2)
+    c.barrier("", STORED, both.at(layers=1), ("UNDEFINED", "GENERAL"))
+    bind(c, Use("STORAGE_IMAGE", "write", both.at(layers=2, layout="GENERAL")), TILES)
+    for x in 0, 8:
+        push(c, x, 0)
+        dispatch(c)
+    c.submit()
+    assert "layout.use" in {found.rule for found in check_calls(s.lines).violations}
+
+
+PIXEL = """layout(early_fragment_tests) in; layout(binding = 0, rgba8) uniform image2D it;
+void main() { imageStore(it, ivec2(gl_FragCoord.xy), vec4(1)); }"""
+SLIPS = ("same value", "masked", "one face", "late tests", "other pixel", "reads", "no test", "writes the stencil")
+SLIPS += ("stencil written between", "first value again", "multisampled", "shading rate")
+
+
+@pytest.mark.parametrize("engine", ["fast", "z3"])
+@pytest.mark.parametrize("slip", ["", *SLIPS])
+def test_draws_that_the_stencil_keeps_apart(slip, engine):
+    c = Commands(s := Stream(*["pipelineFragmentShadingRate"] * (slip == "shading rate")))
+    target, stencil = image(s), image(s, DEPTH_STENCIL, samples=4 if slip == "multisampled" else 1)
+    source = {
+        "late tests": PIXEL.replace("layout(early_fragment_tests) in;", ""),
+        "other pixel": PIXEL.replace(".xy", ".yx"),
+        "reads": PIXEL.replace("vec4(1)", "imageLoad(it, ivec2(gl_FragCoord.xy))"),
+    }.get(slip, PIXEL)
+    state = {"no test": "", "writes the stencil": "stencil-test stencil-write"}.get(slip, "stencil-test")
+    with c.rendering(Attachment(stencil, "CLEAR")):
+        for reference in {"same value": (1, 1), "first value again": (1, 2, 1)}.get(slip, (1, 2)):
+            if slip == "stencil written between":
+                c.draw(state="stencil-test stencil-write")
+            bind(
+                c,
+                Use("STORAGE_IMAGE", "write", target),
+                source,
+                state=state,
+                dynamic=["STENCIL_REFERENCE", "STENCIL_COMPARE_MASK"],
+            )
+            c.record("SetStencilCompareMask", faceMask=3, compareMask=4 if slip == "masked" else 7)
+            c.record(
+                "SetStencilReference", faceMask=1 if slip == "one face" and reference == 2 else 3, reference=reference
+            )
+            c.record("Draw", vertexCount=3, instanceCount=1, firstVertex=0, firstInstance=0)
+    c.submit()
+    found = {found.rule for found in check_calls(s.lines, engine).violations}
+    assert found == (set() if not slip else {RAW if slip == "reads" else WAW})
+
+
+@pytest.fixture
+def two_parts():
+    c = Commands(s := Stream())
+    buffer = s.buffer()
+    run(c, WRITES, buffer, 0, 8)
+    run(c, WRITES, buffer, 8, 8)
+    c.submit()
+    return s
+
+
+def test_a_file_and_a_pipe_are_read_again(two_parts, tmp_path, monkeypatch):
+    (path := tmp_path / "calls.jsonl").write_bytes(two_parts.encoded())
+    assert check_recording(path).proved
+    assert read_excerpt(path).verdict.proved
+    for limit, is_kept in (copies.LARGEST_COPY, True), (100, False):
+        monkeypatch.setattr(copies, "LARGEST_COPY", limit)
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(two_parts.encoded())))
+        assert check_recording("-").ok == is_kept
+
+
+def test_without_steps_left_the_whole_range_counts(two_parts, monkeypatch):
+    monkeypatch.setattr(launches, "FREE_STEPS", -10_000)
+    assert [found.rule for found in check_calls(two_parts.lines).violations] == [WAW]
