@@ -77,3 +77,11 @@ def test_one_new_entry_serves_all_that_a_task_does_with_a_resource():
     document = graph(SHARED, write=use("a", STORE), read=[use("a", LOAD), use("a", SAMPLE)])
     fixed, _ = mended(document, on_one_queue("write", "read"))
     assert [len(command.barriers or ()) for command in fixed.packets[0].commands] == [0, 1, 0]
+
+
+@pytest.mark.parametrize("beyond", [{"mips": (1, 2)}, {"layers": (2, 1)}, {"aspects": ("DEPTH",)}], ids=str)
+def test_a_range_that_the_image_does_not_have_is_cut_back(beyond):
+    document = graph([image("a", mips=2, layers=2)], fill=use("a", COPY_IN), look=use("a", SAMPLE))
+    opening = barrier("a", "", COPY_IN, "UNDEFINED", "GENERAL")
+    fixed, _ = mended(document, on_one_queue(opening, "fill", barrier("a", COPY_IN, SAMPLE, **beyond), "look"))
+    assert fixed == on_one_queue(opening, "fill", barrier("a", COPY_IN, SAMPLE), "look")

@@ -19,6 +19,7 @@ from .wait_repairs import leading_to
 _MOST_OF_OTHERS = 40
 """How many entries on other resources are looked at, for one that was meant for this."""
 _MOST_GAPS = 6
+_WHOLE = {"mips": None}, {"layers": None}, {"aspects": ()}
 
 
 def _setting(draft: Draft, spot: Spot, entry: Barrier) -> Iterator[Slip]:
@@ -78,7 +79,7 @@ def _other_ranges(
         choices += [merge_spans(named + lacking), lacking, *used, list(without_spans(tuple(named), lacking))]
     else:  # out of bounds, which counts as all of it: so no finding says what is needed
         shared = [common_spans(one, tuple(other)) for one, other in combinations(used[:4], 2)]
-        cut_back = [cells_of(resource, replace(entry, **{name: None})) for name in ("mips", "layers", "aspects")]
+        cut_back = [cells_of(resource, replace(entry, **whole)) for whole in _WHOLE]
         choices += sorted([*shared, *used, *cut_back], key=lambda cells: sum(end - start for start, end in cells))
     choices.append(cells_of(resource, over(entry, Region())))
     for cells in dict.fromkeys(map(tuple, choices)):
