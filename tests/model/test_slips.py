@@ -3,7 +3,16 @@
 import pytest
 from msgspec.structs import replace
 
-from syncproof_model.documents import SwapchainOperation, Wait, resolve_graph, resolve_plan
+from syncproof_model.documents import (
+    Completion,
+    Initial,
+    Part,
+    Placement,
+    SwapchainOperation,
+    Wait,
+    resolve_graph,
+    resolve_plan,
+)
 from tests.model.plans import (
     ALL,
     COPY_IN,
@@ -85,3 +94,16 @@ def test_a_range_that_the_image_does_not_have_is_cut_back(beyond):
     opening = barrier("a", "", COPY_IN, "UNDEFINED", "GENERAL")
     fixed, _ = mended(document, on_one_queue(opening, "fill", barrier("a", COPY_IN, SAMPLE, **beyond), "look"))
     assert fixed == on_one_queue(opening, "fill", barrier("a", COPY_IN, SAMPLE), "look")
+
+
+@pytest.mark.parametrize("queue", ["comp0", "copy0"])
+def test_imports_whose_outside_work_shares_memory_get_memory_of_their_own(queue):
+    imports = [
+        replace(each, lifetime="imported", initial=Initial(parts=(Part(completion=each.id),))) for each in SHARED
+    ]
+    document = graph(imports, **{f"read {name}": use(name, LOAD) for name in "ab"})
+    document = replace(document, completions=(Completion("a", "comp0", 1), Completion("b", queue, 2)))
+    waits = [Wait(each.queue, each.value, outside=True) for each in document.completions]
+    memory = tuple(Placement(name, 0, 0, 1024) for name in "ab")
+    _, lines = mended(document, plan(packet("gfx0", "read a", "read b", waits=waits), memory=memory))
+    assert lines[0].endswith("memory of its own:")

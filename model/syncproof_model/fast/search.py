@@ -34,7 +34,8 @@ class Finding(Found):
 
     @property
     def lacks_dependency(self) -> bool:
-        return not self.text and is_race(self.rule)
+        """Not so for a race into outside work, which has no step: nothing in the plan could hold that back."""
+        return not self.text and is_race(self.rule) and bool(self.later and self.later.step)
 
     @property
     def previous(self) -> bool:

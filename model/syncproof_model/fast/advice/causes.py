@@ -61,7 +61,8 @@ def urgency(finding: Finding) -> tuple[int, int, float, bool, bool, int]:
 def is_live_overlap(finding: Finding) -> bool:
     """Two resources share memory while both are needed, which no barrier can mend."""
     if finding.rule == "alias.hand-over":
-        return bool(finding.earlier and finding.later and finding.earlier.time == finding.later.time)
+        earlier, later = finding.earlier, finding.later
+        return bool(earlier and later and (earlier.time == later.time or not later.step))
     return finding.rule == "alias.live" and bool(finding.loss or finding.text)
 
 

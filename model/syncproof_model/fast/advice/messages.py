@@ -7,6 +7,7 @@ from functools import cached_property
 from ...documents import HOST_QUEUE, Plan, ResolvedGraph
 from ...documents.uses import why_not_twins
 from ...tables.layouts import PRESENT_SRC
+from ...trace.findings import is_race
 from ..events import Access
 from ..search import Finding, place_of
 
@@ -21,7 +22,7 @@ class Messages:
         later = self._actor(finding.later, finding) if finding.later else "the end of the frame"
         assert finding.index is not None
         resource = self._graph.resources[finding.index]
-        if finding.lacks_dependency:
+        if is_race(finding.rule):
             assert finding.earlier and finding.later
             modes = finding.earlier.role.mode, finding.later.role.mode
             twins = why_not_twins(*modes) if finding.rule.startswith("hazard.") else ""
