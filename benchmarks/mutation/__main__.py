@@ -18,9 +18,11 @@ from pathlib import Path
 
 import msgspec
 
-from .killers import CONFORM, Command, Killer, Tests
+from .killers import Command, Killer
 from .mutants import Mutant, mutants_of, sample
 from .proofs import EQUIVALENT, GROUPS, Proofs
+from .sessions import CONFORM
+from .tests import Tests
 from .tree import Tree
 
 CODE = (
@@ -28,8 +30,11 @@ CODE = (
     *(f"reference/syncproof/{part}" for part in ("compiler", "runtime")),
 )
 TESTS = (
-    *(f"tests/{part}" for part in ("model", "recordings", "compiler", "runtime", "oracle", "wording")),
-    "tests/explain/test_recordings.py",
+    *(f"tests/{part}" for part in ("model", "recordings", "compiler", "runtime", "oracle", "wording", "declared")),
+    *(f"tests/explain/test_{part}.py" for part in ("recordings", "explain", "exports", "lint", "view")),
+    *(f"tests/library/test_{part}.py" for part in ("declaring", "mistakes", "running", "lifetimes", "swapchain")),
+    "tests/calls/test_reading.py",
+    "tests/fuzz/test_streams.py",
     "tests/smt/test_agreement.py",
     CONFORM,
 )
@@ -46,7 +51,7 @@ class Result(msgspec.Struct):
 def judge(tree: Tree, killer: Killer, mutant: Mutant) -> Result:
     change = mutant.change()
     with tree.changed(mutant.path, change.source):
-        killed_by = killer.objection(mutant.path, change.before)
+        killed_by = killer.objection(change)
     return Result(mutant.name, change.line, change.before, change.after, killed_by)
 
 

@@ -13,6 +13,7 @@ from mutmut.mutation.pragma_handling import IgnoredCode
 
 
 class Change(NamedTuple):
+    path: str
     source: str
     """The whole file, changed."""
     line: int
@@ -32,7 +33,7 @@ class Mutant(NamedTuple):
         source = self.module.deep_replace(self.mutation.original_node, self.mutation.mutated_node).code
         lines = zip(self.module.code.splitlines(), [*source.splitlines(), ""], strict=False)
         differing = ((number, old.strip(), new.strip()) for number, (old, new) in enumerate(lines, 1) if old != new)
-        return Change(source, *next(differing, (0, "", "")))
+        return Change(self.path, source, *next(differing, (0, "", "")))
 
 
 class _Visitor(MutationVisitor):

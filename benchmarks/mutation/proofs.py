@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from .killers import Command
+from .mutants import Change
 from .tree import Tree
 
 GROUPS = {
@@ -35,9 +36,9 @@ class Proofs:
             path: Command(tree, f"syncproof prove --fail-fast {groups}", seconds) for path, groups in GROUPS.items()
         }
 
-    def objection(self, path: str, line: str) -> str | None:
+    def objection(self, change: Change) -> str | None:
         """A theorem that z3 cannot decide, or that runs out of time, has refuted nothing."""
-        objection = self._commands[path].objection(path, line)
+        objection = self._commands[change.path].objection(change)
         return objection if objection and objection.endswith(("status 1)", "status 70)")) else None
 
     def false_alarm(self, objections: Iterable[str]) -> str | None:

@@ -1,6 +1,7 @@
 """A copy of the working tree, in which files are changed and processes run."""
 
 import compileall
+import math
 import os
 import resource
 import shutil
@@ -46,22 +47,16 @@ class Tree:
 
     def run(self, job: Callable[[], int]) -> int:
         """Runs `job` in a fork that imports the project from the copy. Gives its exit status, or minus a signal."""
-        child = os.fork()
-        if not child:
-            status = 70
-            try:
-                self._enter()
-                status = job()
-            except BaseException:
-                traceback.print_exc()
-            finally:
-                os._exit(status)
-        try:
-            os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(child, signal.SIGKILL)  # all that it has started, such as z3
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        return outcome_of(self.start(job))
+
+    def start(self, job: Callable[[], int]) -> int:
+        """The same without waiting. Gives the id of the process."""
+
+        def inside() -> int:
+            self._enter()
+            return job()
+
+        return forked(inside)
 
     @property
     def log(self) -> Path:
@@ -69,8 +64,6 @@ class Tree:
         return self.root.parent / "last.log"
 
     def _enter(self) -> None:
-        os.setpgid(0, 0)
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         os.chdir(self.root)
         with self.log.open("wb") as log:
             os.dup2(log.fileno(), 1)
@@ -82,6 +75,40 @@ class Tree:
         sys.dont_write_bytecode = False
         for name in [name for name in sys.modules if name.partition(".")[0] == "benchmarks"]:
             del sys.modules[name]
+
+
+def forked(job: Callable[[], int]) -> int:
+    """Starts `job` in a process group of its own."""
+    if child := os.fork():
+        return child
+    status = 70
+    try:
+        os.setpgid(0, 0)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        status = job()
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(status)
+
+
+def outcome_of(child: int) -> int:
+    """Its exit status, or minus a signal."""
+    try:
+        os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(child, signal.SIGKILL)  # all that it has started, such as z3
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def in_words(status: int) -> str:
+    return signal.Signals(-status).name if status < 0 else f"exit status {status}"
+
+
+def patience(cpu_seconds: float) -> int:
+    """The wall time after which work of this size seems to wait for ever."""
+    return math.ceil(30 * cpu_seconds)
 
 
 def _write(file: Path, source: str) -> None:

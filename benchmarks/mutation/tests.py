@@ -1,0 +1,137 @@
+"""Kills a mutant by the tests that run its line."""
+
+import hashlib
+import math
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from importlib import import_module
+from itertools import accumulate
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import coverage
+import msgspec
+import pytest
+
+from .mutants import Change
+from .sessions import CONFORM, Sessions, Test, run_pytest
+from .tree import Tree
+
+_WARM = ("hypothesis.strategies", "numpy", "rich.console", "typer")
+
+
+class _Survey(msgspec.Struct):
+    """A run of one test file on the unchanged tree."""
+
+    seconds: dict[str, float] = {}
+    """The CPU time of each test that passes."""
+    lines: dict[str, dict[str, str]] = {}
+    """By file and by a line's text, which outlasts edits: a bit for each test that runs it, in hexadecimal."""
+
+
+class Tests:
+    """They run until one fails or `seconds` are used up."""
+
+    def __init__(self, tree: Tree, files: Sequence[str], seconds: float) -> None:
+        self._tree, self._seconds = tree, seconds
+        self._kills: Counter[tuple[str, str]] = Counter()
+        for name in _WARM:
+            import_module(name)
+        self._surveys = {file: self._survey(file) for file in files}
+        self._tests = {
+            file: [Test(file, *test) for test in survey.seconds.items()] for file, survey in self._surveys.items()
+        }
+        self._sessions = Sessions(tree, files)
+
+    def objection(self, change: Change) -> str | None:
+        turns = sorted(self._turns(change.path, change.before)) or sorted(self._turns(change.path, None))
+        tests = {test.name: test for _, test in turns}
+        while failed := self._sessions.first_failure(list(tests.values()), self._seconds, change):
+            if (test := tests.pop(_name_in(failed), None)) is None:  # the tests cannot even be imported
+                return failed
+            if self._sessions.first_failure([test], self._seconds, change):  # so their order is not to blame
+                self._kills[change.path, test.file] += 1
+                return failed
+        return None
+
+    def false_alarm(self, objections: Iterable[str]) -> str | None:
+        names = set(map(_name_in, objections))
+        tests = [test for tests in self._tests.values() for test in tests if test.name in names]
+        return self._sessions.first_failure(tests, math.inf, None)
+
+    def _turns(self, path: str, line: str | None) -> Iterator[tuple[float, Test]]:
+        """When to run each test of `line`, or with None of the file.
+
+        Test files share the time, and those that have killed in `path` get more. Within one, quick tests tend to come
+        first, and chance keeps similar ones apart.
+        """
+        chance = Random(0)
+        for file, survey in self._surveys.items():
+            lines, bits = survey.lines.get(path, {}), 0
+            for each in lines.values() if line is None else [lines.get(line, "0")]:
+                bits |= int(each, 16)
+            tests = [test for number, test in enumerate(self._tests[file]) if bits >> number & 1]
+            tests.sort(key=lambda test: test.seconds * chance.random())
+            share = 1 + self._kills[path, file]
+            yield from zip(accumulate(test.seconds / share for test in tests), tests, strict=True)
+
+    def _survey(self, file: str) -> _Survey:
+        """It is kept until the test file changes. One that is out of date can only make the tests seem weaker."""
+        content = b"" if file == CONFORM else (self._tree.root / file).read_bytes()
+        kept = self._tree.root.parent / "surveys" / hashlib.sha256(file.encode() + content).hexdigest()
+
+        def job() -> int:
+            surveyor = _Surveyor(self._tree)
+            status = run_pytest([file], surveyor)
+            kept.parent.mkdir(exist_ok=True)
+            if status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+                kept.with_suffix(".new").write_bytes(msgspec.json.encode(surveyor.survey()))
+                kept.with_suffix(".new").replace(kept)
+            return status
+
+        if not kept.exists():
+            print(f"surveying {file}", file=sys.stderr)
+            self._tree.run(job)
+        if not kept.exists():
+            sys.exit(f"{file} fails with no mutant; see {self._tree.log}")
+        return msgspec.json.decode(kept.read_bytes(), type=_Survey)
+
+
+class _Surveyor:
+    """A pytest plug-in that notes each test's time and lines."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._root = tree.root
+        self._seconds: dict[str, float] = {}
+        self._coverage = coverage.Coverage(data_file=None, config_file=False, source=list(map(str, tree.packages)))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Any:
+        with self._coverage.collect():
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Any:
+        self._coverage.switch_context(item.nodeid)
+        start = time.process_time()
+        result = yield
+        self._seconds[item.nodeid] = time.process_time() - start
+        return result
+
+    def survey(self) -> _Survey:
+        data, survey = self._coverage.get_data(), _Survey(self._seconds)
+        bit = {name: 1 << number for number, name in enumerate(self._seconds)}
+        for file in map(Path, data.measured_files()):
+            texts, lines = file.read_text(encoding="utf-8").splitlines(), dict[str, int]()
+            for number, names in data.contexts_by_lineno(str(file)).items():
+                text = texts[number - 1].strip()
+                lines[text] = lines.get(text, 0) | sum(bit.get(name, 0) for name in set(names))
+            survey.lines[file.relative_to(self._root).as_posix()] = {text: f"{bits:x}" for text, bits in lines.items()}
+        return survey
+
+
+def _name_in(objection: str) -> str:
+    return objection.rpartition(" (")[0]
