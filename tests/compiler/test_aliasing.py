@@ -10,6 +10,7 @@ from syncproof.compiler.schedule import Lifetime
 from syncproof.compiler.scheduling.heaps import Heap
 from syncproof_model.documents import InvalidInput
 from tests.compiler.graphs import buffer, entries, graph, image, planned, task, use
+from tests.wording.refusals import raises
 
 
 def relay(resources, queues=("gfx0",)):
@@ -57,7 +58,7 @@ def test_the_devices_sizes_alignments_types_and_granularity_are_kept():
 
 
 def test_requirements_too_small_for_a_buffer_are_refused():
-    with pytest.raises(InvalidInput, match="cannot hold"):
+    with raises(InvalidInput, match="cannot hold"):
         planned(relay([buffer("a")]), alias=True, memory=DeviceMemory({"a": Requirement(4)}))
 
 

@@ -18,6 +18,7 @@ from tests.compiler.graphs import (
     waits,
 )
 from tests.compiler.removals import needless
+from tests.wording.refusals import raises
 
 
 def pipeline():
@@ -120,7 +121,7 @@ def test_only_all_commands_follow_last_frames_release():
     ],
 )
 def test_what_the_topology_cannot_do_is_refused(document, topology, message):
-    with pytest.raises(InvalidInput, match=message):
+    with raises(InvalidInput, match=message):
         planned(document, topology)
 
 

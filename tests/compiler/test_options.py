@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from syncproof_model.documents import TOPOLOGIES, InvalidInput
 from tests.compiler.graphs import buffer, graph, image, packets, planned, task, use
+from tests.wording.refusals import raises
 
 FINITE = "is a finite number, and not negative"
 
@@ -24,7 +25,7 @@ FINITE = "is a finite number, and not negative"
     ],
 )
 def test_an_impossible_option_is_refused(options, cause):
-    with pytest.raises(InvalidInput) as refusal:
+    with raises(InvalidInput) as refusal:
         planned(graph([]), **options)
     assert (refusal.value.cause, refusal.value.source) == (cause, "the options")
 

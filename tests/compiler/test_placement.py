@@ -5,6 +5,7 @@ import pytest
 from syncproof.compiler import Options, compile_graph, compile_in_detail, measure
 from syncproof_model.documents import TOPOLOGIES, InvalidInput, Queue, Topology
 from tests.compiler.graphs import buffer, graph, image, order, packets, planned, queue_of, task, transfers, use, waits
+from tests.wording.refusals import raises
 
 COPY_ONLY = Topology((Queue("copy0", 0, ("transfer",)),))
 
@@ -49,7 +50,7 @@ def test_a_pin_and_a_load_outweigh_a_crossing():
 
 @pytest.mark.parametrize("crossing_cost", [-1, float("inf"), float("nan")])
 def test_a_crossing_has_a_finite_cost(crossing_cost):
-    with pytest.raises(InvalidInput, match="crossing"):
+    with raises(InvalidInput, match="crossing"):
         planned(fork(), crossing_cost=crossing_cost)
 
 
@@ -107,7 +108,7 @@ def test_any_cost_can_be_scheduled(cost):
     ],
 )
 def test_what_cannot_be_honoured_is_refused(declared, topology, options, message):
-    with pytest.raises(InvalidInput, match=message):
+    with raises(InvalidInput, match=message):
         compile_graph(graph([image("target")], declared), topology, Options(**options))
 
 
@@ -212,7 +213,7 @@ def test_with_explicit_submits_queues_meet_only_between_sections():
 
 @pytest.mark.parametrize("first", ["write", "read"])
 def test_a_conflict_within_a_section_names_both_tasks(first):
-    with pytest.raises(InvalidInput, match="'one' and 'two' conflict on different queues in section 0"):
+    with raises(InvalidInput, match="'one' and 'two' conflict on different queues in section 0"):
         planned(sections(0, first=first), explicit_submit=True)
 
 
@@ -221,5 +222,5 @@ def test_queues_may_read_a_concurrent_resource_within_a_section():
 
 
 def test_a_dependency_cannot_lead_to_an_earlier_section():
-    with pytest.raises(InvalidInput, match="'b' is in section 0, but follows 'a' of section 1"):
+    with raises(InvalidInput, match="'b' is in section 0, but follows 'a' of section 1"):
         planned(graph([], task("a", hints={"section": 1}), task("b", after=["a"])))

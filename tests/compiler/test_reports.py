@@ -6,6 +6,7 @@ from syncproof.compiler import EndState, Metrics, Options, Reason, Score, analys
 from syncproof.compiler.feedback import FRAMES_BETWEEN_SWITCHES, SAMPLES_NEEDED, TimingHistory
 from syncproof_model.documents import TOPOLOGIES, InvalidInput, Packet, Plan, Queue, Region, Signal, Topology, Wait
 from tests.compiler.graphs import buffer, graph, image, task, use
+from tests.wording.refusals import raises
 
 DISCRETE = TOPOLOGIES["discrete"]
 
@@ -79,7 +80,7 @@ def test_only_waits_that_reach_the_driver_count():
 
 
 def test_a_plan_that_never_finishes_has_no_makespan():
-    with pytest.raises(InvalidInput, match="never finishes"):
+    with raises(InvalidInput, match="never finishes"):
         measure(graph([]), waiting((Wait("comp0", 3),)))
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from syncproof_model.documents import InvalidInput, resolve_graph
 from tests.compiler.graphs import buffer, graph, order, planned, task, use
+from tests.wording.refusals import raises
 
 RESOURCES = [buffer("data", lifetime="persistent"), buffer("input"), buffer("output")]
 LIT = {"id": "lit", "resource": "data", "bytes": [0, 512]}
@@ -66,5 +67,5 @@ def test_a_version_wins_over_the_declared_order_of_another_resource():
     ],
 )
 def test_versions_that_make_no_sense_are_refused(tasks, versions, message):
-    with pytest.raises(InvalidInput, match=message):
+    with raises(InvalidInput, match=message):
         listed(*tasks, versions=versions)

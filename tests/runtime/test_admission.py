@@ -34,6 +34,7 @@ from syncproof_model.documents import (
 )
 from syncproof_model.fast import check
 from tests.runtime.frames import DISCRETE, GRAPH, PLAN, idle_graph, packet, plan_of
+from tests.wording.refusals import raises
 
 RESOURCES = stand_ins(GRAPH)
 CHANGES = {
@@ -67,7 +68,7 @@ def generator(_recorder):
     ],
 )
 def test_a_wrong_signature_is_refused_at_declaration(code):
-    with pytest.raises(TypeError, match=f"a {next(iter(code))} callback is called as"):
+    with raises(TypeError, match=f"a {next(iter(code))} callback is called as"):
         Callbacks(**code)
 
 
@@ -81,7 +82,7 @@ def test_a_change_makes_a_program_stale(scheduler, change):
     program = scheduler.admit(declaration := Declaration(GRAPH), PLAN)
     scheduler.execute(program, RESOURCES)
     change(declaration)
-    with pytest.raises(Stale, match="has changed"):
+    with raises(Stale, match="has changed"):
         scheduler.execute(program)
     assert program.frames == 1
 
@@ -89,7 +90,7 @@ def test_a_change_makes_a_program_stale(scheduler, change):
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 def test_a_change_during_an_attempt_or_admission_is_refused_and_changes_nothing(scheduler, monkeypatch, change):
     def refused():
-        with pytest.raises(Refused, match="frozen"):
+        with raises(Refused, match="frozen"):
             change(declaration)
         return PLAN
 
@@ -106,7 +107,7 @@ def test_a_change_during_an_attempt_or_admission_is_refused_and_changes_nothing(
 @pytest.mark.parametrize("change", [lambda d: d.add_task(Task("fill")), lambda d: d.attach("absent", Callbacks())])
 def test_an_invalid_change_leaves_the_revision_alone(change):
     declaration = Declaration(GRAPH)
-    with pytest.raises(InvalidInput):
+    with raises(InvalidInput):
         change(declaration)
     assert (declaration.revision, declaration.graph) == (0, GRAPH)
 
@@ -122,7 +123,7 @@ def test_a_declaration_without_a_plan_is_compiled_for_the_device(scheduler):
 def test_a_plan_that_does_not_repeat_runs_once(scheduler):
     program = scheduler.admit(Declaration(idle_graph()), plan_of())
     assert scheduler.execute(program).tokens == ()
-    with pytest.raises(Stale, match="no `repeat`"):
+    with raises(Stale, match="no `repeat`"):
         scheduler.execute(program)
 
 
@@ -150,7 +151,7 @@ def test_a_declaration_that_is_admitted_again_follows_its_earlier_run(scheduler,
     ],
 )
 def test_a_plan_that_could_never_finish_is_refused(scheduler, plan, message):
-    with pytest.raises(Unschedulable, match=message):
+    with raises(Unschedulable, match=message):
         scheduler.admit(declaration := Declaration(), plan)
     declaration.reset()
 
@@ -158,7 +159,7 @@ def test_a_plan_that_could_never_finish_is_refused(scheduler, plan, message):
 def test_a_completion_must_have_been_accepted(scheduler):
     declaration = Declaration(idle_graph(completions=(Completion("load", "copy0", 5),)))
     scheduler.submit_outside("copy0", value=4)
-    with pytest.raises(Unschedulable, match="no accepted submission"):
+    with raises(Unschedulable, match="no accepted submission"):
         scheduler.admit(declaration, plan_of())
     assert scheduler.submit_outside("copy0").value == 5
     scheduler.admit(declaration, plan_of())
@@ -166,12 +167,12 @@ def test_a_completion_must_have_been_accepted(scheduler):
 
 @pytest.mark.parametrize(("queue", "value"), [("absent", 1), ("gfx0", 0), ("gfx0", 2**40)])
 def test_outside_work_needs_a_queue_and_a_value_that_it_can_reach(scheduler, queue, value):
-    with pytest.raises(InvalidInput):
+    with raises(InvalidInput):
         scheduler.submit_outside(queue, value=value)
 
 
 def test_a_host_task_has_no_hook(scheduler):
-    with pytest.raises(InvalidInput, match="'look' runs on the host"):
+    with raises(InvalidInput, match="'look' runs on the host"):
         scheduler.admit(Declaration(GRAPH, {"look": Callbacks(before_submit=print)}), PLAN)
 
 
@@ -196,7 +197,7 @@ def test_a_wrong_binding_is_refused_and_changes_nothing(scheduler, change, messa
     program = scheduler.admit(Declaration(graph), plan_of(packet("gfx0", Barrier("plain")), repeat=Repeat(1)))
     right = stand_ins(graph)
     for number in range(2):
-        with pytest.raises(InvalidInput, match=message):
+        with raises(InvalidInput, match=message):
             scheduler.execute(program, {name: bound for name, bound in (right | change).items() if bound is not None})
         assert scheduler.execute(program, right).number == number
 
@@ -212,7 +213,7 @@ def test_one_frame_is_attempted_at_a_time(scheduler):
     ]
     with scheduler.begin(program, RESOURCES):
         for call in [*calls, partial(scheduler.submit_outside, "gfx0")]:
-            with pytest.raises(Refused, match="being attempted"):
+            with raises(Refused, match="being attempted"):
                 call()
 
 
@@ -220,37 +221,37 @@ def test_programs_and_tokens_belong_to_their_scheduler(scheduler):
     program, token = scheduler.admit(Declaration(GRAPH), PLAN), scheduler.submit_outside("gfx0")
     with Scheduler(SimulatedBackend(DISCRETE)) as other:
         for call in (partial(other.execute, program), partial(other.wait, token)):
-            with pytest.raises(Stale):
+            with raises(Stale):
                 call()
-    with pytest.raises(Refused, match="no submission was accepted"):
+    with raises(Refused, match="no submission was accepted"):
         scheduler.wait(Token("gfx0", 2, token.generation))
 
 
 def test_a_closed_scheduler_refuses_everything(scheduler):
     program = scheduler.admit(Declaration(GRAPH), PLAN)
     scheduler.close()
-    with pytest.raises(Suspended, match="closed"):
+    with raises(Suspended, match="closed"):
         scheduler.execute(program, RESOURCES)
     for call in (scheduler.wait_idle, scheduler.collect, partial(scheduler.recreate, SimulatedBackend(DISCRETE))):
-        with pytest.raises(Refused):
+        with raises(Refused):
             call()
     scheduler.defer((done := threading.Event()).set)
     assert done.is_set()
 
 
 def test_vulkan_is_the_only_provider():
-    with pytest.raises(Unavailable, match="Vulkan is the only provider"):
+    with raises(Unavailable, match="Vulkan is the only provider"):
         Scheduler("metal")
 
 
 @pytest.mark.parametrize("setting", [{"workers": -1}, {"timeout": 0}, {"timeout": float("inf")}])
 def test_settings_that_could_hang_are_refused(backend, setting):
-    with pytest.raises(InvalidInput):
+    with raises(InvalidInput):
         Scheduler(backend, **setting)
 
 
 def test_receipts_and_timings_are_opt_in(scheduler):
     program = scheduler.admit(Declaration(GRAPH), PLAN)
     for call in (program.receipt, program.timings):
-        with pytest.raises(Refused, match="admit it with"):
+        with raises(Refused, match="admit it with"):
             call()

@@ -27,6 +27,7 @@ from syncproof.runtime.tracking.spelling import spelt_for_vulkan
 from syncproof_model.documents import Barrier, Graph, InvalidInput, Repeat, Resource, Signal, Wait, resolve_graph
 from syncproof_model.fast import broken_rules
 from tests.runtime.frames import DISCRETE, GRAPH, PLAN, idle_graph, packet, plan_of
+from tests.wording.refusals import raises
 
 PATIENCE = 20
 LAYOUTS = "GENERAL", "TRANSFER_DST_OPTIMAL"
@@ -62,10 +63,10 @@ def test_a_recorder_works_only_on_its_thread_during_its_callback(scheduler, use)
     kept = []
 
     def record(recorder):
-        with pytest.raises(Refused, match="from another thread"):
+        with raises(Refused, match="from another thread"):
             elsewhere(use, recorder)
         for stale in kept:  # of the task before, in this very command buffer, or of an earlier frame
-            with pytest.raises(Refused, match=f"'{stale.task}' was used after its callback"):
+            with raises(Refused, match=f"'{stale.task}' was used after its callback"):
                 use(stale)
         kept.append(recorder)
 
@@ -89,13 +90,13 @@ def test_a_recorder_tells_its_task_where_it_is(scheduler):
     [("look", USES["command_buffer"], Refused), ("fill", lambda r: r.resource("absent"), InvalidInput)],
 )
 def test_a_recorder_names_the_task_that_asks_for_what_it_has_not(scheduler, task, use, error):
-    with pytest.raises(error, match=f"task '{task}'"):
+    with raises(error, match=f"task '{task}'"):
         scheduler.execute(scheduler.admit(Declaration(GRAPH, {task: Callbacks(use)}), PLAN), stand_ins(GRAPH))
 
 
 def test_failed_validation_leaves_a_packet_retryable(scheduler):
     with scheduler.begin(program := admit(scheduler, CHAINED)) as attempt:
-        with pytest.raises(Refused, match="is declared"):
+        with raises(Refused, match="is declared"):
             attempt.submit(0)
         attempt.record()
         for call, packet_number, message in [
@@ -103,17 +104,17 @@ def test_failed_validation_leaves_a_packet_retryable(scheduler):
             (attempt.record, 1, "is recorded"),
             (attempt.submit, 2, "no packet 2"),
         ]:
-            with pytest.raises(Refused, match=message):
+            with raises(Refused, match=message):
                 call(packet_number)
-        with pytest.raises(Refused, match="has no token"):
+        with raises(Refused, match="has no token"):
             attempt.frame.token_of("a")
         token = attempt.submit(0)
-        with pytest.raises(Refused, match="is accepted"):
+        with raises(Refused, match="is accepted"):
             attempt.submit(0)
         attempt.submit_all()
     assert attempt.frame.token_of("a") == token
     assert [entry.accepted for entry in program.receipt().submissions] == [True, True]
-    with pytest.raises(Refused, match="resolved"):
+    with raises(Refused, match="resolved"):
         attempt.record(0)
 
 
@@ -158,7 +159,7 @@ def test_observers_hear_before_the_token_is_visible_and_all_hear_though_one_rais
 
     plan = plan_of(packet("gfx0", "a", "b"), repeat=Repeat(1))
     program = admit(scheduler, plan, a=Callbacks(accepted=first), b=Callbacks(accepted=heard.append))
-    with pytest.raises(KeyError):
+    with raises(KeyError):
         scheduler.execute(program)
     assert heard == [(), *scheduler.frontier()]
     assert (program.frames, program.spent) == (1, False)
@@ -175,7 +176,7 @@ def test_a_discard_observer_may_discard_again(scheduler):
 def test_without_recovery_packets_an_empty_one_joins_the_frontier(scheduler, backend):
     plan = plan_of(packet("copy0"), packet("comp0"), packet("gfx0"))
     backend.fault = failing({("submit", 2): Rejected()})
-    with pytest.raises(Rejected):
+    with raises(Rejected):
         scheduler.execute(admit(scheduler, plan))
     (join,) = backend.pending["gfx0"]
     assert {wait.handle for wait in join.waits} == {backend.timelines[queue].done for queue in ("copy0", "comp0")}
@@ -184,7 +185,7 @@ def test_without_recovery_packets_an_empty_one_joins_the_frontier(scheduler, bac
 def test_recovery_also_follows_work_without_a_signal_and_the_next_graph_follows_it(scheduler, backend):
     plan = plan_of(packet("copy0"), packet("gfx0"), recovery=(packet("gfx0", join=True),))
     backend.fault = failing({("submit", 1): Rejected()})
-    with pytest.raises(Rejected):
+    with raises(Rejected):
         scheduler.execute(admit(scheduler, plan))
     assert backend.pending["gfx0"][0].waits == (Semaphore(backend.timelines["copy0"].done, 1),)
     scheduler.wait(*scheduler.execute(admit(scheduler, plan_of(packet("comp0")))).tokens)
@@ -196,7 +197,7 @@ def test_recovery_waits_for_what_was_accepted_whatever_its_plan_says(scheduler, 
     mend = packet("copy0", waits=[(awaited, 1)], join=True)
     program = admit(scheduler, replace(APART, recovery=(mend,)))
     backend.fault = failing({("submit", 1): Rejected()})
-    with pytest.raises(Rejected):
+    with raises(Rejected):
         scheduler.execute(program)
     scheduler.wait_idle()
     assert program.receipt().submissions[-1].waits == (Wait("gfx0", 1),)
@@ -206,7 +207,7 @@ def test_recovery_waits_for_what_was_accepted_whatever_its_plan_says(scheduler, 
 def test_a_ctrl_c_while_an_attempt_begins_does_not_leave_it_open(scheduler):
     program = admit(scheduler, APART)
     scheduler.defer(partial(os.kill, os.getpid(), signal.SIGINT))
-    with pytest.raises(KeyboardInterrupt):
+    with raises(KeyboardInterrupt):
         scheduler.begin(program)
     assert scheduler.execute(program).number == 0
 
@@ -214,7 +215,7 @@ def test_a_ctrl_c_while_an_attempt_begins_does_not_leave_it_open(scheduler):
 def test_nothing_is_freed_while_a_submission_may_be_running(scheduler, backend):
     freed = []
     backend.fault = failing({("submit", 0): OSError()})
-    with pytest.raises(OSError):
+    with raises(OSError):
         scheduler.execute(admit(scheduler, APART, a=Callbacks(lambda r: r.on_complete(partial(freed.append, 1)))))
     scheduler.wait_idle()
     assert not freed
@@ -224,7 +225,7 @@ def test_nothing_is_freed_while_a_submission_may_be_running(scheduler, backend):
 
 def test_rejected_outside_work_gives_no_token(scheduler, backend):
     backend.fault = failing({("submit", 0): Rejected()})
-    with pytest.raises(Rejected):
+    with raises(Rejected):
         scheduler.submit_outside("gfx0")
     assert scheduler.frontier() == ()
 
@@ -241,7 +242,7 @@ def test_workers_record_together_and_independent_queues_submit_together(backend)
 def test_a_packet_with_a_hook_is_submitted_alone(scheduler, backend, inside):
     def intrude(_operation):
         backend.fault = failing({})
-        with pytest.raises(Refused, match="cannot be submitted together"):
+        with raises(Refused, match="cannot be submitted together"):
             elsewhere(attempt.submit, 1 - inside)
 
     program = admit(scheduler, APART, a=Callbacks(before_submit=lambda _: None))
@@ -256,7 +257,7 @@ def test_a_packet_with_a_hook_is_submitted_alone(scheduler, backend, inside):
 def test_a_failure_lets_a_submission_in_progress_be_accepted(scheduler, backend):
     def fail_the_other(_operation):
         backend.fault = failing({("submit", 0): Rejected()})
-        with pytest.raises(Rejected):
+        with raises(Rejected):
             elsewhere(attempt.submit, 1)
         assert attempt.transaction.state == "discarding"
 
@@ -271,10 +272,10 @@ def test_discarding_stops_another_threads_submission_after_its_packet(scheduler,
     with scheduler.begin(admit(scheduler, APART)) as attempt:
         attempt.record()
         backend.fault = lambda _: elsewhere(attempt.discard)
-        with pytest.raises(Refused, match="ended while"):
+        with raises(Refused, match="ended while"):
             attempt.submit_all()
     assert attempt.transaction.tasks.states == ["accepted", "discarded"]
-    with pytest.raises(Refused, match="not in frame 0"):
+    with raises(Refused, match="not in frame 0"):
         attempt.frame.token_of("absent")
 
 
@@ -284,7 +285,7 @@ def test_a_device_that_does_not_finish_times_out_and_nothing_is_freed(scheduler,
     for _ in range(2):
         scheduler.execute(program)
     for call in (partial(scheduler.execute, program), scheduler.wait_idle, scheduler.close):
-        with pytest.raises(TimedOut, match="gfx0 = "):
+        with raises(TimedOut, match="gfx0 = "):
             call()
     assert (len(backend.lists), backend.closed) == (4, False)
     gate.value = 1
@@ -296,7 +297,7 @@ def test_a_stuck_callback_times_out_and_the_attempt_ends_when_it_returns(backend
     entered, free = threading.Event(), threading.Event()
     with Scheduler(backend, workers=2, timeout=0.05) as scheduler, ThreadPoolExecutor(1) as pool:
         program = admit(scheduler, APART, a=Callbacks(lambda _: (entered.set(), free.wait(PATIENCE))))
-        with pytest.raises(TimedOut, match="still in a callback"), scheduler.begin(program) as attempt:
+        with raises(TimedOut, match="still in a callback"), scheduler.begin(program) as attempt:
             pool.submit(attempt.record, 0) if by_hand else attempt.record()
             entered.wait(PATIENCE)
         free.set()
@@ -312,7 +313,7 @@ def test_a_second_ctrl_c_is_not_held_back(scheduler):
             os.kill(os.getpid(), signal.SIGINT)
             reached.append(press)
 
-    with pytest.raises(KeyboardInterrupt):
+    with raises(KeyboardInterrupt):
         scheduler.execute(admit(scheduler, APART, a=Callbacks(accepted=impatient)))
     assert reached == [1]
 
@@ -358,7 +359,7 @@ def test_a_deferred_action_that_raises_does_not_lose_the_others(scheduler):
     done = []
     scheduler.defer({}.popitem)
     scheduler.defer(partial(done.append, 1))
-    with pytest.raises(KeyError):
+    with raises(KeyError):
         scheduler.collect()
     scheduler.collect()
     assert done == [1]

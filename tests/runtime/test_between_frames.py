@@ -11,6 +11,7 @@ from syncproof_model.documents import Barrier, Graph, Hints, Plan, Repeat, Resou
 from syncproof_model.documents.plan import barriers_in
 from tests.runtime.frames import DISCRETE, FULL, WRITE, idle_graph, packet, plan_of
 from tests.runtime.test_handoffs import DATA, ran, use
+from tests.wording.refusals import raises
 
 
 def logging(scheduler, reusable, order=("a", FULL, "b", "c", FULL, "d")):
@@ -62,7 +63,7 @@ def test_a_recording_that_fails_is_not_kept(scheduler):
 
     declaration = Declaration(idle_graph("a"), {"a": Callbacks(record, reusable=True)})
     program = scheduler.admit(declaration, plan_of(packet("gfx0", "a")))
-    with pytest.raises(KeyError):
+    with raises(KeyError):
         scheduler.execute(program)
     assert scheduler.execute(program).number == 0
 
@@ -79,10 +80,10 @@ def test_the_remainder_of_a_broken_frame_waits_only_for_its_own_packets(schedule
     waits = [("copy0", 1), ("comp0", 1), ("comp0", 0), Wait("comp0", 1, frames_ago=1)]
     packets = packet("copy0", "a", signal=1), packet("comp0", "b", signal=1), packet("gfx0", "c", waits=waits)
     program = scheduler.admit(Declaration(idle_graph(*"abc")), plan_of(*packets, repeat=Repeat(2)))
-    with pytest.raises(Refused, match=r"^no frame of this program was partly accepted$"):
+    with raises(Refused, match=r"^no frame of this program was partly accepted$"):
         program.remainder()
     backend.fault = failing({("submit", 1): Rejected("scripted")})
-    with pytest.raises(Rejected):
+    with raises(Rejected):
         scheduler.execute(program)
     assert program.remainder() == plan_of(packets[1], packet("gfx0", "c", waits=[("comp0", 1)]))
 
@@ -134,7 +135,7 @@ def test_a_rejection_names_its_queue_packet_and_frame(scheduler, backend):
     program = scheduler.admit(Declaration(), plan_of(packet("comp0"), repeat=Repeat(2)))
     scheduler.execute(program)
     backend.fault = failing({("submit", 0): Rejected("scripted")})
-    with pytest.raises(Rejected, match=r"^comp0 rejected packet 0 of frame 1$"):
+    with raises(Rejected, match=r"^comp0 rejected packet 0 of frame 1$"):
         scheduler.execute(program)
 
 

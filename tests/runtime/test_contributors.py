@@ -10,6 +10,7 @@ from syncproof.runtime.backend.simulated import failing
 from syncproof.runtime.simulation import stand_ins
 from syncproof_model.documents import Graph, InvalidInput, Resource, Task, Use, Version
 from syncproof_model.fast import check
+from tests.wording.refusals import raises
 
 PICTURE = {"kind": "image", "format": "R8G8B8A8_UNORM", "extent": (4, 4, 1)}
 BASE = Graph((Resource("screen", **PICTURE, lifetime="swapchain"),), ())
@@ -78,7 +79,7 @@ def test_a_generation_is_kept_for_retry_retired_on_acceptance_and_released_on_co
     _, run = frame_runner(scheduler, overlay, Callbacks(accepted=tokens.append))
     overlay.publish("hello")
     backend.fault = failing({("submit", 0): Rejected()})
-    with pytest.raises(Rejected):
+    with raises(Rejected):
         run()
     assert overlay.generations.pending == "hello"
     run()
@@ -106,6 +107,6 @@ class ComputeCursor(Cursor):
 )
 def test_a_wrong_contribution_leaves_the_declaration_as_it_was(layers, presenters, message):
     declaration = Declaration(BASE)
-    with pytest.raises(InvalidInput, match=message):
+    with raises(InvalidInput, match=message):
         declare_output(declaration, drawing("compose", "screen"), Callbacks(), "screen", layers, presenters)
     assert (declaration.graph, declaration.callbacks) == (BASE, {})

@@ -19,6 +19,7 @@ from syncproof.runtime.backend.simulated import failing
 from syncproof.vulkan.backend import VulkanBackend
 from syncproof_model.fast import check
 from tests.runtime.frames import GRAPH, PLAN, TASKS, Scene, observed
+from tests.wording.refusals import raises
 
 DEVICE_PACKETS = range(4)
 
@@ -125,7 +126,7 @@ def test_an_exception_in_any_callback(rig, point, kind, warm):
     for _ in range(warm):
         rig.run()
     rig.arm(point, raiser(kind))
-    with pytest.raises(kind):
+    with raises(kind):
         rig.run()
     assert not [entry for entry in rig.log if entry[1] == "discarded"]
     assert ((point[1], "accepted") in rig.log) == (point[0] == "accepted")
@@ -135,7 +136,7 @@ def test_an_exception_in_any_callback(rig, point, kind, warm):
 @pytest.mark.parametrize("point", CALLBACK_POINTS, ids="-".join)
 def test_a_real_ctrl_c_in_any_callback(rig, point):
     rig.arm(point, lambda: os.kill(os.getpid(), signal.SIGINT))
-    with pytest.raises(KeyboardInterrupt):
+    with raises(KeyboardInterrupt):
         rig.run()
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     rig.require_right_afterwards()
@@ -145,7 +146,7 @@ def test_a_real_ctrl_c_in_any_callback(rig, point):
 def test_a_real_ctrl_c_inside_the_driver_does_not_lose_the_acceptance(rig, ordinal):
     calls = iter(range(100))
     rig.backend.fault = lambda what: what == "submit" and next(calls) == ordinal and os.kill(os.getpid(), signal.SIGINT)
-    with pytest.raises(KeyboardInterrupt):
+    with raises(KeyboardInterrupt):
         rig.run()
     assert sum(entry.accepted for entry in rig.program.receipt().submissions) > ordinal
     rig.require_right_afterwards()
@@ -157,7 +158,7 @@ def test_a_failure_of_any_other_call_to_the_back_end(rig, point, warm):
     for _ in range(warm):
         rig.run()
     rig.backend.fault = failing({point: MemoryError()})
-    with pytest.raises(MemoryError):
+    with raises(MemoryError):
         rig.run()
     rig.require_right_afterwards()
 
@@ -168,7 +169,7 @@ def test_a_rejection_of_any_packet_discards_the_rest_and_recovers(rig, ordinal, 
     for _ in range(warm):
         rig.run()
     rig.backend.fault = failing({("submit", ordinal): Rejected()})
-    with pytest.raises(Rejected):
+    with raises(Rejected):
         rig.run()
     assert sorted(task for task, _ in rig.log if task != "mend") == sorted(TASKS)
     assert ("look", "discarded") in rig.log
@@ -188,7 +189,7 @@ def test_a_rejected_packet_can_be_offered_again(rig, ordinal):
 def test_an_exception_in_any_discard_observer(rig, task):
     rig.backend.fault = failing({("submit", 2): Rejected()})
     rig.arm(("discarded", task), raiser(Planted))
-    with pytest.raises(Planted):
+    with raises(Planted):
         rig.run()
     assert rig.log[-1] == (task, "discarded")
     rig.require_right_afterwards()
@@ -205,15 +206,15 @@ def test_an_exception_in_any_discard_observer(rig, task):
 def test_a_failed_recovery_or_an_unclear_submission_suspends_until_recreation(rig, device, script, point, error):
     rig.backend.fault = failing(script)
     rig.arm(point, raiser(Planted))
-    with pytest.raises(error):
+    with raises(error):
         rig.run()
     rig.require_right_receipt()
     for call in (rig.run, rig.admit, rig.scheduler.recover):
-        with pytest.raises(Suspended):
+        with raises(Suspended):
             call()
     rig.backend = Faulty(device)
     rig.scheduler.recreate(rig.backend)
-    with pytest.raises(Stale):
+    with raises(Stale):
         rig.run()
     rig.admit()
     rig.require_right_afterwards()
@@ -223,18 +224,18 @@ def test_a_failed_recovery_or_an_unclear_submission_suspends_until_recreation(ri
 def test_device_loss_invalidates_programs_tokens_and_state(rig, device, point):
     tokens, handoff = rig.run().tokens, rig.scheduler.handoff(rig.program, "picture")
     rig.backend.fault = failing({point: DeviceLost()})
-    with pytest.raises(DeviceLost):
+    with raises(DeviceLost):
         rig.run()
-    with pytest.raises(Suspended, match="lost"):
+    with raises(Suspended, match="lost"):
         rig.run()
-    with pytest.raises(Stale):
+    with raises(Stale):
         rig.scheduler.wait(*tokens)
     device.wait_idle()  # the loss was only pretended
     rig.backend = Faulty(device)
     rig.scheduler.recreate(rig.backend)
     stale = rig.scene.declare()
     stale.add_import(handoff, "old")
-    with pytest.raises(Stale, match="recreated"):
+    with raises(Stale, match="recreated"):
         rig.scheduler.admit(stale, PLAN)
     rig.admit()
     rig.require_right_afterwards()

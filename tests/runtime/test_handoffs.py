@@ -24,6 +24,7 @@ from syncproof_model.documents import (
 from syncproof_model.fast import check
 from tests.runtime.frames import GRAPH, PLAN, READ, SIZE, WRITE, Scene, copy, packet, plan_of
 from tests.runtime.test_faults import Faulty
+from tests.wording.refusals import raises
 
 DATA = Resource("data", "buffer", 64, lifetime="persistent", final=Final(family=1, handoff=True))
 RELEASE = Barrier("data", ("COPY",), WRITE, src_family=2, dst_family=1)
@@ -125,7 +126,7 @@ def test_an_import_that_differs_from_its_handoff_is_refused_at_admission(schedul
     resource = replace(handoff.resource, size=change.get("size", 64), initial=initial)
     declaration = Declaration(Graph((resource,), (), completions=(change.get("completion", *handoff.completions),)))
     declaration.expect("data", handoff)
-    with pytest.raises(InvalidInput, match=message):
+    with raises(InvalidInput, match=message):
         scheduler.admit(declaration, plan_of())
 
 
@@ -142,7 +143,7 @@ def test_an_import_cannot_claim_a_layout_or_a_release_that_never_happened(schedu
     resource = replace(handoff.resource, initial=Initial("UNDEFINED", parts=(part,)))
     declaration = Declaration(Graph((resource,), (), completions=handoff.completions))
     declaration.expect("picture", handoff)
-    with pytest.raises(InvalidInput, match=message):
+    with raises(InvalidInput, match=message):
         scheduler.admit(declaration, plan_of())
 
 
@@ -153,7 +154,7 @@ def test_a_handoff_that_went_stale_after_admission_fails_before_anything_records
     program = scheduler.admit(declaration)
     scheduler.execute(producer if event == "has run since" else scheduler.admit(consumer(handoff)), bound)
     for call in (lambda: scheduler.execute(program, bound), lambda: scheduler.admit(declaration)):
-        with pytest.raises(Stale, match=event):
+        with raises(Stale, match=event):
             call()
     assert not recorded
 
@@ -161,10 +162,10 @@ def test_a_handoff_that_went_stale_after_admission_fails_before_anything_records
 def test_a_handoff_describes_one_object_and_its_source_loses_that(scheduler, producer):
     handoff = scheduler.handoff(producer, "data")
     program = scheduler.admit(consumer(handoff))
-    with pytest.raises(InvalidInput, match="not bound to the object"):
+    with raises(InvalidInput, match="not bound to the object"):
         scheduler.execute(program, {"data": object()})
     scheduler.execute(program, {"data": handoff.native})
-    with pytest.raises(Stale, match="was handed over"):
+    with raises(Stale, match="was handed over"):
         scheduler.execute(producer)
     assert scheduler.execute(producer, {"data": object()}).number == 1
 
@@ -173,7 +174,7 @@ def test_a_rejected_consumer_does_not_use_up_its_handoff(scheduler, backend, pro
     handoff = scheduler.handoff(producer, "data")
     program = scheduler.admit(consumer(handoff))
     backend.fault = failing({("submit", 0): Rejected()})
-    with pytest.raises(Rejected):
+    with raises(Rejected):
         scheduler.execute(program, {"data": handoff.native})
     assert scheduler.execute(program).number == 0
 
@@ -181,13 +182,13 @@ def test_a_rejected_consumer_does_not_use_up_its_handoff(scheduler, backend, pro
 def test_only_what_a_plan_keeps_can_be_handed_over(scheduler):
     program = scheduler.admit(Declaration(GRAPH), PLAN)
     for name in ("seed", "absent"):
-        with pytest.raises(InvalidInput, match=name):
+        with raises(InvalidInput, match=name):
             scheduler.handoff(program, name)
 
 
 def test_an_import_does_not_take_over_another_completions_name(scheduler, producer):
     declaration = Declaration(Graph((), (), completions=(Completion("copy0@1", "gfx0", 9),)))
-    with pytest.raises(InvalidInput, match="duplicate id"):
+    with raises(InvalidInput, match="duplicate id"):
         declaration.add_import(scheduler.handoff(producer, "data"))
 
 
@@ -198,9 +199,9 @@ def test_contents_reach_the_next_graph_on_another_queue_even_after_a_failed_fram
         scene.run(scheduler, first := scheduler.admit(scene.declare(), PLAN))
         if rejected:
             backend.fault = failing({("submit", rejected): Rejected()})
-            with pytest.raises(Rejected):
+            with raises(Rejected):
                 scene.run(scheduler, first)
-            with pytest.raises(Refused, match="partial"):
+            with raises(Refused, match="partial"):
                 scheduler.handoff(first, "picture")
         declaration = Declaration()
         for name in ("picture", "result"):
