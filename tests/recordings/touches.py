@@ -9,6 +9,9 @@ from syncproof_model.recordings.lowering import lower
 from syncproof_model.trace import ops
 from syncproof_model.waivers import Waivers
 
+BENCHES = []
+"""Every function so far that records on a bench, with its features."""
+
 
 class Bench:
     """A stream with a command buffer, and the buffers `a`, `b` and `c` of 256 bytes."""
@@ -26,23 +29,32 @@ class Bench:
     def image(self, name, *arguments, **more):
         return self.named(self.stream.image(*arguments, **more), name)
 
-    def touches(self):
-        """A line for each use of a named resource by a command, for each invalid call, and for what is unchecked."""
+    def lines(self):
         if self.commands.is_open:
             self.commands.submit()
-        trace, findings = [], Findings(Waivers())
+        return self.stream.lines
 
-        def keep(*arguments):
-            trace.extend(lower(*arguments))
-            return iter(())
-
-        judge_lines(self.stream.lines, findings, "fast", 60, keep)
+    def touches(self):
+        """A line for each use of a named resource by a command, for each invalid call, and for what is unchecked."""
+        trace, findings = trace_of(self.lines())
         names = {op.resource: op.about.name for op in trace if isinstance(op, ops.Create)}
         works = [op for op in trace if isinstance(op, ops.Work) and not op.step.part]
         lines = [_spelt(names[use.resource], use) for op in works for use in op.uses if names[use.resource]]
         verdict = findings.verdict()
         lines += [f"{found.rule}: {found.message} | {found.fix.text}" for found in verdict.violations]
         return lines + [f"unchecked {each.count}: {each.reason}" for each in verdict.unchecked]
+
+
+def trace_of(lines):
+    """With what the lowering finds by itself."""
+    trace, findings = [], Findings(Waivers())
+
+    def keep(*arguments):
+        trace.extend(lower(*arguments))
+        return iter(())
+
+    judge_lines(lines, findings, "fast", 60, keep)
+    return trace, findings
 
 
 def _spelt(name, use):
@@ -56,6 +68,8 @@ def touching(*expected, features=()):
     """Makes a test of a function that records on a `Bench`. Call numbers are left out of messages."""
 
     def test_of(scene):
+        BENCHES.append((scene, features))
+
         def test():
             bench = Bench(*features)
             scene(bench)

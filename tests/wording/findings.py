@@ -19,6 +19,7 @@ from syncproof_model.documents import InvalidInput, resolve_graph, resolve_plan
 from syncproof_model.documents.edits import apply_edits
 from syncproof_model.fast import check
 from syncproof_model.recordings import check_calls
+from tests.recordings.touches import BENCHES, Bench
 from tests.recordings.twins import SCENES, built
 
 FOLDER = Path(__file__).parent
@@ -120,13 +121,30 @@ def outcomes():
     return "".join(f"{name}: {''.join(outcome(*each) for each in slipped)}\n" for name, slipped in by_case)
 
 
-def of_recordings():
+def on_a_bench(scene, features, _wrong):
+    scene(bench := Bench(*features))
+    return bench.lines()
+
+
+def of_a_twin(scene, more, features, wrong):
+    return built(scene, wrong, *more, features=features)
+
+
+def scenes():
+    """For each scene of `tests/recordings`, a function from whether it is to be wrong to its calls."""
     for file in sorted((FOLDER.parent / "recordings").glob("test_*.py")):
         import_module(f"tests.recordings.{file.stem}")
-    ours = (each for each in SCENES if each[0].__module__.startswith("tests.recordings."))
-    scenes = {f"{scene.__name__} {name}".strip(): (scene, more, features) for scene, name, more, features, *_ in ours}
-    for name, (scene, more, features) in sorted(scenes.items()):
-        yield name, check_calls(built(scene, True, *more, features=features))
+    found = {
+        f"{scene.__name__} {name}".strip(): partial(of_a_twin, scene, more, features)
+        for scene, name, more, features, *_ in SCENES
+        if scene.__module__.startswith("tests.recordings.")
+    }
+    found |= {scene.__name__: partial(on_a_bench, scene, features) for scene, features in BENCHES}
+    return dict(sorted(found.items()))
+
+
+def of_recordings():
+    return ((name, check_calls(calls(True))) for name, calls in scenes().items() if calls.func is of_a_twin)
 
 
 def shapes(found):
