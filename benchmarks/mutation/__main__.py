@@ -30,7 +30,8 @@ CODE = (
     *(f"reference/syncproof/{part}" for part in ("compiler", "runtime")),
 )
 TESTS = (
-    *(f"tests/{part}" for part in ("model", "recordings", "compiler", "runtime", "oracle", "wording", "declared")),
+    *(f"tests/{part}" for part in ("model", "recordings", "compiler", "runtime", "oracle", "wording", "pinned")),
+    *(f"tests/declared/test_{part}.py" for part in ("tasks", "uses", "stand_ins")),
     *(f"tests/explain/test_{part}.py" for part in ("recordings", "explain", "exports", "lint", "view")),
     *(f"tests/library/test_{part}.py" for part in ("declaring", "mistakes", "running", "lifetimes", "swapchain")),
     "tests/calls/test_reading.py",
