@@ -61,7 +61,7 @@ def _wait_idle(program: Program, call: Call) -> None:
             for display in line.displays:
                 program.out += (ops.Submit(display), passed := ops.Open(step, NOTHING))
                 queues.learn(passed)
-            line.displays = set()
+            line.displays = {}
 
 
 @lowers("WaitSemaphores", "GetSemaphoreCounterValue")

@@ -26,7 +26,7 @@ class Line(Struct, eq=False):
     host: ops.Open | None = None
     """The latest point of the host that it follows."""
     labels: Labels = ()
-    displays: set[ops.Queue] = field(default_factory=set)
+    displays: dict[ops.Queue, None] = field(default_factory=dict)
     """Those that it has presented to since it was last idle."""
 
 

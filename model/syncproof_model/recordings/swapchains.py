@@ -115,7 +115,7 @@ def _present(program: Program, call: Call) -> None:
     def run(line: Line, batch: Batch) -> None:
         for (swapchain, index, image), signal in zip(images, signals, strict=True):
             display = swapchain.displays[index] = program.part(Displays).of(swapchain, index, line.queue.family)
-            line.displays.add(display)
+            line.displays[display] = None
             _begin(queues, display, batch)
             if handles:  # such a fence tells that the semaphores have been waited for, and not that the image is free
                 signal.open = ops.Open(step, EVERYTHING)
