@@ -30,6 +30,7 @@ class _Survey(msgspec.Struct):
     """The CPU time of each test that passes."""
     lines: dict[str, dict[str, str]] = {}
     """By file and by a line's text, which outlasts edits: a bit for each test that runs it, in hexadecimal."""
+    failing: list[str] = []
 
 
 class Tests:
@@ -87,7 +88,7 @@ class Tests:
             surveyor = _Surveyor(self._tree)
             status = run_pytest([file], surveyor)
             kept.parent.mkdir(exist_ok=True)
-            if status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+            if status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED, pytest.ExitCode.TESTS_FAILED):
                 kept.with_suffix(".new").write_bytes(msgspec.json.encode(surveyor.survey()))
                 kept.with_suffix(".new").replace(kept)
             return status
@@ -96,8 +97,11 @@ class Tests:
             print(f"surveying {file}", file=sys.stderr)
             self._tree.run(job)
         if not kept.exists():
-            sys.exit(f"{file} fails with no mutant; see {self._tree.log}")
-        return msgspec.json.decode(kept.read_bytes(), type=_Survey)
+            sys.exit(f"{file} cannot be run; see {self._tree.log}")
+        survey = msgspec.json.decode(kept.read_bytes(), type=_Survey)
+        for name in survey.failing:
+            print(f"{name} is left out, since it fails with no mutant", file=sys.stderr)
+        return survey
 
 
 class _Surveyor:
@@ -106,6 +110,7 @@ class _Surveyor:
     def __init__(self, tree: Tree) -> None:
         self._root = tree.root
         self._seconds: dict[str, float] = {}
+        self._failing: set[str] = set()
         self._coverage = coverage.Coverage(data_file=None, config_file=False, source=list(map(str, tree.packages)))
 
     @pytest.hookimpl(wrapper=True)
@@ -121,9 +126,14 @@ class _Surveyor:
         self._seconds[item.nodeid] = time.process_time() - start
         return result
 
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed:
+            self._failing.add(report.nodeid)
+
     def survey(self) -> _Survey:
-        data, survey = self._coverage.get_data(), _Survey(self._seconds)
-        bit = {name: 1 << number for number, name in enumerate(self._seconds)}
+        passing = {name: seconds for name, seconds in self._seconds.items() if name not in self._failing}
+        data, survey = self._coverage.get_data(), _Survey(passing, failing=sorted(self._failing))
+        bit = {name: 1 << number for number, name in enumerate(passing)}
         for file in map(Path, data.measured_files()):
             texts, lines = file.read_text(encoding="utf-8").splitlines(), dict[str, int]()
             for number, names in data.contexts_by_lineno(str(file)).items():

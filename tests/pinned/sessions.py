@@ -61,6 +61,8 @@ class Session:
         self.declaration = Declaration(self.graph, {task.id: self.callbacks(task) for task in self.graph.tasks})
         self.resources = {r.id: self.native(r) for r in self.graph.resources if r.kind != "domain"}
         self.program, self.tokens, self.failing_callback = None, [], None
+        self.programs = []
+        """All of them, so that it does not matter when Python collects garbage."""
 
     def log(self, *line):
         self.lines.append(line)
@@ -127,6 +129,7 @@ class Session:
                 self.scheduler.submit_outside(queue, value=value)
         more = {"timestamps": self.choices.chance(40), "checker": check if self.choices.chance(30) else None}
         self.program = self.scheduler.admit(self.declaration, self.plan, self.options, receipt=True, **more)
+        self.programs.append(self.program)
         self.log(self.program.plan)
 
     def recreate(self):
