@@ -3,7 +3,7 @@
 import re
 
 from syncproof_fuzz.streams import Commands, Stream
-from syncproof_model.recordings import judge_lines
+from syncproof_model.recordings import check_calls, judge_lines
 from syncproof_model.recordings.findings import Findings
 from syncproof_model.recordings.lowering import lower
 from syncproof_model.trace import ops
@@ -33,6 +33,10 @@ class Bench:
         if self.commands.is_open:
             self.commands.submit()
         return self.stream.lines
+
+    def breaks(self):
+        violations = check_calls(self.lines()).violations
+        return [" ".join([found.rule, *re.findall(r"'[^']*'", found.message)]) for found in violations]
 
     def touches(self):
         """A line for each use of a named resource by a command, for each invalid call, and for what is unchecked."""
@@ -64,8 +68,11 @@ def _spelt(name, use):
     return " ".join(filter(None, [f"{name}[{spans}]", mode.stage, *mode.access, mode.layout, certainty]))
 
 
-def touching(*expected, features=()):
-    """Makes a test of a function that records on a `Bench`. Call numbers are left out of messages."""
+def touching(*expected, features=(), breaks=None):
+    """Makes a test of a function that records on a `Bench`. Call numbers are left out of messages.
+
+    `breaks` is the whole verdict: each rule that is broken, with the names in its message.
+    """
 
     def test_of(scene):
         BENCHES.append((scene, features))
@@ -75,6 +82,7 @@ def touching(*expected, features=()):
             scene(bench)
             found = [re.sub(r"call \d+", "call N", line) for line in bench.touches()]
             assert found == list(expected), "\n".join(found)
+            assert breaks is None or bench.breaks() == breaks
 
         return test
 
