@@ -28,8 +28,8 @@ CONTRACT_FAULTS = (
     Fault(
         "only-the-first-slice-is-looked-at",
         "compiler.synchronization.tracking",
-        "in pieces:\n        if piece.value.layout != layout",
-        "in pieces[:1]:\n        if piece.value.layout != layout",
+        "state, change = piece.value, None",
+        "state, change = pieces[0].value, None",
     ),
     # Godot
     Fault(
@@ -42,8 +42,8 @@ CONTRACT_FAULTS = (
     Fault(
         "ownership-is-never-transferred",
         "compiler.synchronization.state",
-        "transfer = Transfer(state.owner, family)",
-        "pass",
+        "if keep and owner != family",
+        "if False and owner != family",
     ),
     # The validation layers
     Fault(
@@ -129,20 +129,20 @@ CONTRACT_FAULTS = (
     Fault(
         "a-task-keeps-only-its-first-overlapping-use",
         "compiler.dependencies.uses",
-        "reduce(combine, [usage_of(mode, layout) for mode in modes])",
-        "usage_of(modes[0], layout)",
+        "reduce(combine, [usage_of(mode, layout) for mode in modes_in[span]])",
+        "usage_of(modes_in[span][0], layout)",
     ),
     Fault(
         "concurrent-resources-are-transferred",
-        "compiler.dependencies.segments",
-        "previous, has_owner(info),",
-        'previous, info.kind != "domain",',
+        "compiler.dependencies.resources",
+        "[], has_owner(info),",
+        '[], info.kind != "domain",',
     ),
     Fault(
         "the-release-omits-the-transition",
         "compiler.synchronization.tracking",
-        "sources, NOTHING, transition, transfer)",
-        "sources, NOTHING, None, transfer)",
+        "sources, NOTHING, change)",
+        "sources, NOTHING, Change(None, None, change.src_family, change.dst_family))",
     ),
     Fault(
         "a-release-ignores-readers-on-sibling-queues",
@@ -153,8 +153,8 @@ CONTRACT_FAULTS = (
     Fault(
         "imports-start-in-family-zero",
         "compiler.synchronization.acquires",
-        "State(part.layout, part.family,",
-        "State(part.layout, part.family and 0,",
+        "part.family, part.has_contents or",
+        "part.family and 0, part.has_contents or",
     ),
     Fault(
         "the-final-family-is-ignored",
@@ -165,9 +165,10 @@ CONTRACT_FAULTS = (
     Fault(
         "the-final-transition-discards",
         "compiler.synchronization.tracking",
-        "change.transition, change.transfer\n",
-        "change.transition, change.transfer\n    if transition and usage is ANYTHING:\n"
-        '        transition = type(transition)("UNDEFINED", transition.new_layout)\n',
+        "    if change.src_family is not None:\n",
+        "    if change.new_layout and usage is ANYTHING:\n"
+        '        change = Change("UNDEFINED", change.new_layout, change.src_family, change.dst_family)\n'
+        "    if change.src_family is not None:\n",
     ),
     Fault(
         "after-is-dropped-across-queues",
@@ -184,8 +185,8 @@ CONTRACT_FAULTS = (
     Fault(
         "one-wait-stands-for-all-queues",
         "compiler.synchronization.waits",
-        "for wait in waits)",
-        "for wait in waits[:1])",
+        "in sorted(waits):",
+        "in sorted(waits[:1]):",
     ),
     Fault(
         "a-third-queue-is-assumed-to-be-up-to-date",
@@ -219,8 +220,8 @@ EXTENSION_FAULTS = (
     Fault(
         "an-alias-does-not-wait-for-its-predecessor",
         "compiler.synchronization.aliases",
-        "State(layout, members=earlier)",
-        "State(layout)",
+        "members=earlier",
+        "members=()",
     ),
     Fault(
         "lifetimes-that-touch-share-memory",
@@ -234,8 +235,8 @@ EXTENSION_FAULTS = (
     Fault(
         "history-barriers-name-the-current-copy",
         "compiler.synchronization.entries",
-        "previous=request.resource.previous",
-        "previous=False",
+        "request.resource.previous,",
+        "False,",
     ),
     Fault(
         "the-host-gets-no-barrier",
@@ -243,5 +244,10 @@ EXTENSION_FAULTS = (
         "self._make_visible_to_host(step, request)",
         "pass",
     ),
-    Fault("awaits-are-ignored", "compiler.synchronization.frames", "for name in task.awaits:", "for name in ():"),
+    Fault(
+        "awaits-are-ignored",
+        "compiler.synchronization.frames",
+        "for name in graph.tasks[task].awaits:",
+        "for name in ():",
+    ),
 )

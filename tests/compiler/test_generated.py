@@ -132,7 +132,7 @@ def test_a_redundant_edge_changes_nothing():
 
 
 def wide_and_narrow(seed, **hints):
-    """Uses of one buffer that is cut into hundreds of segments: small writes among wide reads and wide twins."""
+    """Uses of one buffer that is cut into hundreds of pieces: small writes among wide reads and wide twins."""
     rng = random.Random(seed)
     tasks = []
     for number in range(260):

@@ -40,7 +40,7 @@ class PacketRules(Protocol):
         """Whether no wait or signal may come between `task` and the tasks just before it on its queue."""
 
     def may_share(self, earlier: Sequence[int], later: Sequence[int]) -> bool:
-        """Whether two such sequences share a packet when no wait or signal comes between them."""
+        """Whether `later` joins the packet that has `earlier`, when no wait or signal comes between them."""
 
     def require_wait_allowed(self, task: int, awaited: int) -> None:
         """With `explicit_submit`: raise `InvalidInput` unless `task` may wait for this task of another queue."""

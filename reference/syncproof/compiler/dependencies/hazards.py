@@ -1,6 +1,6 @@
 """Find which tasks must precede which.
 
-The users of a segment, in list order, fall into *access groups*: consecutive readers, consecutive `concurrent` writers
+The users of a cell, in list order, fall into *access groups*: consecutive readers, consecutive `concurrent` writers
 that are alike, or one other writer. The members of a group need no order among themselves, and each follows all of the
 group before. That one rule covers read-after-write, write-after-read and write-after-write hazards.
 """
@@ -10,9 +10,10 @@ from collections.abc import Hashable
 import msgspec
 
 from syncproof_model.documents import ResolvedGraph
+from syncproof_model.documents.intervals import Labelled
 
 from ..optimizations.few_edges import GraphBuilder
-from ..optimizations.range_map import RangeMap
+from .resources import TrackedResource
 from .uses import Uses
 
 
@@ -34,12 +35,13 @@ class _AccessGroup(msgspec.Struct, frozen=True, gc=False):
 
 
 def find_dependencies(graph: ResolvedGraph, uses: Uses) -> Dependencies:
-    latest = RangeMap(uses.resources.segment_count, _AccessGroup())
+    nobody = _AccessGroup()
+    latest = {resource: resource.line_of(nobody) for resource in uses.resources}
 
-    def add_user(node: int, start: int, end: int, key: Hashable) -> list[int]:
-        """Put `node` in the latest group of each segment, or in a new one. Returns the nodes that it must follow."""
+    def add_user(node: int, resource: TrackedResource, start: int, end: int, key: Hashable) -> list[int]:
+        """Put `node` in the latest group of each cell, or in a new one. Returns the nodes that it must follow."""
         earlier: list[int] = []
-        for piece in latest.within(start, end):
+        for piece in latest[resource].within(start, end):
             group = piece.value
             if key is not None and key == group.key:
                 follows, members = group.follows, builder.shorten(group.members)
@@ -49,15 +51,15 @@ def find_dependencies(graph: ResolvedGraph, uses: Uses) -> Dependencies:
             if key is not None:
                 piece.value = _AccessGroup(key, follows, (*members, node))
         if key is None:  # nothing can join a plain writer, so its whole range becomes one piece
-            latest.set(start, end, _AccessGroup(members=(node,)))
+            latest[resource].paint(Labelled(start, end, _AccessGroup(members=(node,))))
         return earlier
 
     # The builder calls `add_user`, and keeps the edges few. `shorten` and `complete` return nodes that mean the same.
-    builder = GraphBuilder(len(graph.tasks), add_user)
+    builder = GraphBuilder(len(graph.tasks), {resource: resource.uses for resource in uses.resources}, add_user)
     for index, task in enumerate(graph.tasks):
         if not task.recovery:
             earlier = [graph.task_index[name] for name in task.after]
             for use in uses.of_task[index]:
-                earlier += builder.add_user(index, use.start, use.end, use.usage.group)
+                earlier += builder.add_user(index, use.resource, use.start, use.end, use.usage.group)
             builder.add_node(index, earlier)
     return Dependencies(len(graph.tasks), builder.predecessors, builder.order)

@@ -8,7 +8,6 @@
 | `early_waits` | Which later signal could this wait be for? | say none |
 | `few_edges` | How are these dependencies stored? | add an edge for each |
 | `pools` | Which resources can be planned as one? | say none |
-| `range_map` | What is the value of each segment? | keep a list |
 | `regions` | Which regions cover these cells? | work it out each time |
 
 `limits` has the numbers at which they set in.

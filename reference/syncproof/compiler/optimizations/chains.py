@@ -7,6 +7,7 @@ compiler looks back for a chain that does its job. Positions are those of `synch
 
 from collections.abc import Callable, Hashable, Iterable
 from math import inf
+from typing import Protocol
 
 import msgspec
 
@@ -15,6 +16,13 @@ from syncproof_model.tables.stages import NO_STAGE, first_scope, named_stages, s
 
 from ..usage import RELEASED, Usage, cached
 from .limits import LONGEST_CHAIN
+
+
+class _Access(Protocol):
+    @property
+    def usage(self) -> Usage: ...
+    @property
+    def position(self) -> int: ...
 
 
 class _Scopes(msgspec.Struct, frozen=True, eq=False):
@@ -58,9 +66,11 @@ class Chains:
             ends=lambda entry: later <= entry.second_stages,
         )
 
-    def makes_visible(self, writes: Iterable[tuple[Usage, int]], destination: Usage) -> bool:
-        """Whether global entries make these writes, each with its position, visible to `destination`."""
-        return self._has_global_access and all(self._is_visible(*write, destination) for write in writes)
+    def makes_visible(self, accesses: Iterable[_Access], destination: Usage) -> bool:
+        """Whether global entries make the writes among these accesses visible to `destination`."""
+        return self._has_global_access and all(
+            self._is_visible(each.usage, each.position, destination) for each in accesses if each.usage.writes
+        )
 
     def _is_visible(self, write: Usage, position: int, destination: Usage) -> bool:
         kinds = {kind for kind in write.kinds if is_write(kind[1])}

@@ -2,47 +2,67 @@
 
 A thousand writers followed by a thousand readers would be a million edges. An *empty node* between them makes that two
 thousand: it does no work, and stands for all its predecessors. Empty nodes add no order between tasks.
+
+A read of a whole buffer would also have to visit every piece that small writes have left. So the users of one *wide*
+range stand between two empty nodes, and only those meet the pieces. Width is counted in *segments*: stretches of cells
+that no use divides.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Generic, TypeVar
 
 import msgspec
+
+from syncproof_model.documents import ResolvedUse
 
 from ..usage import cached
 from .limits import LARGEST_ACCESS_GROUP, PARTS_OF_A_WIDE_USE, WIDEST_PLAIN_USE
 
-AddUser = Callable[[int, int, int, Hashable], list[int]]
-"""Makes a node a user of the segments from a start to an end, in an access group. Returns the nodes that it follows."""
+Resource = TypeVar("Resource")
+
+AddUser = Callable[[int, Resource, int, int, Hashable], list[int]]
+"""Makes a node a user of the cells from a start to an end, in an access group. Returns the nodes that it follows."""
 
 
 class _WideUse(msgspec.Struct, frozen=True, gc=False):
-    """All the users of one wide range in one access group. Only the first of them visits the range's segments."""
+    """All the users of one wide range in one access group. Only the first of them visits the range's pieces."""
 
     before: int
     """An empty node that follows all that they must follow."""
     after: int
-    """An empty node that follows them, and is the member of the segments' groups in their place."""
+    """An empty node that follows them, and is the member of the pieces' groups in their place."""
 
 
-class GraphBuilder:
-    def __init__(self, task_count: int, add_user: AddUser) -> None:
+class GraphBuilder(Generic[Resource]):
+    def __init__(
+        self, task_count: int, uses_of: Mapping[Resource, Sequence[ResolvedUse]], add_user: AddUser[Resource]
+    ) -> None:
         self.predecessors: list[list[int]] = [[] for _ in range(task_count)]
         self.order: list[int] = []
         self._add_user = add_user
-        self._wide_uses: dict[tuple[int, int, Hashable], _WideUse] = {}
-        """Those that can still gain users, by range and group."""
-        self._open: dict[int, tuple[int, int, Hashable]] = {}
+        self._cuts = {
+            resource: sorted({edge for use in uses for span in use.spans for edge in span})
+            for resource, uses in uses_of.items()
+            if 2 * len(uses) > WIDEST_PLAIN_USE
+        }
+        """The cells at which segments begin and end. A resource with few uses costs little whatever their width."""
+        self._wide_uses: dict[Hashable, _WideUse] = {}
+        """Those that can still gain users, by resource, range and group."""
+        self._open: dict[int, Hashable] = {}
         """Their keys, by their `after` node."""
 
     def add_node(self, node: int, predecessors: Iterable[int]) -> None:
         self.predecessors[node] = list(dict.fromkeys(predecessors))
         self.order.append(node)
 
-    def add_user(self, node: int, start: int, end: int, group: Hashable) -> list[int]:
+    def add_user(self, node: int, resource: Resource, start: int, end: int, group: Hashable) -> list[int]:
         """Gives the same order as the `add_user` that the builder was made with, in less time if the range is wide."""
-        if group is None or end - start <= WIDEST_PLAIN_USE:
-            return self._add_user(node, start, end, group)
-        return [self._add_wide_user(node, start, end, group)]
+        if group is not None and (cuts := self._cuts.get(resource)):
+            first, last = bisect_left(cuts, start), bisect_left(cuts, end)
+            if last - first > WIDEST_PLAIN_USE:
+                return [self._add_wide_user(node, resource, first, last, group)]
+        return self._add_user(node, resource, start, end, group)
 
     def shorten(self, members: tuple[int, ...]) -> tuple[int, ...]:
         """The members of a group that is about to gain one, or an empty node that stands for them."""
@@ -59,15 +79,18 @@ class GraphBuilder:
                 self.order.append(node)
         return members
 
-    def _add_wide_user(self, node: int, start: int, end: int, group: Hashable) -> int:
-        """A wide use is made of smaller ones, so that a small write completes only those that contain it."""
-        key = start, end, group
+    def _add_wide_user(self, node: int, resource: Resource, first: int, last: int, group: Hashable) -> int:
+        """Of the segments `range(first, last)`. Returns the node that `node` must follow.
+
+        A wide use is made of smaller ones, so that a small write completes only those that contain it.
+        """
+        key = resource, first, last, group
         if (wide_use := self._wide_uses.get(key)) is None:
-            after = self._new_node()
-            if end - start <= WIDEST_PLAIN_USE:
-                earlier = self._add_user(after, start, end, group)
+            after, cuts = self._new_node(), self._cuts[resource]
+            if last - first <= WIDEST_PLAIN_USE:
+                earlier = self._add_user(after, resource, cuts[first], cuts[last], group)
             else:
-                earlier = [self._add_wide_user(after, first, last, group) for first, last in _aligned_parts(start, end)]
+                earlier = [self._add_wide_user(after, resource, *part, group) for part in _aligned_parts(first, last)]
             wide_use = self._wide_uses[key] = _WideUse(self._add_empty_node(earlier), after)
             self._open[after] = key
         self.predecessors[wide_use.after].append(node)

@@ -7,7 +7,7 @@ next use. An image that needs `GENERAL` for anything therefore stays in it. A la
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from syncproof_model.documents import Mode, Resource
+from syncproof_model.documents import Mode, ResolvedUse, Resource
 from syncproof_model.documents.ranges import Span, aspect_at
 from syncproof_model.tables.layouts import GENERAL, UNDEFINED, allows
 
@@ -31,28 +31,29 @@ class LayoutPlanner:
         self.flexible: set[str] = set()
         """The images that may turn out to be in a layout that serves a use as well as the planned one."""
 
-    def plan(self, resource: Resource, modes: Iterable[Mode]) -> Mapping[Mode, str]:
+    def plan(self, resource: Resource, uses: Iterable[ResolvedUse]) -> Mapping[Mode, str]:
         """A layout for each way in which the graph uses a resource. Empty unless it is an image."""
         if resource.format is None:
             return {}
-        modes = frozenset(modes)
+        modes = frozenset([use.mode for use in uses])
         if self._policy == "fewest" and (resource.initial or resource.final or _has_alternatives(modes)):
             self.flexible.add(resource.id)
         return _layouts_for(modes, self._policy)
 
     def reconcile(
-        self, resource: Resource, planned: Mapping[Mode, str | None], modes_in: Mapping[Span, Sequence[Mode]]
-    ) -> list[str | None]:
+        self, image: Resource, plan: Mapping[Mode, str], modes_in: Mapping[Span, Sequence[Mode]]
+    ) -> Mapping[Span, str | None]:
         """One layout for each range of cells that one task uses in several ways at once."""
+        planned = {mode: plan.get(mode) for modes in modes_in.values() for mode in modes}
         disputed = _disputed(planned, modes_in.values())
-        agreed = [
-            _layout_of_cells(modes, aspect_at(resource, start), preferred=_common_layout(disputed))
+        agreed = {
+            span: _layout_of_cells(modes, aspect_at(image, span[0]), preferred=_common_layout(disputed))
             if modes[0] in disputed
             else planned[modes[0]]
-            for (start, _), modes in modes_in.items()
-        ]
-        if self._policy == "fewest" and not set(planned.values()).issuperset(agreed):
-            self.flexible.add(resource.id)
+            for span, modes in modes_in.items()
+        }
+        if self._policy == "fewest" and not set(planned.values()).issuperset(agreed.values()):
+            self.flexible.add(image.id)
         return agreed
 
 

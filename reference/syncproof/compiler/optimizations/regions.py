@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from syncproof_model.documents import Region, Resource
-from syncproof_model.documents.ranges import Span, cell_count, regions_of
+from syncproof_model.documents.ranges import Span, regions_of
 
 from ..usage import cached
 
@@ -12,15 +12,12 @@ _WHOLE = (Region(),)
 
 def regions_covering(resource: Resource, cells: Sequence[Span]) -> Sequence[Region]:
     """The same as `regions_of`."""
-    if len(cells) == 1:
-        start, end = cells[0]
-        if start == 0 and end == cell_count(resource):
-            return _WHOLE
-        if resource.format is None:
-            return (Region(bytes=(start, end - start)),)
-    if resource.format is None:
+    if resource.format:
+        return _image_regions(resource.format, resource.mips, resource.layers, tuple(cells))
+    if len(cells) > 1:
         return regions_of(resource, cells)
-    return _image_regions(resource.format, resource.mips, resource.layers, tuple(cells))
+    start, end = cells[0]
+    return _WHOLE if end - start == (resource.size or 1) else (Region(bytes=(start, end - start)),)
 
 
 @cached

@@ -70,7 +70,7 @@ class Analysis:
                 start, end = max(use.start, other.start), min(use.end, other.end)
                 if start < end:
                     for kind in _hazards(other.usage, use.usage):
-                        hazards[kind, use.resource.index].append(use.resource.cells(start, end))
+                        hazards[kind, use.resource.index].append((start, end))
         reasons = [
             Reason(kind, resource.id, tuple(regions_of(resource, spans)))
             for (kind, index), spans in hazards.items()

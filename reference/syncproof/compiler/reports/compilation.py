@@ -69,11 +69,11 @@ class Compilation(Analysis):
     @cached_property
     def end_states(self) -> dict[str, list[EndState]]:
         found: dict[str, list[EndState]] = {}
-        for resource in self._uses.resources.all():
+        for resource in self._uses.resources:
             alike: dict[tuple[str | None, int | None], list[Span]] = {}
-            for piece in self._states.within(resource.start, resource.end):
+            for piece in self._states[resource].pieces:
                 state = piece.value
-                alike.setdefault((state.layout, state.owner), []).append(resource.cells(piece.start, piece.end))
+                alike.setdefault((state.layout, state.owner), []).append((piece.start, piece.end))
             found.setdefault(resource.info.id, []).extend(
                 EndState(region, layout, family, resource.previous)
                 for (layout, family), spans in alike.items()

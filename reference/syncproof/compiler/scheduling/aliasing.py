@@ -11,6 +11,7 @@ from itertools import accumulate
 from syncproof_model.documents import InvalidInput, Placement, ResolvedGraph
 from syncproof_model.documents.ranges import least_bytes
 
+from ..dependencies.resources import used_by_host
 from ..options import DeviceMemory, Options, Requirement
 from ..schedule import Alias, Lifetime, ScheduledTask
 from .heaps import Heap, round_up
@@ -55,12 +56,12 @@ def place_resources(
     if options.explicit_submit and len({each.queue for each in scheduled}) > 1:
         # Queues do not wait for each other within a section, so memory cannot pass between them there.
         lifetimes = _whole_sections(lifetimes, [section_of(graph.tasks[each.task]) for each in scheduled])
-    used_by_host = _used_by_host(graph)
+    on_host = used_by_host(graph)
 
     heaps: list[Heap] = []
     placements: dict[int, Placement] = {}
     for resource in sorted(footprints, key=lambda resource: -footprints[resource].size):
-        need, mapped = footprints[resource], resource in used_by_host
+        need, mapped = footprints[resource], resource in on_host
         heap = next((heap for heap in heaps if heap.type_bits & need.type_bits and heap.mapped == mapped), None)
         if heap is None:
             heaps.append(heap := Heap(len(heaps), need.type_bits, mapped, len(graph.tasks)))
@@ -79,9 +80,9 @@ def _lifetimes(graph: ResolvedGraph, tasks: Sequence[int], footprints: Footprint
         for use in graph.uses[task]:
             first.setdefault(use.resource, time)
             last[use.resource] = time
-    used_by_host = _used_by_host(graph)
+    on_host = used_by_host(graph)
     for resource in footprints:
-        if graph.resources[resource].final or resource in used_by_host:
+        if graph.resources[resource].final or resource in on_host:
             first[resource], last[resource] = 0, len(tasks)
     return {resource: Lifetime(first[resource], last[resource]) for resource in footprints if resource in first}
 
@@ -89,12 +90,8 @@ def _lifetimes(graph: ResolvedGraph, tasks: Sequence[int], footprints: Footprint
 def _whole_sections(lifetimes: Mapping[int, Lifetime], sections: Sequence[int]) -> dict[int, Lifetime]:
     """The lifetimes, stretched to the edges of their sections. `sections` has that of each scheduled task."""
     around = [Lifetime(bisect_left(sections, section), bisect_right(sections, section) - 1) for section in sections]
-    around.append(Lifetime(len(sections), len(sections)))
+    around.append(Lifetime(len(sections), len(sections)))  # for what lives past the last task
     return {resource: Lifetime(around[own.first].first, around[own.last].last) for resource, own in lifetimes.items()}
-
-
-def _used_by_host(graph: ResolvedGraph) -> set[int]:
-    return {use.resource for task, uses in enumerate(graph.uses) if graph.on_host(task) for use in uses}
 
 
 def _overlapping(placed: Sequence[Alias]) -> list[Alias]:

@@ -48,6 +48,7 @@ class Heap:
         parts = self._parts_of(lifetime)
         around = {(time - time % size, size) for time in (lifetime.first, lifetime.last) for size in self._lengths[1:]}
 
+        # Another lifetime meets this one if it reaches into one of its parts, or fills a period around one of its ends.
         taken = [self._at_some_time[period] for period in parts]
         taken += [self._throughout[period] for period in around if period in self._throughout]
         offset = 0

@@ -69,7 +69,8 @@ def _contract(graph: Dependencies, unit_of: dict[int, int], chains: dict[int, li
     """Give each chain's first task all that its members follow.
 
     An empty node may lie on a path between two members, which would now be a cycle. So the unit follows what that node
-    follows outside the chain, and the node moves behind the unit.
+    follows outside the chain, and the node moves behind the unit. With a chain of A and B, the edges
+    A -> empty -> B and X -> empty become X -> A -> empty and X -> empty.
     """
     order: list[int] = []
     predecessors: list[list[int]] = [[] for _ in graph.predecessors]

@@ -42,19 +42,20 @@ class PacketPolicyRules:
     ) -> None:
         self._tasks, self._dependencies, self._scheduled, self._options = graph.tasks, dependencies, scheduled, options
         self._asked_to_merge = {task for chain in units.chains.values() for task in chain[1:]}
+        self._merged_unasked: set[int] = set()
         self._has_wishes = any(task.hints or task.join for task in graph.tasks)
 
     def must_share(self, earlier: Sequence[int], task: int) -> bool:
-        if self._options.explicit_submit:
-            before, own = self._tasks[earlier[-1]], self._tasks[task]
-            return section_of(own) == section_of(before) and not stands_alone(own) and not stands_alone(before)
-        if task not in self._asked_to_merge or earlier[-1] != task - 1:
+        if not (self._options.explicit_submit or task in self._asked_to_merge):
             return False
         before, own = self._tasks[earlier[-1]], self._tasks[task]
-        may_delay_signal = bool(own.hints and own.hints.cross_frontier) and before.id in own.after
-        return (
-            self._options.packets == "explicit" or may_delay_signal or not self._has_frontier(earlier[0], earlier[-1])
-        )
+        if self._options.explicit_submit:  # each queue has one packet a section
+            return section_of(own) == section_of(before) and not stands_alone(own) and not stands_alone(before)
+        if earlier[-1] != task - 1:  # the task that it asked to merge with is not in this frame
+            return False
+        crosses_frontier = bool(own.hints and own.hints.cross_frontier) and before.id in own.after
+        may_delay_signal = self._options.packets == "explicit" or crosses_frontier
+        return may_delay_signal or not self._has_frontier(earlier[0], earlier[-1])
 
     def may_share(self, earlier: Sequence[int], later: Sequence[int]) -> bool:
         """Barriers without a task, for which a sequence is empty, go wherever they can."""
@@ -79,14 +80,21 @@ class PacketPolicyRules:
             raise InvalidInput(cause, f"$.tasks[{task}]")
 
     def _merges_unasked(self, earlier: Sequence[int], task: int) -> bool:
-        domains = {hints.merge_domain if (hints := self._tasks[each].hints) else None for each in (*earlier, task)}
-        return (
-            len(domains) == 1
-            and None not in domains
-            and self._tasks[task].cost <= CHEAP_TASK
-            and task in self._edges.continuing
-            and not any(self._has_frontier(each, each) for each in earlier)
-        )
+        """By `frontier-scored`, a cheap task joins a packet of its domain that it continues and cannot delay."""
+        domain = self._domain_of(task)
+        if domain is None or self._tasks[task].cost > CHEAP_TASK or task not in self._edges.continuing:
+            return False
+        for each in reversed(earlier):
+            if self._domain_of(each) != domain or self._has_frontier(each, each):
+                return False
+            if each in self._merged_unasked:  # those before it were looked at then
+                break
+        self._merged_unasked.add(task)
+        return True
+
+    def _domain_of(self, task: int) -> str | None:
+        hints = self._tasks[task].hints
+        return hints.merge_domain if hints else None
 
     def _has_frontier(self, first: int, last: int) -> bool:
         """Whether any task from `first` to `last` in the list has one."""

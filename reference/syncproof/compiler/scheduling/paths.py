@@ -32,7 +32,7 @@ class Paths:
         # For each node that still has successors: the nearest tasks at or before it, and all tasks before those.
         passed_on: dict[int, tuple[int, int]] = {}
         for node in graph.order:
-            nearest = beyond = 0
+            nearest = beyond = 0  # a task that is both is also reached by a longer path
             for other in graph.predecessors[node]:
                 nearest |= passed_on[other][0]
                 beyond |= passed_on[other][1]

@@ -27,13 +27,13 @@ def legal_queues(graph: ResolvedGraph, topology: Topology) -> list[Choice]:
     for index, (task, uses) in enumerate(zip(graph.tasks, graph.uses, strict=True)):
         modes = frozenset([use.mode for use in uses])
         key = task.needs, task.queue, modes
-        if key not in known:
+        if (choice := known.get(key)) is None:
             try:
-                known[key] = (host,) if graph.on_host(index) else _legal(task, modes, topology, index_of)
+                choice = known[key] = (host,) if graph.on_host(index) else _legal(task, modes, topology, index_of)
             except ValueError as error:
                 problem = located(error, f"$.tasks[{index}]")
                 raise InvalidInput(f"{problem.cause} (task {task.id!r})", problem.place) from None
-        legal.append(known[key])
+        legal.append(choice)
     return legal
 
 
@@ -54,6 +54,7 @@ def _legal(task: Task, modes: frozenset[Mode], topology: Topology, index_of: dic
     if not able:
         lacking = min(map(lacks, queues), key=len)
         raise InvalidInput(f"no queue of the topology can run it; the closest lacks {', '.join(lacking)}")
+    # A queue that can run the stages may still be unable to run the command, so it is left out if a safer one exists.
     return tuple(index for index in able if all(_runs_every_command(queues[index], mode) for mode in modes)) or able
 
 
@@ -70,7 +71,10 @@ def _runs_every_command(queue: Queue, mode: Mode) -> bool:
 def preferred_queues(
     graph: ResolvedGraph, queues: Sequence[Queue], legal: list[Choice], options: Options
 ) -> list[Choice]:
-    """`legal`, narrowed by whatever the graph and the options wish for, as far as that leaves a queue."""
+    """`legal`, narrowed by whatever the graph and the options wish for, as far as that leaves a queue.
+
+    A task gets the first of its wishes that is legal. One with no wish keeps all its legal queues.
+    """
     index_of = index_queues(queues)
     primary = primary_index(queues)
     default = primary if options.default_queue is None else index_of[options.default_queue]
@@ -101,7 +105,7 @@ def _initial_owners(graph: ResolvedGraph, queues: Sequence[Queue]) -> dict[int, 
     owners_of: dict[int, list[int]] = {}
     for index, resource in enumerate(graph.resources):
         if resource.initial and has_owner(resource):
-            start = starts_of(resource)[-1]
+            start = starts_of(resource)[-1]  # if its parts differ, one of them has to speak for all
             family, name = (start.release.family, start.release.queue) if start.release else (start.family, None)
             if family != primary.family or name:
                 owners_of[index] = [

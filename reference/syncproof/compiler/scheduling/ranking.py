@@ -10,7 +10,11 @@ from .merging import Units, section_of
 
 
 def rank_units(graph: ResolvedGraph, units: Units, footprints: Footprints, options: Options) -> list[int]:
-    """The units, each after its predecessors, section by section."""
+    """The units, each after its predecessors, section by section.
+
+    For little memory, it is the best of three orders. Otherwise one queue goes level by level, and several keep the
+    list order, which the simulation departs from as it needs.
+    """
 
     def peak(order: list[int]) -> int:
         return peak_memory(graph, [task for unit in order for task in units.members(unit)], footprints)
@@ -29,9 +33,11 @@ def _by_level(units: Units) -> list[int]:
     graph = units.graph
     level = [0] * len(graph.predecessors)
     for node in graph.order:
-        level[node] = max([level[other] for other in graph.predecessors[node]], default=0)
-        if node < graph.task_count:
-            level[node] += 1
+        highest = 0
+        for other in graph.predecessors[node]:
+            if level[other] > highest:
+                highest = level[other]
+        level[node] = highest + 1 if node < graph.task_count else highest
     return sorted(units.in_list_order(), key=level.__getitem__)
 
 
@@ -47,7 +53,7 @@ def _freeing_memory_first(graph: ResolvedGraph, units: Units, footprints: Footpr
             users_left[resource].add(unit)
     allocated: set[int] = set()
     successors, unmet = units.successors(), [len(earlier) for earlier in units.graph.predecessors]
-    ready: list[tuple[bool, int]] = []
+    ready: list[tuple[bool, int]] = []  # a heap of nodes, each behind whether it takes more memory than it frees
 
     def make_ready(node: int) -> None:
         used = resources_of.get(node, ())

@@ -16,16 +16,17 @@ import msgspec
 from syncproof_model.documents import Queue, ResolvedGraph
 
 from ..dependencies import Uses
-from ..optimizations.range_map import RangeMap
 from ..options import Options
 from ..schedule import ScheduledTask
 from . import tuning
 from .merging import Units, section_of
 from .queues import Choice
+from .readers import Readers
 from .readiness import Inputs, Readiness
 
 
 class Forecast(msgspec.Struct, frozen=True):
+    units: Units
     tasks: list[ScheduledTask]
     """Every task of a frame, each after its predecessors."""
     finish: float
@@ -37,11 +38,13 @@ class Forecast(msgspec.Struct, frozen=True):
 def place_units(
     graph: ResolvedGraph, queues: Sequence[Queue], uses: Uses, units: Units, ranked: list[int], options: Options
 ) -> Forecast:
-    in_use = [*{queue for choice in {units.choices[unit] for unit in ranked} for queue in choice}]
-    if len(in_use) <= 1:
-        tasks = [ScheduledTask(task, in_use[0], 0, 0) for unit in ranked for task in units.members(unit)]
-        load = sum(options.queue_loads.get(queue.id, 0) for index, queue in enumerate(queues) if index in in_use)
-        return Forecast(tasks, load + sum(min(graph.tasks[each.task].cost, tuning.HIGHEST_COST) for each in tasks))
+    in_use = {queue for choice in {units.choices[unit] for unit in ranked} for queue in choice}
+    if len(in_use) <= 1:  # nothing is left to choose, and with no waits to place, step 3 needs no times
+        queue = min(in_use, default=0)
+        tasks = [ScheduledTask(task, queue, 0, 0) for unit in ranked for task in units.members(unit)]
+        work = sum([min(task.cost, tuning.HIGHEST_COST) for task in graph.tasks if not task.recovery])
+        load = options.queue_loads.get(queues[queue].id, 0) if queue < len(queues) else 0
+        return Forecast(units, tasks, load + work)
     window = tuning.WINDOW_FOR_MEMORY if options.alias and options.optimize_lifetimes else tuning.WINDOW
     return _Simulation(graph, queues, uses, units, ranked, options).run(window if options.reorder else 1)
 
@@ -78,34 +81,6 @@ class _Queue(msgspec.Struct, eq=False):
     """Both are heaps. A unit that another queue has taken stays in them until it comes to the top."""
 
 
-class _Readers:
-    """Readers need no order, but an exclusive range stays with one family until its last reader there is finished."""
-
-    def __init__(self, queues: Sequence[Queue], uses: Uses) -> None:
-        self._last: RangeMap[tuple[int | None, float]] = RangeMap(uses.resources.segment_count, (None, 0))
-        """For each segment, the family and the finish of its last reader."""
-        has_families = len({queue.family for queue in queues}) > 1
-        self._reads_of = [
-            [use for use in own if use.usage.group and use.resource.has_owner] if has_families else []
-            for own in uses.of_task
-        ]
-
-    def held_until(self, tasks: Sequence[int], family: int | None) -> float:
-        """When the other families let go of all that these tasks read."""
-        until = 0.0
-        for task in tasks:
-            for use in self._reads_of[task]:
-                for piece in self._last.within(use.start, use.end):
-                    holder, finish = piece.value
-                    if finish > until and holder != family:
-                        until = finish
-        return until
-
-    def add(self, task: int, family: int | None, finish: float) -> None:
-        for use in self._reads_of[task]:
-            self._last.set(use.start, use.end, (family, finish))
-
-
 class _Simulation:
     def __init__(
         self,
@@ -117,7 +92,7 @@ class _Simulation:
         options: Options,
     ) -> None:
         self._tasks, self._units, self._ranked = graph.tasks, units, ranked
-        self._readiness, self._readers = Readiness(units, self._offer), _Readers(queues, uses)
+        self._readiness, self._readers = Readiness(units, self._offer), Readers(queues, uses)
         self._scheduled: list[ScheduledTask] = []
         self._is_placed = [False] * len(graph.tasks)
         self._ready_count = 0
@@ -127,23 +102,23 @@ class _Simulation:
         self._costs = [min(task.cost, tuning.HIGHEST_COST) for task in graph.tasks]
         cost_of = {unit: self._costs[unit] for unit in ranked}
         cost_of |= {unit: sum(self._costs[task] for task in chain) for unit, chain in units.chains.items()}
-        total = sum(cost_of.values())
-        self._mean = total / len(ranked) or 1
+        self._mean = sum(cost_of.values()) / len(ranked) or 1
+        """The mean cost of a unit, which is the unit of time in `tuning`."""
         self._priority = self._priorities(cost_of)
 
         work_for: dict[Choice, float] = defaultdict(float)
         for unit, cost in cost_of.items():
             work_for[units.choices[unit]] += cost
-        self._queues = []
-        for index, queue in enumerate([*queues, None]):
-            # A queue that can do a tenth of the work gains little from a wait, so it waits a hundred times less often.
-            within_reach = sum(cost for choice, cost in work_for.items() if index in choice)
-            rarity = min(total / within_reach, len(ranked)) if within_reach else 1
-            family, load = (queue.family, options.queue_loads.get(queue.id, 0)) if queue else (None, 0)
-            self._queues.append(_Queue(index, family, tuning.WAIT_INTERVAL * self._mean * rarity**2, idle_at=load))
+        families = [*(queue.family for queue in queues), None]  # the host comes last
+        loads = [*(options.queue_loads.get(queue.id, 0) for queue in queues), 0]
+        self._queues = [
+            _Queue(index, family, self._wait_interval(index, work_for), idle_at=load)
+            for index, (family, load) in enumerate(zip(families, loads, strict=True))
+        ]
+        self._in_use = [queue for queue in self._queues if any(queue.index in choice for choice in work_for)]
 
     def run(self, window: int) -> Forecast:
-        """Section by section. Only `window` units at a time are admitted, in the order of the ranking."""
+        """Section by section. A unit is admitted when fewer than `window` of those ranked before it are unplaced."""
         for _, group in groupby(self._ranked, lambda unit: section_of(self._tasks[unit])):
             section = list(group)
             for unit in section[:window]:
@@ -153,7 +128,14 @@ class _Simulation:
                 self._readiness.admit(unit)
             for _ in section[:window]:
                 self._place_one()
-        return Forecast(self._scheduled, max(each.finish for each in self._scheduled), len(self._starts) - 1)
+        finish = max([each.finish for each in self._scheduled])
+        return Forecast(self._units, self._scheduled, finish, crossings=len(self._starts) - 1)
+
+    def _wait_interval(self, queue: int, work_for: dict[Choice, float]) -> float:
+        """A queue that can do a tenth of the work gains little from a wait, so it waits a hundred times less often."""
+        within_reach = sum(cost for choice, cost in work_for.items() if queue in choice)
+        rarity = min(sum(work_for.values()) / within_reach, len(self._ranked)) if within_reach else 1
+        return tuning.WAIT_INTERVAL * self._mean * rarity**2
 
     def _priorities(self, cost_of: dict[int, float]) -> dict[int, float]:
         """A unit's rank, brought forward by the work on the longest path from it. Lower is sooner."""
@@ -175,9 +157,7 @@ class _Simulation:
         # Older candidates go first, so a queue runs independent tasks together and they share a barrier call.
         candidate = _Candidate(len(choice), self._priority[unit] + len(self._scheduled), unit)
         if len(choice) > tuning.MOST_CANDIDATE_QUEUES:
-            turn = len(self._scheduled) + self._ready_count
-            some = {choice[(turn + step) % len(choice)] for step in range(tuning.MOST_CANDIDATE_QUEUES)}
-            choice = tuple(index for index in choice if index in some or index == inputs.queue)
+            choice = self._in_rotation(choice, inputs.queue)
         self._ready_count += 1
         for index in choice:
             queue, until = self._queues[index], inputs.awaited_by(index)
@@ -188,8 +168,14 @@ class _Simulation:
             else:
                 heappush(queue.blocked, _Blocked(until, candidate))
 
+    def _in_rotation(self, choice: Choice, input_queue: int | None) -> Choice:
+        """A few of many queues: other ones for each unit that is offered, and that of its latest input."""
+        turn = len(self._scheduled) + self._ready_count
+        some = {choice[(turn + step) % len(choice)] for step in range(tuning.MOST_CANDIDATE_QUEUES)}
+        return tuple(index for index in choice if index in some or index == input_queue)
+
     def _place_one(self) -> None:
-        """Let the next queue take its best candidate, until one works out."""
+        """Let the next queue take its best candidate, until one is neither taken nor held up by readers."""
         while True:
             queue = self._next_queue()
             candidate = heappop(queue.runnable)
@@ -215,12 +201,12 @@ class _Simulation:
     def _next_queue(self) -> _Queue:
         """The queue that can start something first, after a wait if need be. On a tie, one that needs no wait."""
         first, earliest = None, inf
-        for queue in self._queues:
+        for queue in self._in_use:  # those that can start without a wait
             while queue.runnable and self._is_placed[queue.runnable[0].unit]:
                 heappop(queue.runnable)
             if queue.runnable and (queue.idle_at < earliest or first is None):
                 first, earliest = queue, queue.idle_at
-        for queue in self._queues:
+        for queue in self._in_use:  # those that must wait first
             if queue.blocked and not queue.runnable and (queue.idle_at < earliest or first is None):
                 start = self._time_of_next_wait(queue)
                 if queue.blocked and (start < earliest or first is None):
@@ -231,6 +217,7 @@ class _Simulation:
         return first
 
     def _time_of_next_wait(self, queue: _Queue) -> float:
+        """When it is idle, a blocked candidate has its inputs, and enough time has passed since its last wait."""
         while queue.blocked and self._is_placed[queue.blocked[0].candidate.unit]:
             heappop(queue.blocked)
         if not queue.blocked:

@@ -22,16 +22,16 @@ __all__ = ["States", "synchronize"]
 def synchronize(
     graph: ResolvedGraph, topology: Topology, uses: Uses, schedule: Schedule, options: Options
 ) -> tuple[Plan, States]:
-    """The plan, and the state in which its first frame leaves each segment."""
+    """The plan, and the state in which its first frame leaves each cell."""
     frames = Frames(graph, topology.queues, uses, schedule, repeats=options.in_flight is not None).track()
     timelines = frames[0].timelines
     if options.explicit_submit:
         for frame in frames:
-            require_waits_allowed(frame.steps, timelines, schedule.packets)
-    blocks = [form_blocks(frame.steps, timelines, schedule.packets) for frame in frames]
+            require_waits_allowed(frame.steps.values(), timelines, schedule.packets)
+    blocks = [form_blocks(frame.steps.values(), timelines, schedule.packets) for frame in frames]
     place_waits(blocks, timelines, options)
-    drafts = [form_packets(frame, timelines, schedule.packets) for frame in blocks]
-    first, *later = write_packets(graph, timelines, drafts, options.image_barriers)
+    packets = [form_packets(frame, timelines, schedule.packets) for frame in blocks]
+    first, *later = write_packets(graph, timelines, packets, options.image_barriers)
 
     repeat = None
     if options.in_flight:  # a plan lists the packets of later frames only if they differ

@@ -1,41 +1,31 @@
 """Turn positions into the values of timeline semaphores, and write the packets."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from syncproof_model.documents import (
-    HOST_QUEUE,
-    Barrier,
-    Command,
-    Packet,
-    Queue,
-    ResolvedGraph,
-    Signal,
-    SwapchainOperation,
-    Wait,
-)
+from syncproof_model.documents import HOST_QUEUE, Queue, ResolvedGraph
+from syncproof_model.documents.plan import Barrier, Command, Packet, Signal, SwapchainOperation, Wait
 from syncproof_model.tables.stages import ALL_COMMANDS
 
 from ..usage import ANYTHING
 from .barriers import BarrierWriter
-from .packets import Block, Draft, steps_of
+from .packets import Block
 from .steps import Timelines
 
 
 def write_packets(
-    graph: ResolvedGraph, timelines: Timelines, frames: Sequence[list[Draft]], image_barriers: bool
+    graph: ResolvedGraph, timelines: Timelines, frames: Sequence[list[Block]], image_barriers: bool
 ) -> list[tuple[Packet, ...]]:
     """The packets of the first frame, and of any later one.
 
     Every packet of a queue signals. A value stands for the same position in both kinds of frame, so a wait for an
     earlier frame need not know which kind that was.
     """
-    frames = [drafts + _missing_signals(drafts, frames[-1], timelines) for drafts in frames]
-    ends: list[set[int]] = [set() for _ in range(timelines.host + 1)]
-    for drafts in frames:
-        for draft in drafts:
-            ends[draft[-1].timeline].add(draft[-1].end)
-    signalled = [sorted(positions) for positions in ends]
+    frames = [blocks + _missing_signals(blocks, frames[-1], timelines) for blocks in frames]
+    signalled: dict[int, list[int]] = defaultdict(list)
+    for timeline, end in sorted({(block.timeline, block.end) for blocks in frames for block in blocks}):
+        signalled[timeline].append(end)
 
     def value(queue: int, position: int) -> int:
         return bisect_left(signalled[queue], position) + 1
@@ -46,38 +36,37 @@ def write_packets(
         frames_ago, within = timelines.frame_of(position)
         return Wait(timelines.queues[timeline].id, value(timeline, within), frames_ago=frames_ago)
 
-    def packet(draft: Draft, writer: BarrierWriter) -> Packet:
-        timeline, waits = draft[0].timeline, tuple([wait(*each) for each in draft[0].waits])
-        if timeline == timelines.host:
-            return Packet(HOST_QUEUE, waits, writer.commands(draft))
-        steps = steps_of(draft)
+    def packet(block: Block, writer: BarrierWriter) -> Packet:
+        waits, commands = tuple([wait(*each) for each in block.waits]), writer.commands(block)
+        if block.timeline == timelines.host:
+            return Packet(HOST_QUEUE, waits, commands)
         return Packet(
-            timelines.queues[timeline].id,
+            timelines.queues[block.timeline].id,
             waits,
-            writer.commands(draft),
-            Signal(value(timeline, draft[-1].end)),
-            acquires=tuple([SwapchainOperation(image) for step in steps for image in step.acquires]),
-            presents=tuple([SwapchainOperation(image) for step in steps for image in step.presents]),
-            join=any(graph.tasks[task].join for task in draft[0].tasks),
+            commands,
+            Signal(value(block.timeline, block.end)),
+            acquires=tuple(map(SwapchainOperation, block.acquires)),
+            presents=tuple([SwapchainOperation(image) for step in block.steps for image in step.presents]),
+            join=any(graph.tasks[task].join for task in block.tasks),
         )
 
     written = []
-    for drafts in frames:
+    for blocks in frames:
         writers = [BarrierWriter(graph, timeline, image_barriers) for timeline in range(timelines.host + 1)]
-        written.append(tuple([packet(draft, writers[draft[0].timeline]) for draft in drafts]))
+        written.append(tuple([packet(block, writers[block.timeline]) for block in blocks]))
     return written
 
 
-def _missing_signals(drafts: Sequence[Draft], later: Sequence[Draft], timelines: Timelines) -> list[Draft]:
+def _missing_signals(blocks: Sequence[Block], later: Sequence[Block], timelines: Timelines) -> list[Block]:
     """Empty packets, where a later frame waits for a position that only the other kind of frame reaches."""
-    reached = {draft[-1].timeline: draft[-1].end for draft in drafts}
+    reached = {block.timeline: block.end for block in blocks}
     wanted: dict[int, int] = {}
-    for draft in later:
-        for timeline, position in draft[0].waits:
+    for block in later:
+        for timeline, position in block.waits:
             frames_ago, within = timelines.frame_of(position)
             if timeline < timelines.host and frames_ago:
                 wanted[timeline] = max(within, wanted.get(timeline, 0))
-    return [[Block(queue, end)] for queue, end in wanted.items() if queue not in reached or reached[queue] < end]
+    return [Block(queue, end) for queue, end in wanted.items() if queue not in reached or reached[queue] < end]
 
 
 def recovery_packets(graph: ResolvedGraph, queues: Sequence[Queue], queue_of: Mapping[int, int]) -> tuple[Packet, ...]:

@@ -15,7 +15,7 @@ from syncproof_model.tables.stages import ALL_COMMANDS, HOST
 from ..optimizations.chains import Chains
 from ..usage import NOTHING, Usage, as_source, cached, combine
 from .entries import PendingEntry, write_entries
-from .packets import Draft, steps_of
+from .packets import Block
 from .steps import BarrierRequest
 
 _ON_HOST = (HOST,)
@@ -40,18 +40,15 @@ class BarrierWriter:
         self._commands: list[Command] = []
         self._call: _OpenCall | None = None
 
-    def commands(self, draft: Draft) -> tuple[Command, ...]:
-        if not (steps := steps_of(draft)):
-            return ()
+    def commands(self, packet: Block) -> tuple[Command, ...]:
         self._commands = []
-        ordered_until = draft[0].clock[self._timeline]  # by semaphores, through another queue or the host
-        for step in steps:
+        ordered_until = packet.clock[self._timeline] if packet.steps else 0  # by semaphores, through other timelines
+        for step in packet.steps:
             if step.before:
                 self._place(step.before, step.position, ordered_until)
             if step.task is not None:
                 self._commands.append(Command(self._graph.tasks[step.task].id))
-        past_the_end = draft[-1].end + 1
-        self._place([request for step in steps for request in step.after], past_the_end, ordered_until)
+        self._place([request for step in packet.steps for request in step.after], packet.end + 1, ordered_until)
         self._close_call()
         return tuple(self._commands)
 
@@ -65,7 +62,7 @@ class BarrierWriter:
     def _entry_for(self, request: BarrierRequest, ordered_until: int) -> PendingEntry | None:
         """None if the request needs no entry. Semaphores never make writes visible to the host."""
         destination, to_host = request.destination, request.destination.stages == _ON_HOST
-        is_required = to_host or bool(request.transition or request.transfer)
+        is_required = to_host or request.change is not None
         sources, usages, after = [], [], ordered_until
         for source in request.sources:
             if source.timeline == self._timeline and (source.position > ordered_until or to_host):
@@ -91,9 +88,10 @@ class BarrierWriter:
         """
         global_entries = []
         for entry in entries:
-            if entry.source.through_alias and not entry.source.available and entry.request.transition:
+            change = entry.request.change
+            if entry.source.through_alias and not entry.source.available and change and change.new_layout:
                 chained = _chained_to(entry.request.destination)
-                if entry.is_visible_by(self._chains):
+                if self._chains.makes_visible(entry.sources, entry.request.destination):
                     entry.source = combine(entry.source, chained)
                 else:
                     global_entries.append(replace(entry, is_required=False))

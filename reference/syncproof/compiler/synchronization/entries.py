@@ -15,14 +15,13 @@ from functools import reduce
 import msgspec
 
 from syncproof_model.documents import Barrier
-from syncproof_model.documents.ranges import Span
 from syncproof_model.tables.accesses import is_write
 from syncproof_model.tables.stages import named_stages
 
 from ..optimizations.chains import Chains
 from ..optimizations.regions import regions_covering
 from ..usage import Usage, as_source, cached, combine
-from .steps import Access, BarrierRequest
+from .steps import Access, BarrierRequest, Change
 
 
 class PendingEntry(msgspec.Struct, gc=False):
@@ -36,48 +35,35 @@ class PendingEntry(msgspec.Struct, gc=False):
     is_required: bool
     """It is of the first kind."""
 
-    def is_visible_by(self, chains: Chains) -> bool:
-        """Whether global entries already make the writes among its sources visible."""
-        writes = ((source.usage, source.position) for source in self.sources if source.usage.writes)
-        return chains.makes_visible(writes, self.request.destination)
-
 
 def write_entries(entries: Sequence[PendingEntry], chains: Chains, image_barriers: bool) -> tuple[Barrier, ...]:
     """`chains` has the queue's calls so far, and is told of this one's entries."""
-    transfers, on_resources, global_writes, resource_writes, order_only = [], [], [], [], []
+    on_resources, transfers, global_writes, resource_writes, order_only = [], [], [], [], []
     for entry in entries:
-        if entry.is_required and entry.request.transfer:
-            transfers.append(entry)
-        elif entry.is_required:
+        if entry.is_required:
             on_resources.append(entry)
-            chains.add_entry(entry.source, entry.request.destination, is_global=False)
-        elif not entry.source.writes:
-            order_only.append(entry)
+        elif not entry.source.writes or chains.makes_visible(entry.sources, entry.request.destination):
+            order_only.append(entry)  # the reads among its sources may still need order
         elif _must_be_global(entry, image_barriers):
             global_writes.append(entry)
         else:
             resource_writes.append(entry)
-
-    # Where the writes are visible already, the reads among an entry's sources may still need order.
-    invisible: list[PendingEntry] = []
-    for entry in global_writes:
-        (order_only if entry.is_visible_by(chains) else invisible).append(entry)
-    barriers = _memory_barrier(invisible, chains)
+    barriers = [_memory_barrier(global_writes, chains)] if global_writes else []
     for entry in resource_writes:
-        if entry.is_visible_by(chains):
-            order_only.append(entry)
-        else:
-            on_resources.append(entry)
-            chains.add_entry(entry.source, entry.request.destination, is_global=False)
+        is_visible = global_writes and chains.makes_visible(entry.sources, entry.request.destination)
+        (order_only if is_visible else on_resources).append(entry)
 
     alike: dict[object, list[PendingEntry]] = defaultdict(list)
     for entry in on_resources:
-        alike[entry.request.resource, entry.source, entry.request.destination, entry.request.transition].append(entry)
-    for same in alike.values():
-        barriers += _resource_barriers(same[0], [cells for entry in same for cells in entry.request.cells()])
-    for entry in transfers:  # a release and its acquire must name the same range, so neither is joined with others
-        barriers += _resource_barriers(entry, entry.request.cells())
-    return (*barriers, *_execution_barrier(order_only, chains))
+        request = entry.request
+        if request.change and request.change.src_family is not None:
+            transfers.append([entry])  # alone, because a release and its acquire must name the same range
+        else:
+            alike[request.resource, entry.source, request.destination, request.change].append(entry)
+            chains.add_entry(entry.source, request.destination, is_global=False)
+    for same in (*alike.values(), *transfers):
+        barriers += _resource_barriers(same)
+    return (*barriers, *_execution_barrier(order_only, chains)) if order_only else tuple(barriers)
 
 
 def _must_be_global(entry: PendingEntry, image_barriers: bool) -> bool:
@@ -85,13 +71,11 @@ def _must_be_global(entry: PendingEntry, image_barriers: bool) -> bool:
     return entry.source.through_alias or kind == "domain" or (kind == "image" and not image_barriers)
 
 
-def _memory_barrier(entries: Sequence[PendingEntry], chains: Chains) -> list[Barrier]:
-    if not entries:
-        return []
+def _memory_barrier(entries: Sequence[PendingEntry], chains: Chains) -> Barrier:
     source = as_source(tuple(dict.fromkeys(entry.source for entry in entries)))
     destination = reduce(combine, dict.fromkeys(entry.request.destination for entry in entries))
     chains.add_entry(source, destination, is_global=True)
-    return [Barrier(None, source.stages, source.access, destination.stages, destination.access)]
+    return Barrier(None, source.stages, source.access, destination.stages, destination.access)
 
 
 def _execution_barrier(entries: Sequence[PendingEntry], chains: Chains) -> list[Barrier]:
@@ -118,9 +102,9 @@ def _stages_to_hold(destination: Usage, after_write: bool) -> list[str]:
     return [stage for stage in destination.stages if after_write or not writing.isdisjoint(named_stages([stage]))]
 
 
-def _resource_barriers(entry: PendingEntry, cells: Sequence[Span]) -> list[Barrier]:
-    request, source = entry.request, entry.source
-    transition, transfer = request.transition, request.transfer
+def _resource_barriers(alike: Sequence[PendingEntry]) -> list[Barrier]:
+    request, source, change = alike[0].request, alike[0].source, alike[0].request.change or Change()
+    cells = request.cells if len(alike) == 1 else [span for entry in alike for span in entry.request.cells]
     return [
         Barrier(
             request.resource.info.id,
@@ -128,11 +112,11 @@ def _resource_barriers(entry: PendingEntry, cells: Sequence[Span]) -> list[Barri
             source.access,
             request.destination.stages,
             request.destination.access,
-            old_layout=transition.old_layout if transition else None,
-            new_layout=transition.new_layout if transition else None,
-            src_family=transfer.src_family if transfer else None,
-            dst_family=transfer.dst_family if transfer else None,
-            previous=request.resource.previous,
+            change.old_layout,
+            change.new_layout,
+            change.src_family,
+            change.dst_family,
+            request.resource.previous,
             bytes=region.bytes,
             mips=region.mips,
             layers=region.layers,

@@ -9,18 +9,18 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from syncproof_model.documents import Queue, ResolvedGraph, Task
+from syncproof_model.documents import Queue, ResolvedGraph
+from syncproof_model.documents.intervals import Labelled, Line
 from syncproof_model.tables.layouts import UNDEFINED
 
-from ..dependencies import Uses
-from ..optimizations.range_map import RangeMap
+from ..dependencies import TrackedResource, Uses
 from ..schedule import Schedule
-from .acquires import Acquires, outside_write, set_first_states
+from .acquires import acquire, first_states, has_acquires, outside_write
 from .aliases import Aliases
-from .final_states import Goal, goals_of_first_frame, goals_of_later_frames, outlives_frame, present, reach_goals
+from .final_states import Goal, find_goals, outlives_frame, present, reach_goals
 from .requests import Frame
 from .state import State, States, either, side_by_side
-from .steps import Access, Step, Timelines, lay_out_frame
+from .steps import Access, Step, Timelines
 from .tracking import track_task
 
 
@@ -28,88 +28,92 @@ class Frames:
     def __init__(
         self, graph: ResolvedGraph, queues: Sequence[Queue], uses: Uses, schedule: Schedule, repeats: bool
     ) -> None:
-        self._graph, self._uses, self._resources, self._repeats = graph, uses, uses.resources, repeats
-        self._queues, self._scheduled = queues, schedule.tasks
+        self._graph, self._queues, self._uses, self._schedule, self._repeats = graph, queues, uses, schedule, repeats
         self._aliases = Aliases(uses.resources, schedule.aliases)
+        self._goals: list[Goal] = []
+        self._swapchains = [each for each in uses.resources if each.info.lifetime == "swapchain"]
+        self._with_acquires = dict.fromkeys(each for each in uses.resources if has_acquires(each.info))
 
     def track(self) -> list[Frame]:
         """The first frame and, if the plan repeats, the later one."""
-        first = self._track(self._blank_states(), goals=None)
+        first = self._track({heap: heap.line_of(State()) for heap in self._aliases.heaps.values()}, is_first=True)
         if not self._repeats:
             return [first]
-        goals, start = goals_of_later_frames(self._resources, first), self._start_after(first)
+        start = _start_after(first)
         # Dry runs find what a later frame leaves unfinished. That matters for one frame, or two if copies swap.
-        for _ in range(2 if self._resources.previous else 1):
-            for piece in self._start_after(self._track(start.copy(), goals)).within(0, start.size):
-                for known in start.within(piece.start, piece.end):
-                    known.value = either([known.value, piece.value])
-        return [first, self._track(start, goals)]
+        for _ in range(2 if any(resource.other_copy for resource in start) else 1):
+            dry_run = self._track({resource: line.copy() for resource, line in start.items()})
+            for resource, line in _start_after(dry_run).items():
+                for begin, end, known, found in side_by_side(start[resource], line):
+                    start[resource].paint(Labelled(begin, end, either([known, found])))
+        return [first, self._track(start)]
 
-    def _track(self, states: States, goals: list[Goal] | None) -> Frame:
-        """One frame. The first is given no `goals`, because they depend on what its tasks do."""
-        graph, is_first = self._graph, goals is None
-        timelines, task_steps, late_acquirer, last_steps = lay_out_frame(self._queues, self._scheduled)
-        frame = Frame(timelines, states)
-        if is_first:
-            set_first_states(graph, frame, self._resources)
-        acquires = Acquires(graph, frame, self._resources, is_first)
+    def _track(self, states: States, is_first: bool = False) -> Frame:
+        graph, frame = self._graph, Frame(self._queues, self._schedule.tasks, states)
+        for resource in self._uses.resources if is_first else self._swapchains:
+            states[resource] = first_states(graph, frame.timelines, resource)
 
-        for number, (task, step) in enumerate(task_steps.items()):
-            for resource in self._aliases.first_used.get(number, ()):
-                self._aliases.take_memory(states, resource)
+        for number, (task, step) in enumerate(frame.task_steps.items()):
+            for resource, place in self._aliases.first_used.get(number, ()):
+                self._aliases.take_memory(states, resource, place)
             if is_first or not graph.tasks[task].once:
-                self._follow_named_work(frame, step, graph.tasks[task], task_steps)
-                acquires.before_task(step, self._uses.of_task[task])
-                track_task(frame, step, self._uses.of_task[task], self._uses.layouts)
-                frame.add(step)
-            for resource in self._aliases.last_used.get(number, ()):
-                self._aliases.leave_memory(states, resource)
+                self._add_task(frame, step, task)
+            for resource, place in self._aliases.last_used.get(number, ()):
+                self._aliases.leave_memory(states, resource, place)
 
-        acquires.before_end(late_acquirer)
-        goals = goals_of_first_frame(self._resources, frame, self._repeats) if goals is None else goals
-        reach_goals(frame, [*goals, *present(frame, last_steps[timelines.primary], acquires.swapchains)], last_steps)
+        for resource in self._with_acquires:  # what no task used, if the frame must leave it in some state
+            if resource.info.final or resource.info.lifetime == "swapchain":
+                acquire(graph, frame, frame.late_acquirer, resource, 0, resource.whole[-1][1])
+        if frame.late_acquirer.acquires:
+            frame.add(frame.late_acquirer)
+        if is_first:
+            self._goals = find_goals(self._uses.resources, frame, self._repeats)
+        reach_goals(frame, [*self._goals, *present(frame, self._swapchains)])
         return frame
 
-    def _follow_named_work(self, frame: Frame, step: Step, task: Task, task_steps: dict[int, Step]) -> None:
-        """The tasks in its `after` that run in this frame, and the outside work in its `awaits`."""
-        for name in task.after:
-            if frame.has(earlier := task_steps[self._graph.task_index[name]]):
+    def _add_task(self, frame: Frame, step: Step, task: int) -> None:
+        graph, uses = self._graph, self._uses.of_task[task]
+        for name in graph.tasks[task].after:
+            earlier = frame.task_steps[graph.task_index[name]]
+            if (earlier.timeline, earlier.position) in frame.steps:  # not if it runs only in the first frame
                 step.follow(earlier.timeline, earlier.position)
-        for name in task.awaits:
-            work = outside_write(self._graph, frame.timelines, name)
+        for name in graph.tasks[task].awaits:
+            work = outside_write(graph, frame.timelines, name)
             step.follow(work.timeline, work.position)
+        for use in uses:
+            if use.resource in self._with_acquires:
+                acquire(graph, frame, step, use.resource, use.start, use.end)
+        track_task(frame, step, uses, self._uses.layouts)
+        frame.add(step)
 
-    def _start_after(self, frame: Frame) -> States:
-        """The states with which the next frame starts."""
-        start = self._blank_states()
-        for heap in frame.states.within(self._resources.segment_count, start.size):
-            start.set(heap.start, heap.end, _a_frame_later(heap.value, frame.timelines))
-        for resource in self._resources.all():
-            for first, end, own, other in side_by_side(frame.states, resource, self._resources.counterpart(resource)):
-                state = _a_frame_later(other, frame.timelines)  # the copies swap
-                if state.owner is None:  # a copy that nothing has used yet is planned for like the other
-                    state = replace(state, owner=own.owner)
-                if resource.info.lifetime == "transient":
-                    state = replace(state, has_contents=resource.always_transferred)
-                if not outlives_frame(resource):
-                    state = replace(state, layout=UNDEFINED if state.layout else None, owner=None)
-                start.set(first, end, state)
-        return start
 
-    def _blank_states(self) -> States:
-        return RangeMap(self._aliases.segment_count, State())
+def _start_after(frame: Frame) -> States:
+    """The states with which the next frame starts. The copies of a double-buffered resource swap."""
+
+    def carried(resource: TrackedResource, own: State, other: State) -> State:
+        state = _a_frame_later(other, frame.timelines)
+        if resource.info.lifetime == "transient":
+            state = replace(state, has_contents=resource.always_transferred)
+        if not outlives_frame(resource):
+            return replace(state, layout=UNDEFINED if state.layout else None, owner=None)
+        # A copy that nothing has used yet is planned for like the other.
+        return replace(state, owner=own.owner) if state.owner is None else state
+
+    start: States = {}
+    for resource, line in frame.states.items():
+        ranges = side_by_side(line, frame.states[resource.other_copy or resource])
+        start[resource] = Line(
+            [Labelled(begin, end, carried(resource, own, other)) for begin, end, own, other in ranges]
+        )
+    return start
 
 
 def _a_frame_later(state: State, timelines: Timelines) -> State:
     """`state`, as the next frame sees it. The barriers of a frame that is over can no longer grow."""
 
-    length = timelines.frame_length
+    def moved_back(access: Access) -> Access:
+        length = 0 if timelines.is_outside(access.timeline) else timelines.frame_length
+        return Access(access.timeline, access.position - length, access.usage)
 
-    def moved_back(accesses: tuple[Access, ...]) -> tuple[Access, ...]:
-        return tuple(
-            each if timelines.is_outside(each.timeline) else replace(each, position=each.position - length)
-            for each in accesses
-        )
-
-    barriers = {timeline: state.safe_on(timeline) for timeline in state.barriers}
-    return replace(state, members=moved_back(state.members), follows=moved_back(state.follows), barriers=barriers)
+    members, follows = tuple(map(moved_back, state.members)), tuple(map(moved_back, state.follows))
+    return replace(state, members=members, follows=follows, barriers={n: state.safe_on(n) for n in state.barriers})

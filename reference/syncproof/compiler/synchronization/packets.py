@@ -2,11 +2,11 @@
 
 A packet waits at its start and signals at its end. So a wait starts a packet, and a signal that is waited for ends one.
 Before the waits are placed, steps that must share a packet are joined into *blocks*. Most blocks are a single step.
+Afterwards, blocks are joined again wherever no wait or signal comes between them, and each is then a packet.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter
-from typing import TypeVar
 
 import msgspec
 
@@ -22,72 +22,62 @@ class Block(msgspec.Struct, eq=False, gc=False):
     """The position of its last step."""
     steps: list[Step] = []
     tasks: list[int] = []
+    acquires: tuple[str, ...] = ()
     needs: dict[int, int] = {}
-    waits: Sequence[tuple[int, int]] = ()
+    waits: tuple[tuple[int, int], ...] = ()
     """A timeline and a position for each. `place_waits` fills in this field and the next two."""
     clock: Sequence[int] = ()
     """For each timeline, the latest position that semaphores have put before this block."""
     is_awaited: bool = False
 
-
-Draft = list[Block]
-"""A packet before it has barriers and semaphore values. Only its first block has waits."""
-
-T = TypeVar("T")
-
-
-def steps_of(draft: Draft) -> list[Step]:
-    return [step for block in draft for step in block.steps]
+    def append(self, later: "Block") -> None:
+        self.end, self.is_awaited = later.end, later.is_awaited
+        self.steps += later.steps
+        self.tasks += later.tasks
+        self.acquires += later.acquires
+        for timeline, position in later.needs.items():
+            self.needs[timeline] = max(position, self.needs.get(timeline, position))
 
 
-def form_blocks(steps: Sequence[Step], timelines: Timelines, rules: PacketRules) -> list[Block]:
+def form_blocks(steps: Collection[Step], timelines: Timelines, rules: PacketRules) -> list[Block]:
     """In an order in which every need lies in an earlier block."""
-    blocks: list[Block] = []
+
+    def joins(block: Block, later: Block) -> bool:
+        return bool(block.tasks and later.tasks) and rules.must_share(block.tasks, later.tasks[0])
+
+    alone = [
+        Block(step.timeline, step.position, [step], [] if step.task is None else [step.task], step.acquires, step.needs)
+        for step in steps
+    ]
+    return sorted(_joined(alone, timelines, joins), key=attrgetter("end"))
+
+
+def form_packets(blocks: Sequence[Block], timelines: Timelines, rules: PacketRules) -> list[Block]:
+    """In submission order. Acquiring a swapchain image is a wait too."""
+
+    def joins(packet: Block, later: Block) -> bool:
+        return not (packet.is_awaited or later.waits or later.acquires) and rules.may_share(packet.tasks, later.tasks)
+
+    return _joined(blocks, timelines, joins)
+
+
+def _joined(blocks: Sequence[Block], timelines: Timelines, joins: Callable[[Block, Block], bool]) -> list[Block]:
+    """Append each block to the one before it on its timeline, if it `joins` that."""
+    joined: list[Block] = []
     open_on: dict[int, Block] = {}
-    for step in steps:
-        block = open_on.get(step.timeline)
-        if block and block.tasks and step.task is not None and rules.must_share(block.tasks, step.task):
-            block.end = step.position
-            block.steps.append(step)
-            block.tasks.append(step.task)
-            for timeline, position in step.needs.items():
-                block.needs[timeline] = max(position, block.needs.get(timeline, position))
-        else:
-            tasks = [] if step.task is None else [step.task]
-            blocks.append(block := Block(step.timeline, step.position, [step], tasks, dict(step.needs)))
-        _leave_open(open_on, step.timeline, block, timelines)
-    return sorted(blocks, key=attrgetter("end"))
-
-
-def form_packets(blocks: Sequence[Block], timelines: Timelines, rules: PacketRules) -> list[Draft]:
-    """In submission order."""
-    drafts: list[Draft] = []
-    open_on: dict[int, Draft] = {}
-    last_tasks_on: dict[int, list[int]] = {}  # of each open draft: those of its latest block that has any
     for block in blocks:
-        draft = open_on.get(block.timeline)
-        starts_packet = block.waits or any(step.acquires for step in block.steps)  # an acquire is a wait too
-        if draft is None or starts_packet or not rules.may_share(last_tasks_on[block.timeline], block.tasks):
-            drafts.append(draft := [])
-        if block.tasks or not draft:
-            last_tasks_on[block.timeline] = block.tasks
-        draft.append(block)
-        _leave_open(open_on, block.timeline, draft, timelines)
-        if block.is_awaited:
-            del open_on[block.timeline]
-    return drafts
+        if (latest := open_on.get(block.timeline)) and joins(latest, block):
+            latest.append(block)
+            continue
+        # The host works between submissions, so nothing stays open across its work, nor its work across a submission.
+        if block.timeline == timelines.host or timelines.host in open_on:
+            open_on.clear()
+        joined.append(block)
+        open_on[block.timeline] = block
+    return joined
 
 
-def _leave_open(open_on: dict[int, T], timeline: int, latest: T, timelines: Timelines) -> None:
-    """The host works between submissions, so nothing stays open across its work, nor its work across a submission."""
-    if timeline == timelines.host:
-        open_on.clear()
-    else:
-        open_on.pop(timelines.host, None)
-    open_on[timeline] = latest
-
-
-def require_waits_allowed(steps: Sequence[Step], timelines: Timelines, rules: PacketRules) -> None:
+def require_waits_allowed(steps: Collection[Step], timelines: Timelines, rules: PacketRules) -> None:
     """Ask the rules about each task that another must wait for, be it in its own step or in a prelude to it."""
     task_at = {(step.timeline, step.position): step.task for step in steps if step.timeline != timelines.host}
     served = {step.prelude: step.task for step in steps if step.task is not None and step.timeline != timelines.host}

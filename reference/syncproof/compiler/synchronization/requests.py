@@ -2,39 +2,48 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
+from operator import attrgetter
 
 from msgspec.structs import replace
 
-from syncproof_model.documents import InvalidInput
+from syncproof_model.documents import InvalidInput, Queue
 
 from ..dependencies import TrackedResource
+from ..schedule import ScheduledTask, primary_index
 from .state import States
 from .steps import Access, BarrierRequest, Step, Timelines
 
+_POSITION = attrgetter("position")
+
 
 class Frame:
-    def __init__(self, timelines: Timelines, states: States) -> None:
-        self.timelines, self.states = timelines, states
-        self.steps: list[Step] = []
-        """In the order of their positions."""
-        self._step_at: dict[tuple[int, int], Step] = {}
+    def __init__(self, queues: Sequence[Queue], scheduled: Sequence[ScheduledTask], states: States) -> None:
+        """Lay out empty steps: one for each task, one to acquire what no task used, and a last one on each queue."""
+        positions = count()
+
+        def step(timeline: int, task: int | None, start: float, finish: float) -> Step:
+            return Step(timeline, task, next(positions), next(positions), start, finish)
+
+        primary, end = primary_index(queues), max([each.finish for each in scheduled], default=0)
+        self.task_steps = {each.task: step(each.queue, each.task, each.start, each.finish) for each in scheduled}
+        self.late_acquirer = step(primary, None, end, end)
+        self.last_steps = [step(queue, None, end, end) for queue in range(len(queues))]
+        self.timelines = Timelines(queues, len(queues), primary, frame_length=next(positions))
+        self.states = states
+        self.steps: dict[tuple[int, int], Step] = {}
+        """Those that have been added, by timeline and position, in the order of their positions."""
 
     def add(self, step: Step) -> Step:
-        self.steps.append(step)
-        self._step_at[step.timeline, step.position] = step
-        return step
-
-    def has(self, step: Step) -> bool:
-        return (step.timeline, step.position) in self._step_at
+        return self.steps.setdefault((step.timeline, step.position), step)
 
     def prelude_to(self, step: Step, timeline: int) -> Step:
         """A step without a task that comes just before `step`, which has not been added yet."""
-        existing = self._step_at.get((timeline, step.prelude))
-        return existing or self.add(Step(timeline, None, step.prelude, step.prelude, step.start, step.start))
+        return self.add(Step(timeline, None, step.prelude, step.prelude, step.start, step.start))
 
     def request(self, step: Step, request: BarrierRequest) -> None:
         """Make `step` follow the sources of `request`."""
-        needs_barrier = bool(request.transition or request.transfer)
+        needs_barrier = request.change is not None
         for source in request.sources:
             if source.timeline == step.timeline:
                 needs_barrier = True
@@ -49,7 +58,7 @@ class Frame:
         """Put a release from `family` after the last user, or in a step of its own if it must wait for other queues."""
         releaser = None  # the last user, if all users ran on one queue of the family, and it did so in this frame
         if len({user.timeline for user in users}) == 1 and self.timelines.family(users[0].timeline) == family:
-            releaser = self._step_at.get((users[0].timeline, max([user.position for user in users])))
+            releaser = self.steps.get((users[0].timeline, max(map(_POSITION, users))))
         if releaser is None:
             releaser = self.prelude_to(acquirer, self.queue_of_family(family, release.resource, users))
             for source in release.sources:
@@ -59,7 +68,7 @@ class Frame:
 
     def queue_of_family(self, family: int, resource: TrackedResource, users: Sequence[Access]) -> int:
         """The queue of `family` that has the latest of `users`, or else its first."""
-        recent = [user.timeline for user in sorted(users, key=lambda user: -user.position)]
+        recent = [user.timeline for user in sorted(users, key=_POSITION, reverse=True)]
         for timeline in (*recent, *range(len(self.timelines.queues))):
             if self.timelines.family(timeline) == family:
                 return timeline
@@ -75,9 +84,7 @@ class Frame:
         for timeline, writes in writes_on.items():
             position = max(write.position for write in writes)
             # A write of an earlier frame has no step in this one, and outside work has no queue in the plan either.
-            writer = self._step_at.get((timeline, position)) or self.prelude_to(
-                step, timeline if timeline < host else 0
-            )
+            writer = self.steps.get((timeline, position)) or self.prelude_to(step, timeline if timeline < host else 0)
             writer.follow(timeline, position)
             writer.after.append(replace(request, sources=writes))
             step.follow(writer.timeline, writer.position)

@@ -1,17 +1,20 @@
-"""What is known about a segment at one point of the schedule."""
+"""What is known about a cell at one point of the schedule."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import groupby
 
 import msgspec
 
+from syncproof_model.documents import Resource
+from syncproof_model.documents.intervals import Labelled, Line
+from syncproof_model.documents.ranges import aspect_at
+from syncproof_model.documents.resources import Start
 from syncproof_model.tables.layouts import UNDEFINED, is_same_layout
 
 from ..dependencies import TrackedResource
 from ..optimizations.limits import MOST_ACCESSES, MOST_PIECES
-from ..optimizations.range_map import Piece, RangeMap
 from ..usage import READS, Usage
-from .steps import Access, BarrierRequest, Transfer, Transition
+from .steps import Access, BarrierRequest, Change
 
 
 class State(msgspec.Struct, frozen=True, gc=False):
@@ -29,6 +32,8 @@ class State(msgspec.Struct, frozen=True, gc=False):
     barriers: Mapping[int, BarrierRequest | Usage] = {}
     """For each timeline that has followed `follows`: the barrier that did it, or, once that can no longer grow, the
     usage that it made safe."""
+    unacquired: Start | None = None
+    """The swapchain image or handoff that it is part of, until that is acquired."""
 
     def unfinished(self) -> tuple[Access, ...]:
         """What the next group must follow. A read does not supersede the write before it, so that still counts."""
@@ -40,29 +45,24 @@ class State(msgspec.Struct, frozen=True, gc=False):
         return barrier.destination if isinstance(barrier, BarrierRequest) else barrier
 
 
-States = RangeMap[State]
-Pieces = list[Piece[State]]
+Piece = Labelled[State]
+Pieces = list[Piece]
 """Always adjacent, and of one resource."""
+States = dict[TrackedResource, Line[Piece]]
 
 
-class Change(msgspec.Struct, frozen=True, gc=False):
-    transition: Transition | None
-    transfer: Transfer | None
+def change_to(info: Resource, piece: Piece, layout: str | None, family: int | None, keep: bool) -> Change | None:
+    """What brings a piece to a layout and a family, or None if it is there already.
 
-
-def change_to(
-    resource: TrackedResource, piece: Piece[State], layout: str | None, family: int | None, keep_contents: bool
-) -> Change | None:
-    """What brings a piece to a layout and a family. Contents that are not kept need no transfer."""
-    state, transition, transfer = piece.value, None, None
-    if layout and state.layout and layout != state.layout:
-        # For one aspect, a layout can have several names, such as ATTACHMENT_OPTIMAL and DEPTH_ATTACHMENT_OPTIMAL.
-        is_synonym = state.layout != UNDEFINED and is_same_layout(layout, state.layout, resource.aspect_at(piece.start))
-        if not is_synonym:
-            transition = Transition(state.layout if keep_contents else UNDEFINED, layout)
-    if keep_contents and family is not None and state.owner is not None and state.owner != family:
-        transfer = Transfer(state.owner, family)
-    return Change(transition, transfer) if transition or transfer else None
+    Unless it must `keep` its contents, it needs no transfer, and a transition starts from `UNDEFINED`.
+    """
+    old, owner = piece.value.layout, piece.value.owner
+    # For one aspect, a layout can have several names, such as ATTACHMENT_OPTIMAL and DEPTH_ATTACHMENT_OPTIMAL.
+    if old == layout or not layout or (old != UNDEFINED and is_same_layout(layout, old, aspect_at(info, piece.start))):
+        old = layout = None
+    if keep and owner != family and owner is not None and family is not None:
+        return Change(old, layout, owner, family)
+    return Change(old if keep else UNDEFINED, layout) if layout else None
 
 
 def last_users(pieces: Pieces) -> list[Access]:
@@ -108,20 +108,18 @@ def either(states: Sequence[State]) -> State:
     return State(first.layout, first.owner, has_contents, members, first.group, follows, safe_in_all)
 
 
-def defragment(states: States, pieces: Pieces) -> None:
+def defragment(line: Line[Piece], pieces: Pieces) -> None:
     """If one use has covered very many pieces, merge those with one owner. The use has left them in one layout."""
     if len(pieces) > MOST_PIECES:
-        for _, same_owner in groupby(states.within(pieces[0].start, pieces[-1].end), lambda piece: piece.value.owner):
+        for _, same_owner in groupby(pieces, lambda piece: piece.value.owner):
             merged = list(same_owner)
-            states.set(merged[0].start, merged[-1].end, either([piece.value for piece in merged]))
+            line.paint(Labelled(merged[0].start, merged[-1].end, either([piece.value for piece in merged])))
 
 
-def side_by_side(states: States, own: TrackedResource, other: TrackedResource) -> list[tuple[int, int, State, State]]:
-    """Ranges of one copy of a resource, each with its state and with that of the same cells in the other copy."""
-    shift = other.start - own.start
+def side_by_side(own: Line[Piece], other: Line[Piece]) -> list[tuple[int, int, State, State]]:
+    """Ranges of cells, each with its state on either line."""
     return [
-        (theirs.start - shift, theirs.end - shift, ours.value, theirs.value)
-        for aspect in own.by_aspect()
-        for ours in states.within(*aspect)
-        for theirs in states.within(ours.start + shift, ours.end + shift)
+        (theirs.start, theirs.end, ours.value, theirs.value)
+        for ours in own.pieces
+        for theirs in other.within(ours.start, ours.end)
     ]

@@ -8,15 +8,13 @@ runs back into earlier frames. Only outside work has a scale of its own: the val
 """
 
 from collections.abc import Sequence
-from itertools import count
 
 import msgspec
 
 from syncproof_model.documents import Queue
-from syncproof_model.documents.ranges import Span
+from syncproof_model.documents.ranges import Spans
 
 from ..dependencies import TrackedResource
-from ..schedule import ScheduledTask, primary_index
 from ..usage import Usage
 
 
@@ -56,35 +54,26 @@ class Access(msgspec.Struct, frozen=True, gc=False):
     usage: Usage
 
 
-class Transition(msgspec.Struct, frozen=True, gc=False):
-    old_layout: str
-    new_layout: str
+class Change(msgspec.Struct, frozen=True, gc=False):
+    """A layout transition, an ownership transfer, or both."""
 
-
-class Transfer(msgspec.Struct, frozen=True, gc=False):
-    """Of ownership."""
-
-    src_family: int
-    dst_family: int
+    old_layout: str | None = None
+    new_layout: str | None = None
+    src_family: int | None = None
+    dst_family: int | None = None
 
 
 class BarrierRequest(msgspec.Struct, eq=False, gc=False):
     """Part of a resource must be made safe for `destination`. It becomes a barrier entry, unless that is implied."""
 
     resource: TrackedResource
-    start: int
-    end: int
+    cells: Spans
+    """One range, except that a handoff may have several."""
     sources: list[Access]
     """What it follows. Waits take care of those on other timelines."""
     destination: Usage
     """It grows when later readers on the same queue can share the entry."""
-    transition: Transition | None = None
-    transfer: Transfer | None = None
-    handoff: Sequence[Span] = ()
-    """The cells of a handoff, in place of `start` and `end`. They make one region, but not always one range."""
-
-    def cells(self) -> Sequence[Span]:
-        return self.handoff or (self.resource.cells(self.start, self.end),)
+    change: Change | None = None
 
 
 class Step(msgspec.Struct, eq=False, gc=False):
@@ -109,19 +98,3 @@ class Step(msgspec.Struct, eq=False, gc=False):
         """On its own timeline, a step follows all earlier ones without a wait."""
         if timeline != self.timeline and (timeline not in self.needs or self.needs[timeline] < position):
             self.needs[timeline] = position
-
-
-def lay_out_frame(
-    queues: Sequence[Queue], scheduled: Sequence[ScheduledTask]
-) -> tuple[Timelines, dict[int, Step], Step, list[Step]]:
-    """Empty steps in order: one for each task, one to acquire what no task used, and a last one on each queue."""
-    positions = count()
-
-    def step(timeline: int, task: int | None, start: float, finish: float) -> Step:
-        return Step(timeline, task, prelude=next(positions), position=next(positions), start=start, finish=finish)
-
-    primary, end = primary_index(queues), max((each.finish for each in scheduled), default=0)
-    of_task = {each.task: step(each.queue, each.task, each.start, each.finish) for each in scheduled}
-    late_acquirer = step(primary, None, end, end)
-    last_steps = [step(queue, None, end, end) for queue in range(len(queues))]
-    return Timelines(queues, len(queues), primary, frame_length=next(positions)), of_task, late_acquirer, last_steps

@@ -1,4 +1,4 @@
-"""Follow the state of every segment through the schedule, and note what each step must follow.
+"""Follow the state of every cell through the schedule, and note what each step must follow.
 
 This is where a plan becomes right. Each use of a range is one of three cases:
 
@@ -15,19 +15,22 @@ here for being implied by other waits or barriers: `waits` and `barriers` see to
 from collections import defaultdict
 from collections.abc import Sequence
 
+from syncproof_model.documents.intervals import Labelled
+from syncproof_model.documents.ranges import aspect_at
+
 from ..dependencies import RangeUse, TrackedResource
 from ..optimizations.layouts import LayoutPlanner, layout_to_keep
 from ..usage import ANYTHING, NOTHING, VISIBLE_WRITE, Usage, barrier_write, combine
 from .requests import Frame
-from .state import Change, Pieces, State, States, change_to, defragment, last_users, unfinished, with_member
-from .steps import Access, BarrierRequest, Step
+from .state import Pieces, State, States, change_to, defragment, last_users, unfinished, with_member
+from .steps import Access, BarrierRequest, Change, Step
 
 
 def track_task(frame: Frame, step: Step, uses: Sequence[RangeUse], layouts: LayoutPlanner) -> None:
     own_family = frame.timelines.family(step.timeline)
     kept_layouts = None  # worked out once, if an image is in another layout than planned, and that one might do
     for use in uses:
-        resource, usage, pieces = use.resource, use.usage, frame.states.within(use.start, use.end)
+        resource, usage, pieces = use.resource, use.usage, frame.states[use.resource].within(use.start, use.end)
         layout, family = usage.layout, own_family if resource.has_owner else None
         if layout != pieces[0].value.layout and resource.info.id in layouts.flexible:
             kept_layouts = kept_layouts or _layouts_to_keep(frame.states, uses)
@@ -45,16 +48,15 @@ def transition_or_transfer(
     frame: Frame, step: Step, resource: TrackedResource, pieces: Pieces, usage: Usage, change: Change
 ) -> None:
     """Case 1: transition or transfer the pieces, then use them."""
-    start, end, transition, transfer = pieces[0].start, pieces[-1].end, change.transition, change.transfer
-    sources = unfinished(pieces)
-    if transfer:
-        release = BarrierRequest(resource, start, end, sources, NOTHING, transition, transfer)
-        releaser = frame.release(release, transfer.src_family, last_users(pieces), step)
+    start, end, sources = pieces[0].start, pieces[-1].end, unfinished(pieces)
+    if change.src_family is not None:
+        release = BarrierRequest(resource, ((start, end),), sources, NOTHING, change)
+        releaser = frame.release(release, change.src_family, last_users(pieces), step)
         sources = [Access(releaser.timeline, releaser.position, NOTHING)]
-    request = BarrierRequest(resource, start, end, sources, usage, transition, transfer)
+    request = BarrierRequest(resource, ((start, end),), sources, usage, change)
     frame.request(step, request)
 
-    layout = transition.new_layout if transition else pieces[0].value.layout
+    layout = change.new_layout or pieces[0].value.layout
     owner = frame.timelines.family(step.timeline) if resource.has_owner else None
     has_contents = usage.writes or any(piece.value.has_contents for piece in pieces)
     # A barrier towards `ANYTHING` has no task behind it, so all that is left of it is its own, visible, write.
@@ -64,7 +66,7 @@ def transition_or_transfer(
     else:  # whoever joins the group must follow this barrier
         follows = (Access(step.timeline, step.position, barrier_write(usage)),)
         state = State(layout, owner, has_contents, members, usage.group, follows, {step.timeline: request})
-    frame.states.set(start, end, state)
+    frame.states[resource].paint(Labelled(start, end, state))
 
 
 def _write(
@@ -79,10 +81,10 @@ def _write(
     # One entry serves any stretch of a buffer. A stretch of an image may take several, so each must be needed.
     for part in [[piece] for piece in pieces] if resource.info.format else (pieces,):
         if sources := unfinished(part):
-            frame.request(step, BarrierRequest(resource, part[0].start, part[-1].end, sources, usage))
+            frame.request(step, BarrierRequest(resource, ((part[0].start, part[-1].end),), sources, usage))
     owner = first.owner if family is None else family
     write = Access(step.timeline, step.position, usage)
-    frame.states.set(pieces[0].start, pieces[-1].end, State(first.layout, owner, True, (write,)))
+    frame.states[resource].paint(Labelled(pieces[0].start, pieces[-1].end, State(first.layout, owner, True, (write,))))
 
 
 def _join_group(
@@ -99,18 +101,18 @@ def _join_group(
             follows, members, barriers = state.unfinished(), (access,), {}
         has_barrier = step.timeline in barriers and _share_barrier(frame, state, step.timeline, usage)
         if follows and not has_barrier:
-            if requests and requests[-1].end == piece.start and not resource.info.format:
-                requests[-1].end = piece.end  # neighbours in a buffer share one request
+            if requests and requests[-1].cells[0][1] == piece.start and not resource.info.format:
+                requests[-1].cells = ((requests[-1].cells[0][0], piece.end),)  # neighbours in a buffer share a request
                 requests[-1].sources += follows
             else:
-                requests.append(BarrierRequest(resource, piece.start, piece.end, [*follows], usage))
+                requests.append(BarrierRequest(resource, ((piece.start, piece.end),), [*follows], usage))
             barriers = {**barriers, step.timeline: requests[-1]}
         owner = state.owner if family is None else family
         has_contents = state.has_contents or usage.writes
         piece.value = State(state.layout, owner, has_contents, members, usage.group, follows, barriers)
     for request in requests:
         frame.request(step, request)
-    defragment(frame.states, pieces)
+    defragment(frame.states[resource], pieces)
 
 
 def _share_barrier(frame: Frame, state: State, timeline: int, usage: Usage) -> bool:
@@ -128,14 +130,12 @@ def _by_change(
     use: RangeUse, pieces: Pieces, layout: str | None, family: int | None
 ) -> list[tuple[Change | None, Pieces]]:
     """The pieces of a use, with neighbours that need the same change, or none, taken together."""
-    for piece in pieces:
-        if piece.value.layout != layout or piece.value.owner not in (family, None):
-            break
-    else:  # the usual case
-        return [(None, pieces)]
     found: list[tuple[Change | None, Pieces]] = []
     for piece in pieces:
-        change = change_to(use.resource, piece, layout, family, use.usage.needs_contents and piece.value.has_contents)
+        state, change = piece.value, None
+        if state.layout != layout or state.owner != family:
+            keep = use.usage.needs_contents and state.has_contents
+            change = change_to(use.resource.info, piece, layout, family, keep)
         if found and found[-1][0] == change:
             found[-1][1].append(piece)
         else:
@@ -152,8 +152,8 @@ def _layouts_to_keep(states: States, uses: Sequence[RangeUse]) -> dict[tuple[Tra
     return {
         (image, planned): layout_to_keep(
             planned,
-            present={piece.value.layout for use in group for piece in states.within(use.start, use.end)},
-            uses=[(image.aspect_at(use.start), use.usage) for use in group],
+            present={piece.value.layout for use in group for piece in states[image].within(use.start, use.end)},
+            uses=[(aspect_at(image.info, use.start), use.usage) for use in group],
         )
         for (image, planned), group in alike.items()
     }

@@ -53,8 +53,8 @@ class _Waits:
             if block.needs:
                 offer = partial(self._offer, block)
                 waits, clocks[block.timeline] = meet(clocks[block.timeline], block.needs, host, offer)
-                block.waits = sorted((wait.timeline, wait.position) for wait in waits)
-                for timeline, position in block.waits:
+                for timeline, position, _ in sorted(waits):
+                    block.waits += ((timeline, position),)
                     if signaller := self._block_at(timeline, self._timelines.frame_of(position)[1]):
                         signaller.is_awaited = True
             block.clock = clocks[block.timeline]
