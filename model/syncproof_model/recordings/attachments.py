@@ -80,6 +80,12 @@ class Area(NamedTuple):
 
     def spans(self, view: View, plane: int, *, whole_mip: bool = False) -> Spans:
         """A load or a store may touch all of a subresource, whatever the render area (`renderpass-load-operations`)."""
+        key, known = (view.part, view.of_slices, plane, self[1:], whole_mip), view.image.known
+        if (spans := known.get(key)) is None:
+            spans = known[key] = self._spans(view, plane, whole_mip)
+        return spans
+
+    def _spans(self, view: View, plane: int, whole_mip: bool) -> Spans:
         first, end = view.part.layers
         first = min(first + self.first_layer, end)
         runs = [(first, min(end, first + self.layers))]

@@ -46,14 +46,15 @@ def _bind_shaders(buffer: CommandBuffer, args: Args) -> None:
 
 @records("BindDescriptorSets", "BindDescriptorSets2")
 def _bind_sets(buffer: CommandBuffer, args: Args) -> None:
-    info = args.get("pBindDescriptorSetsInfo", args)
-    sets, offsets = buffer.program.part(Descriptors).sets, info.get("pDynamicOffsets") or ()
+    info, sets = args.get("pBindDescriptorSetsInfo", args), buffer.descriptor_sets
     for point in _points(buffer, info):
-        slot, rest = info["firstSet"], tuple(offsets)
+        slot, rest = info["firstSet"], tuple(info.get("pDynamicOffsets") or ())
         for handle in info.get("pDescriptorSets") or ():
             if handle:
-                count = (bound := sets[handle]).layout.offsets
-                point.sets[slot], rest = (bound, rest[:count]), rest[count:]
+                if (count := (bound := sets[handle]).layout.offsets) == len(rest):
+                    point.sets[slot], rest = (bound, rest), ()
+                else:
+                    point.sets[slot], rest = (bound, rest[:count]), rest[count:]
             slot += 1
 
 
@@ -88,8 +89,9 @@ def _pushed_set(buffer: CommandBuffer, point: BindPoint, info: Args) -> Descript
 
 @records("PushConstants", "PushConstants2")
 def push_constants(buffer: CommandBuffer, args: Args) -> None:
-    info = args.get("pPushConstantsInfo") or args
-    buffer.bound.pushes = after_push(buffer.bound.pushes, Push(buffer.program, info)) if "size" in info else ()
+    if buffer.program.notes.narrowed:  # nothing else reads them
+        info = args.get("pPushConstantsInfo") or args
+        buffer.bound.pushes = after_push(buffer.bound.pushes, Push(buffer.program, info)) if "size" in info else ()
 
 
 def _points(buffer: CommandBuffer, info: Args) -> list[BindPoint]:
@@ -119,9 +121,10 @@ def _bind_slices(buffer: CommandBuffer, args: Args, bound: dict[int, Slice | Non
         for binding, info in enumerate(each(args, "pBindingInfos"), first):
             bound[binding] = buffer.at(info["addressRange"]["address"], info["addressRange"]["size"])
         return
-    buffers, offsets, sizes = buffer.program.buffers, args["pOffsets"], args.get("pSizes")
-    for n, handle in enumerate(args["pBuffers"] or ()):
+    buffers, offsets, sizes, n = buffer.program.buffers, args["pOffsets"], args.get("pSizes"), 0
+    for handle in args["pBuffers"] or ():
         bound[first + n] = Slice(buffers[handle], offsets[n], sizes[n] if sizes else WHOLE_SIZE) if handle else None
+        n += 1  # noqa: SIM113 (`enumerate` costs as much as the rest, for one buffer)
 
 
 @records("BindVertexBuffers", "BindVertexBuffers2", "BindVertexBuffers3KHR")

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from ..calls import Call
 from ..documents import Queue as Family
 from ..trace import ops
-from .descriptors import DescriptorSet
+from .descriptors import Descriptors, DescriptorSet
 from .launches import Push
 from .pipelines import UNKNOWN, Pipeline, State
 from .program import Device, Handles, Part, Program, lowers
@@ -68,15 +68,19 @@ class Bound:
         """What `draws` has worked out from the pipeline and the dynamic state."""
 
 
+_NO_CALL = Call(-1, "", 0, None, {})
+
+
 class CommandBuffer:
     def __init__(self, program: Program, device: Device, family: Family, *, is_secondary: bool) -> None:
         self.program, self.device, self.family, self.is_secondary = program, device, family, is_secondary
-        self.call: Call
-        """The one that is being lowered."""
+        self.descriptor_sets = program.part(Descriptors).sets
         self.start()
 
     def start(self) -> None:
         """It is recorded anew. What has been submitted keeps the old operations."""
+        self.call = _NO_CALL
+        """The one that is being lowered."""
         self.ops: list[ops.Op | Late] = []
         self.has_late = self.has_run = False
         self.transfers: list[tuple[ops.Entry, Step]] = []
@@ -161,7 +165,8 @@ class CommandBuffers(Part):
     def reset(self, buffer: CommandBuffer) -> None:
         if (buffer.ops or buffer.calls) and not buffer.has_run:
             self.on_unused(buffer)
-        buffer.start()
+        if buffer.call is not _NO_CALL or buffer.calls or buffer.has_run:  # a pool's reset meets many that are unused
+            buffer.start()
 
 
 @lowers("CreateCommandPool")

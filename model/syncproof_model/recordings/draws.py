@@ -1,8 +1,8 @@
 """Draws, dispatches and traces of rays: what they touch through descriptors, attachments and their arguments."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ..trace.ops import Table, Use, Work
@@ -37,12 +37,13 @@ Run = tuple[int, int] | None
 """The first vertex or instance and their number, if the command says."""
 
 
-class Raster(NamedTuple):
+class Raster(Struct, eq=False):
     """What the state makes a draw do."""
 
     streams: tuple[Stream, ...]
     has_strides: bool
-    outputs: tuple[object, ...]
+    outputs: frozenset[int] | None
+    likeness: str
     """Equal for draws that touch the attachments alike."""
     colors: tuple[tuple[bool, bool], ...]
     depth: tuple[bool, bool]
@@ -51,22 +52,26 @@ class Raster(NamedTuple):
 
 
 def run_shaders(
-    buffer: CommandBuffer, point: BindPoint, uses: list[Use], *, attachments: Iterable[Use] = (), is_empty: bool = False
+    buffer: CommandBuffer, point: BindPoint, uses: list[Use], is_empty: bool = False, left_out: Raster | None = None
 ) -> None:
-    """One command. What it would only repeat since the last dependency is left out, which makes most draws cheap."""
+    """One command. What it would only repeat since the last dependency is left out, which makes most draws cheap.
+
+    `left_out` is the state of a draw whose `uses` lack the attachments for that reason.
+    """
     interface, done = point.pipeline.interface, buffer.done
-    tables: list[Table] = []
-    late = []
+    tables: tuple[Table, ...] = ()
+    late: tuple[tuple[DescriptorSet, SetUse, tuple[int, ...]], ...] = ()
     repeats = True
-    for reason in interface.unseen:
-        buffer.miss(reason)
+    if interface.unseen:
+        for reason in interface.unseen:
+            buffer.miss(reason)
     for wanted in interface.sets:
         if (found := point.sets.get(wanted.number)) is None:
             buffer.miss(UNBOUND)
             continue
         bound, offsets = found
         if bound.layout.is_late:
-            late.append((bound, wanted, offsets))
+            late += ((bound, wanted, offsets),)
             continue
         resolved: Resolved = bound.resolved.get(wanted) or _resolve(buffer, bound, wanted)
         if resolved.narrow:
@@ -89,7 +94,7 @@ def run_shaders(
         done.add(buffer.condition)
         uses.append(buffer.condition)
     if not repeats:  # it may race with itself, and what it repeats of the last command is no longer a mere repeat
-        uses += attachments
+        uses += _attachments(buffer.instance, left_out) if buffer.instance and left_out else ()
         buffer.done = set()
     if not (late or uses or tables):
         return
@@ -113,7 +118,7 @@ def run_shaders(
         buffer.ops.append(at_submission)
         buffer.has_late = True
     else:
-        buffer.ops.append(Work(step, tuple(uses), track, tuple(tables)))
+        buffer.ops.append(Work(step, tuple(uses), track, tables))
 
 
 def _resolve(buffer: CommandBuffer, bound: DescriptorSet, wanted: SetUse) -> Resolved:
@@ -128,7 +133,7 @@ def _launch(buffer: CommandBuffer, point: BindPoint) -> Launch:
 _INSTANCES = "the structures that an acceleration structure's instances lead to"
 
 
-def _draw(buffer: CommandBuffer, uses: list[Use], vertices: Run, instances: Run, *, is_empty: bool = False) -> None:
+def _draw(buffer: CommandBuffer, uses: list[Use], vertices: Run, instances: Run, is_empty: bool = False) -> None:
     bound, done, instance = buffer.bound, buffer.done, buffer.instance
     raster: Raster = bound.raster or _raster(buffer)
     for stream in raster.streams:
@@ -142,13 +147,12 @@ def _draw(buffer: CommandBuffer, uses: list[Use], vertices: Run, instances: Run,
         uses += [
             Use(each.buffer.number, each.spans, _CAPTURED) for each in bound.feedback.values() if each and each.spans
         ]
-    attachments: Iterable[Use] = ()
-    if instance and raster.outputs in done:
-        attachments = _attachments(instance, raster)
-    elif instance:
-        done.add(raster.outputs)
+    if instance and raster.likeness not in done:
+        done.add(raster.likeness)
         uses += _attachments(instance, raster)
-    run_shaders(buffer, bound.graphics, uses, attachments=attachments, is_empty=is_empty)
+        run_shaders(buffer, bound.graphics, uses, is_empty)
+    else:
+        run_shaders(buffer, bound.graphics, uses, is_empty, raster)
 
 
 def _vertices(bound: Slice, stream: Stream, stride: int, run: Run) -> list[Use]:
@@ -182,11 +186,12 @@ def _raster(buffer: CommandBuffer) -> Raster:
         stencil = stencils, stencils and any(changes and mask for changes, mask in faces)
         has_vertices = not any(shader.stage == "MESH" for shader in pipeline.shaders)
         streams = (state.get("VERTEX_INPUT") or ()) if has_vertices else ()
-        outputs = pipeline.interface.outputs, colors, depth, stencil
+        outputs = pipeline.interface.outputs
         raster = pipeline.known[key] = Raster(
             streams,
             "VERTEX_INPUT_BINDING_STRIDE" in pipeline.dynamic or "VERTEX_INPUT" in pipeline.dynamic,
             outputs,
+            repr((outputs and sorted(outputs), colors, depth, stencil)),  # a string keeps its hash
             colors,
             depth,
             stencil,
@@ -197,12 +202,12 @@ def _raster(buffer: CommandBuffer) -> Raster:
 
 def _attachments(instance: Instance, raster: Raster) -> Iterator[Use]:
     """Depth and stencil are tested late, unless the implementation can tell that testing early changes nothing."""
-    outputs = raster.outputs[0]
+    outputs = raster.outputs
     locations = instance.locations or range(len(instance.colors))
     targets = [
         (target, COLOR, access)
         for target, location, access in zip(instance.colors, locations, raster.colors, strict=False)
-        if not isinstance(outputs, frozenset) or location in outputs
+        if outputs is None or location in outputs
     ]
     for target, stage, (reads, writes) in (
         *targets,
@@ -234,7 +239,7 @@ def _draw_indexed(buffer: CommandBuffer, args: Args) -> None:
         first = args["firstIndex"] * width
         if spans := bound.buffer.span(bound.offset + first, min(count * width, bound.size - first)):
             uses.append(Use(bound.buffer.number, spans, _INDICES))
-    _draw(buffer, uses, None, (args["firstInstance"], instances), is_empty=not (count and instances))
+    _draw(buffer, uses, None, (args["firstInstance"], instances), not (count and instances))
 
 
 @records("DrawMultiEXT", "DrawMultiIndexedEXT")

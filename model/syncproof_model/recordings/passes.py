@@ -2,6 +2,7 @@
 
 Each subpass is a branch of the queue, and each dependency an open at the end of its source and a close at the start of
 its destination. Automatic transitions run on branches of their own, between the opens and the closes.
+A pass of one subpass with neither needs no branch.
 """
 
 from functools import cache, reduce
@@ -15,7 +16,7 @@ from ..trace.scopes import BARRIER_WRITES, NOTHING
 from .attachments import Area, Instance, Target, read_by_draws, targets_of
 from .commands import CommandBuffer, records
 from .program import Handles, Part, Program, lowers, step_of
-from .rendering import begin_instance
+from .rendering import begin_instance, confine_barriers
 from .resources import View
 from .steps import Nonsense
 from .subpasses import BY_REGION, Dependency, RenderPass, Transitions
@@ -63,7 +64,9 @@ def _begin(buffer: CommandBuffer, args: Args) -> None:
     progress = Progress(definition, [buffer.program.views[handle] for handle in handles])
     instance = buffer.instance = begin_instance(buffer, Area(info["renderArea"], framebuffer["layers"], 0))
     instance.plan, instance.subpass = progress, 0
-    buffer.add(ops.Group(), ops.Fork(len(definition.subpasses) + len(definition.transitions)))
+    buffer.add(ops.Group())
+    if definition.has_branches:
+        buffer.add(ops.Fork(len(definition.subpasses) + len(definition.transitions)))
     buffer.program.notes.unchecked[BY_REGION] += definition.has_local
     buffer.program.notes.unchecked["a view-local dependency is taken to join all views"] += definition.has_view_offsets
     _require_preserved(buffer, progress)
@@ -90,10 +93,13 @@ def _end(buffer: CommandBuffer, _: Args) -> None:
     for later in range(number + 1, count):
         _enter(buffer, instance, progress, later)
         _leave(buffer, instance, progress, later)
-    _transition(buffer, instance, progress, count)
-    _close(buffer, progress, EXTERNAL)
-    buffer.add(ops.Join())
-    buffer.instance, buffer.track = None, 0
+    if progress.definition.has_branches:
+        _transition(buffer, instance, progress, count)
+        _close(buffer, progress, EXTERNAL)
+        buffer.add(ops.Join())
+    else:
+        confine_barriers(buffer, instance)
+    buffer.instance, buffer.track, buffer.done = None, 0, set()
 
 
 def _require_preserved(buffer: CommandBuffer, progress: Progress) -> None:
@@ -116,9 +122,11 @@ def _place(buffer: CommandBuffer) -> tuple[Instance, Progress, int]:
 def _enter(buffer: CommandBuffer, instance: Instance, progress: Progress, number: int) -> None:
     definition = progress.definition
     subpass = definition.subpasses[number]
-    instance.subpass, buffer.track, buffer.done = number, _track(number), set()
-    _transition(buffer, instance, progress, number)
-    _close(buffer, progress, number)
+    instance.subpass, buffer.track, buffer.done = number, 0, set()
+    if definition.has_branches:
+        buffer.track = _track(number)
+        _transition(buffer, instance, progress, number)
+        _close(buffer, progress, number)
 
     instance.area = instance.area._replace(views=subpass.views)
     instance.colors = [None if n is None else _targets(instance, progress, number, n)[0] for n in subpass.colors]

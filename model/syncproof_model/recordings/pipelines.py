@@ -5,7 +5,9 @@ State goes by the names of `VkDynamicState`, so that a pipeline's own and a comm
 
 from collections.abc import Container
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from ..calls import Call
 from .program import Handles, Part, Program, lowers
@@ -40,7 +42,7 @@ _STATES = [
 ]
 
 
-class Stream(NamedTuple):
+class Stream(Struct, frozen=True, cache_hash=True):
     """What is read of each element of one vertex buffer."""
 
     binding: int

@@ -85,10 +85,16 @@ def _end(buffer: CommandBuffer, _: Args) -> None:
         buffer.work((use for target, operation in ending.stores for use in instance.store(target, operation)), "store")
     if instance.has_barriers and (ending.is_suspended or ending.is_resumed):
         buffer.program.notes.unchecked["a barrier in suspended rendering is taken to reach beyond its pass"] += 1
-    elif instance.has_barriers:  # they order nothing outside the pass, so it needs a branch
+    else:
+        confine_barriers(buffer, instance)
+    buffer.instance, buffer.done = None, set()
+
+
+def confine_barriers(buffer: CommandBuffer, instance: Instance) -> None:
+    """Those of a pass order nothing outside it. So one that has any moves to a branch as it ends."""
+    if instance.has_barriers:
         inside = [_on_branch(op) for op in buffer.ops[instance.start :]]
         buffer.ops[instance.start :] = [ops.Fork(1), *inside, ops.Join()]
-    buffer.instance, buffer.done = None, set()
 
 
 def _on_branch(op: ops.Op | Late) -> ops.Op | Late:

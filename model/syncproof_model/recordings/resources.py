@@ -128,7 +128,7 @@ class Image(Struct, eq=False):
     is_lent: bool = False
     """Its number belongs to its memory or its swapchain."""
     known: dict[object, Spans] = field(default_factory=dict)
-    """The cells of ranges that barriers have named."""
+    """The cells of ranges that barriers and passes have named."""
 
     @property
     def stride(self) -> int:
@@ -136,7 +136,10 @@ class Image(Struct, eq=False):
 
     @property
     def whole(self) -> Spans:
-        return self.spans(Subresources(tuple(range(len(self.planes))), (0, self.mips), (0, self.layers)))
+        if (spans := self.known.get(None)) is None:
+            everything = Subresources(tuple(range(len(self.planes))), (0, self.mips), (0, self.layers))
+            spans = self.known[None] = self.spans(everything)
+        return spans
 
     def planes_in(self, aspects: int | str) -> tuple[int, ...]:
         return tuple(n for n, plane in enumerate(self.planes) if plane.bits & number(aspects))

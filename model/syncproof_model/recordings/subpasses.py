@@ -104,6 +104,7 @@ class RenderPass:
             after, before = self._around(users, earlier, later)
             alike.setdefault((at, after, before), Transitions(at, after, before, [])).changes.append(change)
         self.transitions = list(alike.values())
+        self.has_branches = bool(len(self.subpasses) > 1 or given or self.transitions)
 
     def _unpreserved(self) -> list[tuple[int, int, int]]:
         """An attachment, a subpass that lets it go, and a later user (`renderpass-attachment-contents`)."""
