@@ -218,3 +218,20 @@ def test_families_that_make_no_transfer_go_where_they_exclude_the_host(families)
     wrong = on_one_queue("write", NEEDED, "read", replace(shown, src_family=families[0], dst_family=families[1]))
     assert broken_rules(PAIR, wrong) == ["barrier.host-stage"]
     assert mended(PAIR, wrong)[0] == on_one_queue("write", NEEDED, "read", shown)
+
+
+@pytest.mark.parametrize("others", [0, 1])
+def test_a_finding_that_comes_back_after_its_cause_was_absorbed_is_still_reported(monkeypatch, others):
+    """One fix may hide a finding that a later fix uncovers. Here the first is made to absorb all but `others`."""
+
+    def absorb(self, cause):
+        for other in self._causes[1 + others :] if cause is self._causes[0] else ():
+            cause.consequences, other.findings = cause.consequences + other.findings, []
+
+    names = ["a", "b", "c"]
+    uses = {f"{verb} {name}": use(name, how) for name in names for verb, how in (("write", STORE), ("read", LOAD))}
+    tasks, wrong = graph(map(buffer, names), **uses), on_one_queue(*uses)
+    monkeypatch.setattr(mending.Mending, "_mend", absorb)
+    verdict = check(tasks, wrong)
+    assert len(verdict.violations) == 1 + others
+    assert broken_rules(tasks, fixed(wrong, verdict)) == []
