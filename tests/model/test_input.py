@@ -12,7 +12,7 @@ import jsonschema
 import pytest
 
 from syncproof_conformance.cases import case_files
-from syncproof_model.documents import Case, Graph, InvalidInput, decode, decoding, write_file
+from syncproof_model.documents import Case, Document, Graph, InvalidInput, decode, decoding, from_builtins, write_file
 from syncproof_model.documents.schemas import schema_of
 from syncproof_tools.cli import main
 
@@ -99,6 +99,10 @@ BAD_GRAPHS = [
     ("tasks.0.after", ["読む"], "$.tasks[0].after: '読む' is not an earlier task"),
     ("tasks.0.needs", ["grafics"], "$.tasks[0].needs[0]: unknown value 'grafics'; did you mean 'graphics'?"),
     ("tasks.0.cost", -1, "$.tasks[0].cost: Expected `int` >= 0"),
+    ("tasks.0", {"x-note": 1}, "$.tasks[0]: Object missing required field `id`"),
+    (f"{USE}.bytes", [0, "4"], "$.tasks[0].uses[0].bytes[1]: Expected `int | null`, got `str`"),
+    (f"{USE}.bytes", [0], "$.tasks[0].uses[0].bytes: expected 2 items, not 1"),
+    ("tasks.0.needs", ["a' - at `$.name"], "$.tasks[0].needs[0]: unknown value"),
     ("tasks.0.awaits", ["x"], "unknown completion 'x'"),
     ("tasks.0.sets", ["x"], "unknown set 'x'"),
     ("tasks.0.recovery", True, "uses domains only"),
@@ -181,7 +185,10 @@ def test_an_invalid_document_is_refused_with_its_place_and_cause(run, file, path
     ("content", "message"),
     [
         (b"", "the file is empty"),
-        (b'{"format": "syncproof.graph/1",\n "tasks": [],}', "line 2, column 14: JSON is malformed: trailing comma"),
+        (b'{"format": "syncproof.graph/1",\n "tasks": [],}', "JSON is malformed: trailing comma"),
+        (b'{"format": "syncproof.graph/1",\n "tasks": [x]}', "line 2, column 12: JSON is malformed"),
+        (b'{"name": "NaN",\n "tasks": [{"cost": NaN}]}', "line 2, column 21: JSON is malformed"),
+        (b'{"format": 1}', "$.format: Expected `str`, got `int`"),
         (b'{"format": "syncproof.graph/1"', "ends too early"),
         (b'{"name": "caf\xe9"}', "byte 13: not UTF-8 text"),
         (b"[" + b"{}," * 2_000_001, "more than the limit of 2,000,000 JSON objects"),
@@ -327,3 +334,11 @@ def test_the_schema_accepts_every_case_and_refuses_a_misspelt_field(run):
     graphs = jsonschema.Draft202012Validator(json.loads(run("schema", "graph")[1]))
     assert graphs.is_valid(changed(GRAPH, "x-tool", 1))
     assert not graphs.is_valid(changed(GRAPH, "tasks.0.usse", []))
+
+
+def test_a_reader_of_some_fields_ignores_the_others_beside_an_extension():
+    class OnlyGraph(Document, frozen=True, forbid_unknown_fields=False):
+        graph: Graph
+
+    found = from_builtins({"why": "", "graph": {**GRAPH, "x-note": 1}}, OnlyGraph)
+    assert found.graph == from_builtins(GRAPH, Graph)

@@ -1,17 +1,15 @@
 """From bytes to a typed document, or to a message that names the place and the cause."""
 
 import json
-import re
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import TypeVar
 
 import msgspec
-from msgspec import inspect
 
-from ..tables.names import UnknownName
-from .base import MOST_ITEMS, Document
+from .base import Document
 from .errors import InvalidInput
+from .parts import read_by_parts
 from .repeated_fields import require_unique_fields
-from .shapes import container_of, shape_of
 
 D = TypeVar("D", bound=Document)
 
@@ -48,17 +46,14 @@ def text_of(data: bytes) -> str:
 
 def _parse(text: str, kind: type[D]) -> D:
     try:
-        _require_format(msgspec.json.decode(text, type=_Header).format, kind)
         try:
+            _require_format(msgspec.json.decode(text, type=_Header).format, kind)
             return msgspec.json.decode(text, type=kind)
-        except msgspec.ValidationError as error:
-            if not str(error).startswith("Object contains unknown field"):
-                raise
-            return msgspec.json.decode(_without_extensions(text.encode(), shape_of(kind), "$"), type=kind)
-    except msgspec.ValidationError as error:
-        raise _explain(str(error), kind) from None
+        except msgspec.ValidationError:
+            document: D = read_by_parts(text.lstrip().encode(), kind, "$")
+            return document
     except msgspec.DecodeError as error:
-        raise _explain_syntax(str(error), text) from None
+        raise _malformed(text, str(error)) from None
     except RecursionError:
         raise InvalidInput("nested too deeply") from None
 
@@ -87,54 +82,15 @@ def _require_format(found: str | None, kind: type[Document]) -> None:
     raise InvalidInput(f"expected {wanted!r}, not {found[:200]!r}", "$.format")
 
 
-def _without_extensions(raw: bytes, shape: inspect.Type, place: str) -> bytes:
-    """`raw` without `x-` fields, whose values are skipped and never built. Any other unknown field is refused."""
-    container = container_of(shape)
-    if isinstance(container, inspect.VarTupleType) and raw.lstrip().startswith(b"["):
-        items = msgspec.json.decode(raw, type=list[msgspec.Raw])
-        if len(items) > MOST_ITEMS:
-            raise InvalidInput(f"more than the limit of {MOST_ITEMS:,} items", place)
-        inner = container.item_type
-        return b"[%s]" % b",".join(_without_extensions(bytes(v), inner, f"{place}[{n}]") for n, v in enumerate(items))
-    if not isinstance(container, inspect.StructType) or not raw.lstrip().startswith(b"{"):
-        return raw
-    fields = {field.encode_name: field.type for field in container.fields}
-    kept = {}
-    for name, value in msgspec.json.decode(raw, type=dict[str, msgspec.Raw]).items():
-        if name in fields:
-            kept[name] = msgspec.Raw(_without_extensions(bytes(value), fields[name], f"{place}.{name}"))
-        elif name == container.tag_field:
-            kept[name] = value
-        elif not name.startswith("x-"):
-            raise InvalidInput(str(UnknownName("field", name, fields, key=name.lower())), place)
-    return msgspec.json.encode(kept)
-
-
-def _explain(message: str, kind: type[Document]) -> InvalidInput:
-    cause, place = message, "$"
-    if found := re.fullmatch(r"(.*) - at `(\$.*)`", message, re.DOTALL):
-        cause, place = found.groups()
-    if found := re.fullmatch(r"Invalid enum value '(.*)'", cause, re.DOTALL):
-        choices = _choices(shape_of(kind), re.findall(r"\.(\w+)", place))
-        cause = f"{UnknownName('value', found[1], choices, key=found[1].lower())} (one of {', '.join(choices)})"
-    return InvalidInput(cause, place)
-
-
-def _choices(shape: Any, path: list[str]) -> list[str]:
-    """The words allowed in the field at `path`."""
-    if isinstance(shape, inspect.LiteralType):
-        return [str(value) for value in shape.values]
-    if isinstance(shape, inspect.StructType):
-        return _choices(next(field.type for field in shape.fields if field.encode_name == path[0]), path[1:])
-    if isinstance(shape, inspect.UnionType):
-        return [choice for option in shape.types for choice in _choices(option, path)]
-    return _choices(shape.item_type, path) if isinstance(shape, inspect.VarTupleType) else []
-
-
-def _explain_syntax(message: str, text: str) -> InvalidInput:
+def _malformed(text: str, cause: str) -> InvalidInput:
+    """msgspec knows what is wrong, but only the standard library's parser tells the line and the column."""
     if not text.strip():
         return InvalidInput("the file is empty")
-    found = re.fullmatch(r"(.*) \(byte (\d+)\)", message)
-    before = text.encode()[: int(found[2])].decode(errors="ignore") if found else text
-    line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
-    return InvalidInput(found[1] if found else "the JSON ends too early", f"line {line}, column {column}")
+    strict = text.replace("NaN", "?aN").replace("Infinity", "?nfinity")  # which that parser would accept
+    try:
+        with suppress(RecursionError):
+            json.loads(strict, object_pairs_hook=bool, parse_int=bool)
+    except json.JSONDecodeError as error:
+        cause = cause if text[error.pos :].strip() else "the JSON ends too early"
+        return InvalidInput(cause, f"line {error.lineno}, column {error.colno}")
+    return InvalidInput(cause)
