@@ -1,1 +1,1 @@
-"""What people run: the command line, and the pages and explanations that it prints."""
+"""What people run: the command line, the pytest plug-in, the recorder, and the pages and explanations."""
