@@ -31,8 +31,6 @@ def meet(
     most.
     """
     unmet = {timeline: position for timeline, position in needs.items() if position > clock[timeline]}
-    if not unmet:
-        return [], clock
     in_frame = {timeline: position for timeline, position in unmet.items() if timeline < queue_count and position >= 0}
     waits = _fewest([offer(*need) for need in in_frame.items()], in_frame)
     clock = joined(clock, *(wait.brings for wait in waits))
@@ -45,8 +43,6 @@ def meet(
 
 def _fewest(offers: Sequence[Offer], needs: Mapping[int, int]) -> list[Offer]:
     """Enough of the offers to meet the needs. A later signal may know of an earlier one, so it is taken first."""
-    if len(offers) < 2:
-        return list(offers)
     chosen: list[Offer] = []
     for offer in sorted(offers, key=lambda offer: -offer.position):
         if not _bring(chosen, offer.timeline, needs[offer.timeline]):

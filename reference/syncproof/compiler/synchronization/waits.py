@@ -50,9 +50,9 @@ class _Waits:
         clocks = [self._known_earlier(timeline, frame_end, frames_ago=1) for timeline in range(host + 1)]
         clocks = [joined(clock, clocks[host]) for clock in clocks]
         for block in blocks:
-            if block.needs:
-                offer = partial(self._offer, block)
-                waits, clocks[block.timeline] = meet(clocks[block.timeline], block.needs, host, offer)
+            clock = clocks[block.timeline]
+            if block.needs and any(position > clock[timeline] for timeline, position in block.needs.items()):
+                waits, clocks[block.timeline] = meet(clock, block.needs, host, partial(self._offer, block))
                 for timeline, position, _ in sorted(waits):
                     block.waits += ((timeline, position),)
                     if signaller := self._block_at(timeline, self._timelines.frame_of(position)[1]):
