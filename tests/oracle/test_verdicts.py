@@ -176,3 +176,12 @@ def test_the_oracle_refuses_what_it_does_not_know():
     for trace in [ops.Mark(None)], [*opening, ops.Barrier(None, ((present, 0, BOTH),))], guessed:
         with pytest.raises(oracle.OutOfScope):
             oracle.objection(trace)
+
+
+@pytest.mark.parametrize("judge", JUDGES)
+def test_a_later_start_overrides_an_earlier_one(judge):
+    starts = ops.Start(BOTH, GENERAL, None, True), ops.Start(SECOND, SOURCE, None, True)
+    image = ops.Create(0, BOTH, ("COLOR",), starts=starts)
+    alphabet = ALPHABETS["transitions"]
+    fills = ([image, *alphabet.trace([use(FILL, cells=cells)])[len(alphabet.opening) :]] for cells in (FIRST, SECOND))
+    assert [JUDGES[judge](trace) for trace in fills] == [True, False]

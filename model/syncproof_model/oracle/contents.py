@@ -50,7 +50,7 @@ def first_misuse(operations: list[Operation]) -> str | None:
 def _at_first(resource: Resource, cell: int) -> Cell:
     facts = resource.facts
     aspect = next((name for name, span in zip(facts.aspects, facts.whole, strict=False) if cell in range(*span)), None)
-    starts = (start for start in facts.starts if cell in cells(start.spans))
+    starts = (start for start in reversed(facts.starts) if cell in cells(start.spans))  # a later one wins
     return next((Cell(aspect, each.layout, each.family, None, each.has_contents) for each in starts), Cell(aspect))
 
 
