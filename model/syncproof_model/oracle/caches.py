@@ -44,12 +44,14 @@ def after(operation: Operation, caches: Caches, accesses: list[Access]) -> Cache
     for own in operation.accesses:
         if own.writes and (own.effect or operation.queue.is_host):  # these are made available automatically
             available |= {(own, other.resource) for other in accesses}
-        seen = [write for write, by in caches.visible if by is own] + [own] * own.writes
+        # What it has seen or written, those that follow it with no need of a dependency see too.
+        seen = [write for write, by in caches.visible if by is own] + ([own] if own.writes else [])
         for later in accesses:
             if in_render_pass_order(own, later) or (operation.queue.is_host and later.by.queue.is_host):
                 visible |= {(write, later) for write in seen}
     for write, through in available:
         visible |= {(write, b) for b in accesses if b.resource is through and _shows(operation, write, b)}
+    # A domain operation only passes writes on to the host. Making them available is left to its barrier.
     kept = caches.available if operation.to_host else frozenset(available)
     return Caches(caches.done | {operation}, kept, frozenset(visible))
 
@@ -68,6 +70,7 @@ def conflict(a: Access, b: Access) -> bool:
 
 
 def _latest_writes(earlier: list[Access]) -> Iterator[Access]:
+    """Those that no later write has had to follow."""
     for number, access in enumerate(earlier):
         if access.writes and not any(later.writes and conflict(access, later) for later in earlier[number + 1 :]):
             yield access
@@ -106,6 +109,7 @@ def _shows(dependency: Operation, write: Access, access: Access) -> bool:
 
 
 def _holds(dependency: Operation, access: Access) -> bool:
+    """Whether the cell of `access` lies in the range of a barrier. Any other dependency holds all memory."""
     if dependency.limited_to is None:
         return True
     resource, spans = dependency.limited_to

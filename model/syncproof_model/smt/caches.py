@@ -1,4 +1,8 @@
-"""Which availability and visibility operations have happened at a moment."""
+"""Which availability and visibility operations have happened at a moment.
+
+A dependency *flushes* a write when it makes it available, and *shows* it when it makes it visible. It flushes with its
+first side and shows with its second, and `flushing` says which of the two a function is asked about.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -37,7 +41,7 @@ def reaches(cells: Cells, *, flushing: bool = False) -> list[Reach]:
     return [Reach(), Reach(first, bool(first.aspect) and not flushing), Reach(second, bool(second.aspect))]
 
 
-def _is_in(stages: frozenset[str], kind: Kind) -> Term:
+def _is_of_stages(stages: frozenset[str], kind: Kind) -> Term:
     return member(kind[0], stages)
 
 
@@ -48,6 +52,7 @@ class Caches:
         self._global = [e for e in events.all() if e.limited_to is None and (e.flushes or e.shows)]
         self._sides: dict[tuple[bool, Reach], dict[Track, list[Event]]] = {}
         self._origins: dict[Event, Event] = {}
+        """The wait for an event that each of `_first_sides` stands for."""
         self._runs: dict[tuple[bool, Track, Reach, Kind], list[Term]] = {}
         self._for_host: dict[tuple[Reach, Kind], Term] = {}
 
@@ -91,21 +96,26 @@ class Caches:
         """The first scope of a wait for an event lies where the event was set."""
         sides = []
         for each in event.opens:
-            flushes = those(event.flushes, partial(_is_in, each.first_scope))
+            flushes = those(event.flushes, partial(_is_of_stages, each.first_scope))
             sides.append(replace(event, track=each.track, time=each.time, flushes=flushes))
             self._origins[sides[-1]] = event
         return sides or [event]
 
     def _none_flushed(self, after: Event, track: Track, reach: Reach, kind: Kind) -> Term:
+        """No dependency after an event has flushed `kind` yet."""
         sides = self.sides(True, reach)[track]
         return self._running(True, track, reach, kind)[len(sides) - bisect_right(sides, after.time, key=_time)]
 
     def _all_shown(self, before: Event, track: Track, reach: Reach, kind: Kind) -> Term:
+        """Each dependency before an event that shows to `kind` has happened."""
         sides = self.sides(False, reach)[track]
         return self._running(False, track, reach, kind)[bisect_left(sides, before.time, key=_time)]
 
     def _running(self, flushing: bool, track: Track, reach: Reach, kind: Kind) -> list[Term]:
-        """Term n is about the last n dependencies when `flushing`, and otherwise about the first n."""
+        """Term n is about the last n dependencies when `flushing`, and otherwise about the first n.
+
+        Each term builds on the one before, so that all the accesses of a track cost as much as its dependencies.
+        """
         key = flushing, track, reach, kind
         if key not in self._runs:
             sides = self.sides(flushing, reach)[track]

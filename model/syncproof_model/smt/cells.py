@@ -44,7 +44,7 @@ def _time(access: Access) -> int:
 class Memory:
     cells: list[Cell]
     locations: list[tuple[Cell, ...]]
-    """For each distinct piece of memory, the cells whose footprint holds it."""
+    """For each distinct piece of memory, the cells that may lie in it. An image's may lie anywhere in its span."""
 
 
 def divide_memory(events: Events) -> Memory:
@@ -70,7 +70,8 @@ def divide_memory(events: Events) -> Memory:
     for access in events.accesses:
         for cell in within(access.instance, access.spans):
             cell.accesses.append(access)
-            cell.reads += [] if access.writes else [access]
+            if not access.writes:
+                cell.reads.append(access)
     for event, instance, spans in ranged:
         for cell in within(instance, spans):
             cell.barriers.append(event)
@@ -91,7 +92,7 @@ def _natural_cuts(instance: Instance) -> set[int]:
 
 
 def _share_cuts(heap: Heap, cuts: dict[Instance, set[int]]) -> None:
-    """Cut each buffer wherever a footprint of its heap starts or ends."""
+    """Cut each buffer wherever an image, or a cell of another buffer, starts or ends in its heap."""
     edges = ((place, (0, place.size) if each.facts.aspects else cuts[each]) for each, place in heap.items())
     addresses = sorted({place.offset + cut for place, own in edges for cut in own})
     for instance, place in heap.items():
@@ -102,17 +103,19 @@ def _share_cuts(heap: Heap, cuts: dict[Instance, set[int]]) -> None:
 
 
 def _locations(heap: Heap, cells: dict[Instance, list[Cell]]) -> Iterator[tuple[Cell, ...]]:
-    """Sweep a heap from low addresses to high."""
+    """Sweep a heap from low addresses to high. A cell comes in at its first boundary, and goes at its second."""
     boundaries: dict[int, list[Cell]] = defaultdict(list)
     for instance, place in heap.items():
         for cell in cells[instance]:
             for end in (0, place.size) if instance.facts.aspects else cell.span:
                 boundaries[place.offset + end].append(cell)
-    present: dict[Cell, bool] = {}
+    present: dict[Cell, None] = {}
     for address in sorted(boundaries):
         for cell in boundaries[address]:
-            if not present.pop(cell, False):
-                present[cell] = True
+            if cell in present:
+                del present[cell]
+            else:
+                present[cell] = None
         if len({cell.instance for cell in present}) > 1:
             yield tuple(present)
         else:

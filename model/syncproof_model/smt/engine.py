@@ -32,7 +32,7 @@ def check(
     solver, waivers = Solver(timeout), waivers or Waivers()
     graph, plan, receipt = resolve(graph, plan, receipt)
     violations = _violations(solver, graph, plan, of_plan(graph, plan), waivers)
-    if receipt:
+    if receipt:  # its own flaws; and, if the plan is right, whether the waits that were emitted are enough
         flaws, run = of_receipt(graph, plan, receipt)
         unsafe = [] if violations else _violations(solver, graph, plan, run, waivers.for_a_run())
         violations += _violations(solver, graph, plan, Subject(None, flaws), waivers) + list(map(_as_unsafe, unsafe))

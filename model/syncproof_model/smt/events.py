@@ -11,6 +11,7 @@ from ..trace import ops
 from ..trace.findings import Party
 
 STAGELESS = frozenset({NO_STAGE})
+_ACTIONS_IN_WORDS = {"present": "the presentation", "outside": "outside work"}
 
 
 @dataclass(eq=False, slots=True)
@@ -46,11 +47,15 @@ class Event:
     """An `Operation` at its place in a trace."""
 
     what: str
+    """Its name in a message. Empty for work, which the lowering names."""
     track: Track
     time: int
+    """The position of its op in the trace."""
     step: Any
     context: Any
+    """The lowering's own notes of its command and its submission. They are only handed back."""
     entry: int | None = None
+    """Its position among the entries of a barrier call."""
     runs_in: frozenset[str] = frozenset()
     first_scope: frozenset[str] = frozenset()
     second_scope: frozenset[str] = frozenset()
@@ -72,9 +77,12 @@ class Access:
     instance: Instance
     spans: Spans
     group: int = -1
+    """Equal within one render pass instance."""
     rank: int = -1
+    """Its task's place in list order; negative if it has none."""
     mode: Mode | None = None
     effect: ops.Effect | None = None
+    """A use has a `mode`. A write that a barrier makes, such as a transition, has an `effect`."""
     kinds: frozenset[Kind] = frozenset()
     """Those that earlier writes must be visible to. With none, it sees all that is available."""
     written: frozenset[Kind] = frozenset()
@@ -100,7 +108,7 @@ class Access:
 
 
 class Command(NamedTuple):
-    """Events that are neither earlier nor later than each other; or, with `joins`, the end of some branches."""
+    """Events that are neither earlier nor later than each other; or the start or the end of some subpasses."""
 
     track: Track
     events: list[Event]
@@ -130,6 +138,8 @@ class Events:
 
 
 class Lister:
+    """Is given the ops of a trace one by one, and collects their `events`."""
+
     def __init__(self) -> None:
         self.events = Events()
         self._roots: dict[ops.Queue, Track] = {}
@@ -170,7 +180,8 @@ class Lister:
             case ops.Open():
                 event = self._latest[op] = self._event("the signal", op)
                 event.first_scope, event.flushes = op.scope.stages, op.scope.kinds
-                self.events.signals += [event] * op.is_signal
+                if op.is_signal:
+                    self.events.signals.append(event)
                 self._command([event])
             case ops.Close():
                 event = self._event("the wait", op)
@@ -193,8 +204,9 @@ class Lister:
         work: dict[tuple[str, Instance | None], Event] = {}
         for use in dict.fromkeys((*op.uses, *(use for table in op.tables for use in table.uses))):
             mode, instance = use.mode, self._instances.get(use.resource)
-            for stage in sorted(mode.stages) if instance else ():
-                assert instance
+            if instance is None:  # it has been destroyed, which the lowering reports
+                continue
+            for stage in sorted(mode.stages):
                 event = work.setdefault((stage, instance if instance.place else None), self._event("", op))
                 event.runs_in = frozenset({stage})
                 written = frozenset(kind for kind in mode.writes if kind[0] == stage)
@@ -217,9 +229,7 @@ class Lister:
             return event
         event.limited_to = instance, spans
         if effect.action:
-            event.what = {"present": "the presentation", "outside": "outside work"}.get(
-                effect.action, f"the {effect.action}"
-            )
+            event.what = _ACTIONS_IN_WORDS.get(effect.action, f"the {effect.action}")
             event.runs_in = STAGELESS
             self._access(Access(event, instance, spans, effect=effect))
         return event

@@ -41,6 +41,7 @@ class Hazards:
         """The times of pairs whose race is waived. The second supersedes nothing of the first."""
 
     def suspicions(self) -> Iterator[Suspicion | Suspicions]:
+        """Pairs with the same rule and the same later side are one question, until z3 finds that it can hold."""
         yield from self._against_list_order()
         alike: dict[tuple[str, bool, Term], list[Pairs]] = defaultdict(list)
         for pairs in self._pairs():
@@ -51,22 +52,20 @@ class Hazards:
             yield Suspicions(rule, self._is_unsafe(group), partial(self._split, rule, group))
 
     def _pairs(self) -> list[Pairs]:
+        """The nearest conflicts. Accesses that must follow the same ones in the same way are taken together."""
         seconds: dict[tuple[tuple[Access, ...], Cells, Need, bool], dict[Access, None]] = defaultdict(dict)
         for location in self.memory.locations:
-            touches = sorted(
-                (Touch(a, cell) for cell in location for a in cell.accesses), key=lambda t: t.access.number
-            )
-            for second, nearest in nearest_conflicts(touches, self.racing):
+            touches = [Touch(access, cell) for cell in location for access in cell.accesses]
+            touches.sort(key=lambda touch: touch.access.number)
+            for (second, second_cell), nearest in nearest_conflicts(touches, self.racing):
                 self.solver.keep_to_deadline()
                 firsts: dict[tuple[Cells, Need, bool], list[Access]] = defaultdict(list)
-                for first in nearest:
-                    cells = first.cell, second.cell
-                    if not _is_ordered_by_its_pass(first.access, second.access, cells):
-                        firsts[cells, _need(first.access, second.access, cells), first.access.is_loose].append(
-                            first.access
-                        )
+                for first, first_cell in nearest:
+                    cells = first_cell, second_cell
+                    if not _is_ordered_by_its_pass(first, second, cells):
+                        firsts[cells, _need(first, second, cells), first.is_loose].append(first)
                 for (cells, need, _), accesses in firsts.items():
-                    seconds[tuple(accesses), cells, need, second.access.is_loose][second.access] = None
+                    seconds[tuple(accesses), cells, need, second.is_loose][second] = None
         return [Pairs(*key[:3], tuple(accesses)) for key, accesses in seconds.items()]
 
     def _is_unsafe(self, group: Sequence[Pairs]) -> Term:
@@ -79,6 +78,7 @@ class Hazards:
         return definitions.overtakes(happened, self._second_side(group[0]))
 
     def _second_side(self, pairs: Pairs) -> Term:
+        """For one of the later accesses it is too late: it has been shown all that it will be, or has happened."""
         if pairs.need is not None:
             return any_of([self.caches.shown(second, pairs.need, pairs.cells) for second in pairs.seconds])
         return any_of(self.happened[second.event] for second in pairs.seconds)
@@ -91,9 +91,8 @@ class Hazards:
             for (second, _), nearest in nearest_conflicts(listed, self.racing) if listed != uses else ():
                 for first, _ in nearest:
                     if first.number > second.number:
-                        yield self._suspect(
-                            "order.reversed", self._overtakes(first, second), first, second, (cell, cell)
-                        )
+                        is_reversed = self._overtakes(first, second)
+                        yield self._suspect("order.reversed", is_reversed, first, second, (cell, cell))
 
     def _overtakes(self, first: Access, second: Access) -> Term:
         return definitions.overtakes(self.happened[first.event], self.happened[second.event])
@@ -113,7 +112,7 @@ class Hazards:
         yield from (Suspicions(rule, self._is_unsafe([part]), partial(self._split, rule, [part])) for part in parts)
 
     def _suspect(self, rule: str, term: Term, first: Access, second: Access, cells: Cells) -> Suspicion:
-        if cells[0] is cells[1] and 0 <= second.rank < first.rank:
+        if cells[0] is cells[1] and 0 <= second.rank < first.rank:  # the one that is listed first is named first
             first, second = second, first
         subject = self.narrator.subject(first), self.narrator.subject(second), first.number < second.number
         return Suspicion(rule, term, partial(self._explain, first, second, cells), subject)
@@ -129,16 +128,23 @@ class Hazards:
         unavailable = self._is_unsafe([Pairs((first,), cells, frozenset(), (second,))])
         if rule == "hazard.write-after-write" and not on_host and not self.solver.possible(unavailable):
             rule = "hazard.write-not-visible"
-        flushes = [
-            e for e in self._around(True, first, cells) if e.time > first.event.time and first.written <= e.flushes
-        ]
-        shows = [
-            e for e in self._around(False, second, cells) if e.time < second.event.time and second.kinds <= e.shows
-        ]
-        own_flush, own_show = not first.written or first.event.track.queue.is_host, not second.kinds
-        flush = first.event if own_flush else next(iter(flushes), None)
-        show = second.event if own_show else next(reversed(shows), None)
-        return self.narrator.stale(rule, first, second, cells[1], flush, show)
+        return self.narrator.stale(
+            rule, first, second, cells[1], self._first_flush(first, cells), self._last_show(second, cells)
+        )
+
+    def _first_flush(self, write: Access, cells: Cells) -> Event | None:
+        """What makes `write` available. A barrier's own write, and the host's, do that themselves."""
+        if not write.written or write.event.track.queue.is_host:
+            return write.event
+        later = (event for event in self._around(True, write, cells) if event.time > write.event.time)
+        return next((event for event in later if write.written <= event.flushes), None)
+
+    def _last_show(self, access: Access, cells: Cells) -> Event | None:
+        """What makes writes visible to `access`. One that sees all that is available does that itself."""
+        if not access.kinds:
+            return access.event
+        earlier = (event for event in reversed(self._around(False, access, cells)) if event.time < access.event.time)
+        return next((event for event in earlier if access.kinds <= event.shows), None)
 
     def _around(self, flushing: bool, access: Access, cells: Cells) -> list[Event]:
         """The dependencies on the track of `access` that reach either cell, in submission order."""
@@ -161,13 +167,10 @@ class Hazards:
         if signals and not self.solver.possible(both(unsafe, self._signals_in_order)):
             return "hazard.signal-order"
         queue, later_queue = first.event.track.queue, second.event.track.queue
-        if (
-            queue.number == later_queue.number
-            or later_queue.is_host
-            or self.solver.possible(self._overtakes(first, second))
-        ):
-            return None
-        return "hazard.semaphore-scope"
+        crosses_queues = queue.number != later_queue.number and not later_queue.is_host
+        if crosses_queues and not self.solver.possible(self._overtakes(first, second)):
+            return "hazard.semaphore-scope"  # a semaphore orders the two, so it only lacks the access
+        return None
 
     @cached_property
     def _signals_in_order(self) -> Term:
@@ -183,10 +186,8 @@ def _is_ordered_by_its_pass(first: Access, second: Access, cells: Cells) -> bool
     """The two are in implicit order, or the load operation has seen `first` for the whole pass."""
     if not (second.mode and second.mode.attachment):
         return False
-    in_one_pass, same_subpass = (
-        first.group == second.group and cells[0] is cells[1],
-        first.event.track is second.event.track,
-    )
+    in_one_pass = first.group == second.group and cells[0] is cells[1]
+    same_subpass = first.event.track is second.event.track
     if in_one_pass and first.mode and in_implicit_order(first.mode, second.mode, same_subpass=same_subpass):
         return True
     loads = (read for read in cells[1].reads_between(first, second) if read.mode and read.mode.attachment == "load")

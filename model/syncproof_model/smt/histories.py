@@ -47,6 +47,7 @@ Turn = Forget | Expect
 
 
 def suspect_states(caches: Caches, narrator: Narrator, cell: Cell) -> list[Suspicion]:
+    """Beside the history at an unknown moment runs that in which everything happens, whose states are all known."""
     in_order = History(caches.solver, defaultdict(lambda: True), narrator, cell)
     history = History(caches.solver, caches.now.happened, narrator, cell)
     for step in history.steps():
@@ -67,21 +68,24 @@ class History:
         self.past: list[Access] = []
         self.transfers = Numbering()
         self.destinations: dict[Value, int] = {}
+        """The family that each of `transfers` leads to."""
         self.last_transition: dict[Track, Term] = {}
         self.culprits: dict[str, Access] = {}
         """For each rule, the access that may have broken it. In the order of the trace, it is the one that did."""
         self.pending: Access | None = None
+        """The release that is not acquired yet, in the order of the trace."""
         self.finished: Term = True
         self.counted = 0
         """`finished` says that this many of the past accesses have happened."""
         self.state = CellState(surely(UNDEFINED_LAYOUT), surely(NOBODY), surely(NO_RELEASE), surely(rules.UNDEFINED))
         for start in self.facts.starts:
             if any(first <= cell.span[0] < end for first, end in start.spans):
-                owner, contents = NOBODY if start.family is None else start.family, start.has_contents
-                layout, defined = self._layout(start.layout), rules.DEFINED if contents else rules.UNDEFINED
-                self.state = CellState(surely(layout), surely(owner), surely(NO_RELEASE), surely(defined))
+                owner = NOBODY if start.family is None else start.family
+                contents = rules.DEFINED if start.has_contents else rules.UNDEFINED
+                self.state = CellState(*map(surely, (self._layout(start.layout), owner, NO_RELEASE, contents)))
 
     def steps(self) -> Iterator[list[Access] | Turn]:
+        """The uses of one command come together, because they all see the state from before it."""
         for _, group in groupby(self._timeline(), lambda x: (x.instance, x.event.time) if _is_use(x) else id(x)):
             first, *others = group
             yield [first, *filter(_is_use, others)] if isinstance(first, Access) else first
@@ -122,6 +126,7 @@ class History:
         access = accesses[0]
         happened = self.solver.name("touched", any_of(self.happened[each.event] for each in accesses))
         if access.instance is not self.cell.instance and self._shares_contents(access):
+            # What an alias took away, a write through one that interprets the memory alike gives back.
             regains = both(bool(access.written), has_value(self.state.contents, rules.ALIASED))
             after = rules.when(regains, rules.write(self.state), self.state)
         elif access.instance is not self.cell.instance:
@@ -142,21 +147,22 @@ class History:
         self.past.append(access)
 
     def _take(self, access: Access) -> CellState:
+        """The state once the family of `access` has touched the cell without an acquire."""
         state, family = self.state, self._family(access)
-        if kept := {old for old, new in self.facts.keeps_contents if new == family}:
+        if kept := {old for old, new in self.facts.keeps_contents if new == family}:  # these need no transfer to it
             state = state._replace(owner=select(satisfies(state.owner, kept.__contains__), surely(NOBODY), state.owner))
-        before = next((self._family(each) for each in reversed(self.past) if each.instance is self.cell.instance), None)
-        if self.pending or before != family:
-            owners = {owner for start in self.facts.starts for owner in [start.family]} if before is None else {before}
-            if self.pending or owners - {family, None, NOBODY}:
-                self.culprits.setdefault("ownership.not-owned", access)
+        own_past = (each for each in reversed(self.past) if each.instance is self.cell.instance)
+        last = next(own_past, None)
+        owners = {self._family(last)} if last else {start.family for start in self.facts.starts}
+        if self.pending or owners - {family, None, NOBODY}:
+            self.culprits.setdefault("ownership.not-owned", access)
         self.pending = None
         return self._named(rules.take(state, family))
 
     def _use(self, happened: Term, state: CellState, accesses: list[Access]) -> CellState:
         for access in accesses:
             mode = access.mode
-            if mode is None:
+            if mode is None:  # it is a presentation
                 self._need_layout("layout.final", happened, state, access, PRESENT_SRC, PRESENT_LAYOUTS.__contains__)
             elif mode.layout and not mode.any_layout:
                 self._need_layout("layout.use", happened, state, access, mode.layout)
@@ -209,6 +215,7 @@ class History:
         state = self.state
 
         def is_abandoned(release: Value) -> bool:
+            """Whether nothing will acquire it: no outside work that it is handed to, and no later frame."""
             if release == NO_RELEASE:
                 return False
             if end.is_final:

@@ -47,6 +47,7 @@ def any_of(terms: Iterable[Term]) -> Term:
 
 
 def _join(operator: str, terms: Iterable[Term], *, neutral: bool) -> Term:
+    """A term that is known to be `neutral` is left out, and one that is known not to be decides the whole."""
     unknown: dict[str, None] = {}
     for term in terms:
         if isinstance(term, str):
@@ -104,6 +105,7 @@ def member(item: Hashable, members: Members) -> Term:
 
 
 def those(members: frozenset[Item], test: Callable[[Item], Term]) -> frozenset[Item]:
+    """The members that pass `test`."""
     return Candidates({item: both(member(item, members), test(item)) for item in members})
 
 
@@ -112,6 +114,7 @@ def surely(value: Value) -> Choice:
 
 
 def select(condition: Term, then: Choice, otherwise: Choice) -> Choice:
+    """`if_else`, for values."""
     if isinstance(condition, bool) or then == otherwise:
         return then if condition else otherwise
     merged = {v: if_else(condition, then.get(v, False), otherwise.get(v, False)) for v in then | otherwise}
@@ -119,6 +122,7 @@ def select(condition: Term, then: Choice, otherwise: Choice) -> Choice:
 
 
 def satisfies(choice: Choice, test: Callable[[Value], Term]) -> Term:
+    """Whether the value that is chosen passes `test`."""
     results = [test(value) for value in choice]
     return all(result is True for result in results) or any_of(map(both, choice.values(), results))
 

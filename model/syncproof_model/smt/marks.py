@@ -14,6 +14,7 @@ from .wording import Narrator
 
 def suspect_marks(caches: Caches, narrator: Narrator) -> Iterator[Suspicion]:
     asking = [marked for marked in caches.events.marks if marked.after]
+    # A mark with no first scope asks only how far its queue has got, whatever the stages.
     loosely = reached(caches.solver, caches.events) if any(marked.op.first is None for marked in asking) else {}
     for marked in asking:
         passed = caches.now.happened if marked.op.first else loosely

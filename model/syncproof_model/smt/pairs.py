@@ -53,10 +53,10 @@ def to_examine(
     of_resource: dict[Value, int] = defaultdict(int)
     of_cell: dict[Value, int] = defaultdict(int)
     for position, role in enumerate(roles):
-        disjoint = of_resource[role.resource] & ~of_cell[role.cell]
+        disjoint = of_resource[role.resource] & ~of_cell[role.cell]  # other cells of its own resource
         remaining = ((1 << position) - 1 if role.writes else writers) & ~disjoint
         nearest, reached = [], 0
-        while remaining:
+        while remaining:  # from the latest back, so that one which supersedes can strike out its ancestors
             earlier = remaining.bit_length() - 1
             remaining ^= 1 << earlier
             if definitions.conflict(roles[earlier], role):

@@ -27,7 +27,8 @@ class PlanWords:
         step = step if isinstance(step, Step) else context
         if step is None:
             return ""
-        return f"{self._queues[step.queue]}{f', frame {step.frame}' * bool(step.frame)}, {step.place(entry)}"
+        frame = f", frame {step.frame}" if step.frame else ""
+        return f"{self._queues[step.queue]}{frame}, {step.place(entry)}"
 
     def resource(self, resource: Create) -> str:
         return repr(self._graph.resources[resource.about.index].id)
@@ -65,20 +66,26 @@ class PlanWords:
             parties.reverse()
             steps.reverse()
         resource = fault.resource and self._graph.resources[fault.resource.about.index]
-        at = next((party for party in reversed(parties) if party.step is steps[-1]), None) if fault.later else None
+        if isinstance(fault.about, Wanted):
+            tasks = fault.about.tasks
+        else:
+            tasks = tuple(dict.fromkeys(filter(None, (task_of(self._graph, party) for party in parties))))
+        if fault.later and steps:
+            entry = next((party.entry for party in reversed(parties) if party.step is steps[-1]), None)
+            frame, place = steps[-1].frame, steps[-1].place(entry)
+        else:  # it shows at the end of a frame
+            frame, place = fault.about if isinstance(fault.about, int) else 0, None
         return Violation(
             fault.rule,
             message,
             name_of_fault(self._graph, fault),
             RULES[fault.rule].anchor,
-            fault.about.tasks
-            if isinstance(fault.about, Wanted)
-            else tuple(dict.fromkeys(filter(None, (task_of(self._graph, party) for party in parties)))),
+            tasks,
             resource.id if resource else None,
             tuple(regions_of(resource, fault.spans)) if resource else (),
             tuple(dict.fromkeys(self._queues[step.queue] for step in steps)),
-            steps[-1].frame if fault.later and steps else fault.about if isinstance(fault.about, int) else 0,
-            steps[-1].place(at.entry if at else None) if fault.later and steps else None,
+            frame,
+            place,
             witness=Witness(witnessed.events, self._packets(witnessed, steps)),
         )
 

@@ -38,7 +38,7 @@ class Problem:
         """Rules that have more faults than were explained."""
 
     def terms(self) -> list[Term]:
-        """One can hold exactly when there is a violation."""
+        """Formulas of which at least one can hold exactly when there is a violation."""
         certain = (each for each in [*self._of_order, *self._of_state] if each.rule != LOOSE)
         named = (self._solver.sufficient(each.rule, each.term) for each in certain)
         return [term for term in dict.fromkeys(named) if term is not False]
@@ -53,7 +53,8 @@ class Problem:
             found += self._explained(suspicions, True, waives, seen)
             suspicions = list(self._hazards.suspicions()) if len(racing) > known else []
         # A hazard leaves the state of its cells open. Those consequences are noise, so then one order is judged.
-        assumption = self._solver.sufficient("all_happened", self._all_happened) if any(seen.values()) else True
+        has_hazard = bool(racing) or any(seen.values())
+        assumption = self._solver.sufficient("all_happened", self._all_happened) if has_hazard else True
         return found + list(self._explained(self._of_state, assumption, waives, {}))
 
     def _explained(
@@ -63,6 +64,7 @@ class Problem:
         waives: Callable[[Fault], bool],
         seen: dict[str, set[Hashable]],
     ) -> Iterator[Witnessed]:
+        """The faults that z3 confirms. `seen` has, for each rule, the subjects that are not to be reported again."""
         by_rule: dict[str, list[Suspicion | Suspicions]] = {}
         for each in suspicions:
             by_rule.setdefault(each.rule, []).append(each)
@@ -73,10 +75,10 @@ class Problem:
                 if waives(witnessed.fault):
                     if is_race(witnessed.fault.rule):
                         self._hazards.racing.add(witnessed.fault.positions)
-                        seen[rule].discard(suspicion.subject)
-                        seen[rule].add(None)
+                        seen[rule].discard(suspicion.subject)  # it may race again, in other cells or frames
                 elif (count := count + 1) > MOST_REPORTED:
-                    self.cut_short += [rule] * (rule != LOOSE and rule not in self.cut_short)
+                    if rule != LOOSE and rule not in self.cut_short:
+                        self.cut_short.append(rule)
                     break
                 else:
                     yield witnessed

@@ -9,11 +9,14 @@ class StageFacts(msgspec.Struct, frozen=True):
     queues: frozenset[str]
     """Capabilities of which a queue needs any one; empty when every queue has the stage."""
     members: tuple[str, ...]
+    """Empty unless it is a group, such as `ALL_TRANSFER`."""
 
 
 class AccessFacts(msgspec.Struct, frozen=True):
     stages: tuple[str, ...]
+    """Those that a barrier may name it with."""
     members: tuple[str, ...]
+    """Empty unless it is a group, such as `SHADER_READ`."""
 
 
 class Format(msgspec.Struct, frozen=True):
@@ -27,9 +30,11 @@ class Format(msgspec.Struct, frozen=True):
 class Registry(msgspec.Struct, frozen=True):
     spellings: dict[str, dict[str, str]]
     c_names: dict[str, dict[str, str]]
+    """Both by vocabulary, such as `stage`. The first leads to a short name, and the second from one."""
     stages: dict[str, StageFacts]
     accesses: dict[str, AccessFacts]
     pipelines: list[list[str]]
+    """The stages of each, in logical order."""
     formats: dict[str, Format]
 
 

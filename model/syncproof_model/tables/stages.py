@@ -16,6 +16,7 @@ NO_STAGE = "(no stage)"
 _MARKERS = {"NONE", "TOP_OF_PIPE", "BOTTOM_OF_PIPE", "ALL_COMMANDS"}
 
 DEVICE_STAGES = frozenset(s for s, facts in REGISTRY.stages.items() if not facts.members) - _MARKERS - {HOST}
+"""Every single stage in which a queue does work: no group, and no name that only marks a point."""
 
 
 def named_stages(mask: Iterable[str]) -> frozenset[str]:

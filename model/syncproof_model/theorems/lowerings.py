@@ -98,10 +98,8 @@ def events_order_what_vulkan_says(m: Model) -> Iterator[Claim]:
             info = {"dependencyFlags": 0, "pMemoryBarriers": [masks.fields]}
             setting, waiting = {"pDependencyInfo": info}, {"pDependencyInfos": [info]}
         else:
-            setting, waiting = (
-                {"stageMask": masks.fields["srcStageMask"]},
-                {"pMemoryBarriers": [masks.fields]} | masks.fields,
-            )
+            setting = {"stageMask": masks.fields["srcStageMask"]}
+            waiting = {"pMemoryBarriers": [masks.fields]} | masks.fields
         sides = [*dependency(masks, places[: 4 if m.weakened("at_the_wait") else 2], places[4:])]
         for position, place in enumerate(places):
             if position == 2:
@@ -139,13 +137,16 @@ def render_passes_order_what_vulkan_says(m: Model) -> Iterator[Claim]:
         before = {EXTERNAL: places[:2], 0: subpasses[:1], 1: subpasses[lowest:]}
         after = {EXTERNAL: places[-2:], 0: subpasses[:1], 1: subpasses[1:]}
         sources = {(src, dst): Side(before[src], each.first, True) for (src, dst), each in masks.items()}
-        around: dict[bool, list[Side]] = {True: [], False: []}
-        for is_entry, name in zip((True, False), transitions, strict=False):
-            followed = [side for (src, _), side in sources.items() if (src == EXTERNAL) == is_entry]
-            around[is_entry] = [Side([name], BARRIER_WRITES, True)]
-            sides += [Side([name], BARRIER_WRITES, False, followed), *around[is_entry]]
+        # A transition follows the dependencies into the pass, or else those out of its subpasses.
+        entering = [side for (src, _), side in sources.items() if src == EXTERNAL]
+        leaving = [side for (src, _), side in sources.items() if src != EXTERNAL]
+        written = [Side([name], BARRIER_WRITES, True) for name in transitions]
+        for name, followed, write in zip(transitions, (entering, leaving), written, strict=False):
+            sides += [Side([name], BARRIER_WRITES, False, followed), write]
+        # What a dependency holds back follows the first transition, or after the pass the last.
         for (src, dst), source in sources.items():
-            sides += [source, Side(after[dst], masks[src, dst].second, False, [source, *around[dst != EXTERNAL]])]
+            transition = written[1:] if dst == EXTERNAL else written[:1]
+            sides += [source, Side(after[dst], masks[src, dst].second, False, [source, *transition])]
         for claim in exactly(m, program.lowered(*transitions), sides, transitions):
             yield claim._replace(name=f"{'with' if transitions else 'without'} transitions: {claim.name}")
 
@@ -224,10 +225,8 @@ def the_lowering_forgets_only_behind_the_host(m: Model) -> Iterator[Claim]:
 
     A batch that waits for a timeline joins the trace only with its signal, though it was submitted earlier.
     """
-    program, timeline = (
-        Program(m),
-        {"sType": "VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO", "semaphoreType": "TIMELINE"},
-    )
+    program = Program(m)
+    timeline = {"sType": "VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO", "semaphoreType": "TIMELINE"}
     fences = [program.create("Fence", {"flags": 0}) for _ in range(2)]
     semaphore, masks = program.create("Semaphore", {"pNext": timeline}), program.masks(of_semaphore=True)
     program.probe("before the first fence")

@@ -48,6 +48,7 @@ def moments_separate_exactly_the_unchained(m: Model) -> Iterator[Claim]:
     is_a, from_signal, signalled = m.flag("the next command is A"), m.flag("it waits for a chained signal"), m.flag()
 
     def continues(stage: str) -> Term:
+        """A chain goes on to the next command through this stage."""
         is_held, is_busy, runs = member(stage, held), member(stage, busy), member(stage, operation.runs_in)
         return either(
             both(member(stage, operation.first_scope), either(is_held, is_busy)),
@@ -60,6 +61,7 @@ def moments_separate_exactly_the_unchained(m: Model) -> Iterator[Claim]:
     m.watch("a chain leads to it", chained)
 
     def extended(frontiers: Frontiers) -> _Chains:
+        """The chains after the next command."""
         return _Chains(
             lambda stage: either(member(stage, held), both(chained, member(stage, operation.second_scope))),
             lambda stage: either(member(stage, busy), both(chained, member(stage, operation.runs_in))),
@@ -67,12 +69,14 @@ def moments_separate_exactly_the_unchained(m: Model) -> Iterator[Claim]:
         )
 
     def block(chains: _Chains) -> Term:
+        """The frontiers are closed wherever the chains have got to."""
         return all_of(
             both(implies(member(s, chains.held), no(opened)), implies(member(s, chains.busy), no(done)))
             for s, (opened, done) in chains.frontiers.items()
         )
 
     def alone_block(chains: _Chains) -> Term:
+        """They are closed there, and nowhere else."""
         return all_of(
             both(same(member(s, chains.held), no(opened)), same(member(s, chains.busy), no(done)))
             for s, (opened, done) in chains.frontiers.items()
@@ -152,6 +156,7 @@ def transitive_reduction_keeps_every_order(m: Model) -> Iterator[Claim]:
         return both(needed(a, b), no(has_detour(a, b, arrives=not m.weakened("no_path"))))
 
     def is_reduced(a: Value, b: Value) -> Term:
+        """A path is an edge or has a detour, and the edges that are kept are in force."""
         return both(implies(path(a, b), either(needed(a, b), has_detour(a, b))), implies(is_kept(a, b), in_order(a, b)))
 
     def keeps_order(a: Value, b: Value) -> Term:

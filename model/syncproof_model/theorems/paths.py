@@ -37,7 +37,8 @@ class Path:
         if name not in self.outcomes:
             so_far = " ".join([self._start, *map(text, self.conditions())])
             can_hold, can_fail = self._solver.each_possible_with([f"{so_far} {name}", f"{so_far} {no(name)}"])
-            self.others += [self.outcomes | {name: False}] * (can_hold and can_fail)
+            if can_hold and can_fail:
+                self.others.append(self.outcomes | {name: False})
             self.outcomes[name] = can_hold
         return self.outcomes[name]
 

@@ -77,9 +77,8 @@ class Program:
         self._calls.append(Call(len(self._calls), f"vk{name}", 0, "VK_SUCCESS", {"device": self._device, **arguments}))
 
     def create(self, kind: str, info: Args, output: str = "", **arguments: Any) -> int:
-        self.call(
-            f"Create{kind}", pCreateInfo=info, **arguments, **{output or f"p{kind}": (handle := next(self._handles))}
-        )
+        handle = next(self._handles)
+        self.call(f"Create{kind}", pCreateInfo=info, **arguments, **{output or f"p{kind}": handle})
         return handle
 
     def record(self, name: str, **arguments: Any) -> None:
@@ -133,10 +132,8 @@ class Program:
         return Lowered(trace, places)
 
     def _begin(self) -> None:
-        self._buffer, info = (
-            next(self._handles),
-            {"commandPool": self._pool, "level": "VK_COMMAND_BUFFER_LEVEL_PRIMARY"},
-        )
+        self._buffer = next(self._handles)
+        info = {"commandPool": self._pool, "level": "VK_COMMAND_BUFFER_LEVEL_PRIMARY"}
         self.call("AllocateCommandBuffers", pAllocateInfo=info, pCommandBuffers=[self._buffer])
 
     def _any_scope(self, all_accesses: bool) -> Scope:

@@ -114,7 +114,8 @@ def prove(subject: Theorem) -> Proof:
     model, claims, vacuous, refuted = Model(), [], [], None
     for claim in subject.state(model):
         claims.append(claim.name)
-        vacuous += [] if not claim.given or model.solver.possible_alone(all_of(claim.given)) else [claim.name]
+        if claim.given and not model.solver.possible_alone(all_of(claim.given)):
+            vacuous.append(claim.name)
         if refuted := _counterexample(model, claim, ""):
             break
     counterexamples = () if refuted else tuple(_refute(subject, weakening) for weakening in subject.weakenings)

@@ -44,6 +44,7 @@ def includes(wide: Members, narrow: Members) -> Term:
 
 
 def every_stage(_: Hashable) -> Term:
+    """As `Members`: the set of all stages."""
     return True
 
 
