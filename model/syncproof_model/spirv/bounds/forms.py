@@ -12,6 +12,8 @@ Claims: TypeAlias = dict[Terms, Range]
 """The terms have no common factor, and the first factor is positive."""
 
 _DEEPEST = 8
+_MOST_FACTS = 100
+"""Older ones are forgotten."""
 
 
 class Form(NamedTuple):
@@ -81,6 +83,8 @@ class Atom(NamedTuple):
 class Atoms(list[Atom]):
     def __init__(self) -> None:
         self._defined: dict[Atom, Form] = {}
+        self.work = 0
+        """Spent on ranges, in units of about one plain instruction."""
 
     def fresh(self, low: int, high: int) -> Form:
         return Form((), low) if low == high else self._add(Atom((low, high)))
@@ -127,7 +131,9 @@ class Facts:
         """A sum that takes every value of `terms`. Terms that a test has bounded together are one part."""
         factors, parts = dict(terms), []
         tested = [key for key in self.known if len(key) > 1 and all(a in factors for a, _ in key)] if terms[1:] else []
+        self.atoms.work += 2 + len(terms) + len(self.known) // 4
         while tested:
+            self.atoms.work += 3 * len(tested)
             gain, times, key = max((*self._gain(factors, key), key) for key in tested)
             if gain <= 0:
                 break
@@ -163,7 +169,7 @@ class Facts:
         """None if they cannot all hold, as for no claims at all."""
         if not claims:
             return None if claims is None else self
-        facts = Facts(self.atoms, dict(self.known))
+        facts = Facts(self.atoms, dict(list(self.known.items())[-_MOST_FACTS:]))
         return facts if all(facts._learn(*claim) for claim in claims.items()) else None
 
     def _learn(self, terms: Terms, bounds: Range) -> bool:

@@ -87,7 +87,8 @@ class Machine(Steps):
 
     def _block(self, graph: Graph, node: Node, state: State) -> list[tuple[int, State]]:
         self.facts, self.memory = state
-        self.steps += 4 + len(node.steps) + (len(self.memory) + len(self.facts.known)) // 8
+        self.steps += 4 + len(node.steps) + len(self.memory) // 8 + self.facts.atoms.work
+        self.facts.atoms.work = 0
         if self.steps > self._most_steps:
             raise Unbounded
         for type, id, _ in node.phis:
