@@ -126,6 +126,13 @@ def validated():
     print(*p.instance.messages, sep="\n")
 
 
+def pushes():
+    p = Program()
+    stage = lib.VK_SHADER_STAGE_COMPUTE_BIT
+    layout = p.make("PipelineLayout", pPushConstantRanges=[new("VkPushConstantRange", stageFlags=stage, size=16)])
+    p.vk.vkCmdPushConstants(p.begin(), layout, stage, 4, 8, ffi.new("char[]", b"12345678 and more"))
+
+
 def dangling():
     p = Program()
 

@@ -148,3 +148,100 @@ def test_the_fix_for_a_download_names_what_it_lacks(judge, shown, waited):
     stream.on_device("vkCopyImageToMemoryEXT", pCopyImageToMemoryInfo=info)
     fixes = {("HOST_READ_BIT" in found.fix.text, "fence" in found.fix.text) for found in judge(stream).violations}
     assert fixes == (set() if shown else {(True, not waited)})
+
+
+@pytest.mark.parametrize(
+    ("kind", "second", "wrong"),
+    [
+        ("SAMPLED_IMAGE", "FRAGMENT_SHADER:SHADER_READ", False),
+        ("SAMPLED_IMAGE", "FRAGMENT_SHADER:INPUT_ATTACHMENT_READ", True),
+        ("SAMPLED_IMAGE", "VERTEX_SHADER:SHADER_READ", True),
+        ("UNIFORM_BUFFER", "FRAGMENT_SHADER:UNIFORM_READ", False),
+        ("UNIFORM_BUFFER", "FRAGMENT_SHADER:SHADER_READ", True),
+    ],
+)
+def test_a_barrier_must_name_the_very_stage_and_access_of_a_shaders_read(judge, kind, second, wrong):
+    """A later stage is ordered too, but is shown nothing (`synchronization-dependencies-access-scopes`)."""
+    commands = Commands(stream := Stream())
+    target = ready(commands, stream.image(), COLOUR, OUTPUT)
+    read = ready(commands, stream.image(), "GENERAL", "COPY:TRANSFER_WRITE") if "IMAGE" in kind else stream.buffer()
+    commands.copy(stream.buffer(4096), read)
+    commands.barrier("COPY:TRANSFER_WRITE", second)
+    with commands.rendering(Attachment(target, "CLEAR")):
+        commands.draw(Use(kind, "read", read))
+    commands.submit()
+    assert rules(judge(stream)) == ["hazard.read-after-write"] * wrong
+
+
+@pytest.mark.parametrize(
+    ("form", "load", "second", "expected"),
+    [
+        ("D32_SFLOAT", "CLEAR", TESTS, []),
+        ("D32_SFLOAT", "CLEAR", TESTS.removeprefix("EARLY_FRAGMENT_TESTS|"), ["hazard.write-after-write"]),
+        ("R8G8B8A8_UNORM", "LOAD", OUTPUT, []),
+        ("R8G8B8A8_UNORM", "LOAD", OUTPUT.replace("COLOR_ATTACHMENT_READ|", ""), ["hazard.read-after-write"]),
+    ],
+)
+def test_the_barrier_before_a_pass_must_cover_its_load(judge, form, load, second, expected):
+    """Depth is cleared in the early tests, and to load colour is to read it (`renderpass-load-operations`)."""
+    commands = Commands(stream := Stream())
+    image = ready(commands, stream.image(form), "GENERAL", "CLEAR:TRANSFER_WRITE")
+    commands.clear(image)
+    layout = COLOUR if image.is_colour else DEPTH
+    commands.barrier("CLEAR:TRANSFER_WRITE", second, image, ("GENERAL", layout))
+    with commands.rendering(Attachment(image.at(layout=layout), load)):
+        pass
+    commands.submit()
+    assert rules(judge(stream)) == expected
+
+
+@pytest.mark.parametrize("initial", [DEPTH, "UNDEFINED"])
+def test_a_barrier_does_not_hold_back_the_transition_of_a_pass_with_no_dependency(judge, initial):
+    """The implicit one waits for nothing, and the order of transitions carries no other command."""
+    commands = Commands(stream := Stream())
+    image = stream.image("D32_SFLOAT")
+    for _ in range(2):
+        commands.barrier(TESTS, TESTS, image, ("UNDEFINED", DEPTH))
+        depth = Attachment(image.at(layout=initial), "CLEAR", "DONT_CARE", final=DEPTH)
+        with commands.render_pass([depth], [Subpass(depth=(0, DEPTH))]):
+            pass
+    commands.submit()
+    assert rules(judge(stream)) == ["hazard.write-after-write"] * (initial != DEPTH)
+
+
+@pytest.mark.parametrize("stage", ["ALL_TRANSFER", "BOTTOM_OF_PIPE"])
+def test_a_wait_at_the_bottom_of_the_pipe_holds_nothing_back(judge, stage):
+    stream = Stream()
+    swapchain, (image, _) = stream.swapchain(2)
+    acquired, commands = stream.semaphore(), Commands(stream)
+    stream.acquire(swapchain, 0, acquired)
+    commands.barrier(stage, "CLEAR:TRANSFER_WRITE", image, ("UNDEFINED", "GENERAL"))
+    stream.submit(Batch([commands.end()], [Sync(acquired, stages=stage)]))
+    assert rules(judge(stream)) == ["hazard.write-after-read"] * (stage == "BOTTOM_OF_PIPE")
+
+
+@pytest.mark.parametrize("separated", [False, True])
+def test_a_blit_does_not_wait_for_the_clear_of_its_borders(judge, separated):
+    commands = Commands(stream := Stream())
+    source, target = (ready(commands, stream.image(), "GENERAL", "ALL_TRANSFER:MEMORY_READ|MEMORY_WRITE") for _ in "ab")
+    commands.clear(target)
+    commands.clear(source)
+    commands.barrier("CLEAR:TRANSFER_WRITE", "BLIT:TRANSFER_READ|TRANSFER_WRITE", *[source] * (not separated))
+    commands.blit(source, target.box(4, 0, 8, 16))
+    commands.submit()
+    assert rules(judge(stream)) == ["hazard.write-after-write"] * (not separated)
+
+
+@pytest.mark.parametrize("initial", [COLOUR, "UNDEFINED"])
+def test_a_pass_cannot_load_from_an_undefined_layout(judge, initial):
+    commands = Commands(stream := Stream())
+    image = ready(commands, stream.image(), COLOUR, OUTPUT)
+    for layout, load in (COLOUR, "CLEAR"), (initial, "LOAD"):
+        colour, before = (
+            Attachment(image.at(layout=layout), load, final=COLOUR),
+            SubpassDependency(None, 0, OUTPUT, OUTPUT),
+        )
+        with commands.render_pass([colour], [Subpass([(0, COLOUR)])], [before]):
+            pass
+    commands.submit()
+    assert rules(judge(stream)) == ["layout.discarded"] * (initial != COLOUR)

@@ -43,6 +43,11 @@ def recorded(tmp_path):
     return lambda name, **options: Recorded(name, tmp_path / "calls", **options)
 
 
+def test_push_constants_are_written_down(recorded):
+    args = recorded("pushes").only("vkCmdPushConstants")
+    assert [args[name] for name in ("stageFlags", "offset", "size", "pValues")] == [0x20, 4, 8, b"12345678"]
+
+
 def test_calls_have_the_shape_of_gfxreconstructs(recorded, capfd):
     run = recorded("fills")
     assert capfd.readouterr() == (FILLED + "\n", "")
