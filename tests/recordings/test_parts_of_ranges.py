@@ -131,6 +131,23 @@ def test_each_of_many_draws_reads_its_own_instances(s, c, wrong):
             c.record("Draw", vertexCount=3, instanceCount=2, firstVertex=5, firstInstance=first)
 
 
+@twin(WAW, ANCHOR)
+def test_the_size_of_the_range_and_the_halves_of_a_wide_push_constant_count(s, c, wrong):
+    buffer = s.buffer()
+    c.fill(buffer[: 112 + 4 * wrong])
+    source = "#extension GL_ARB_gpu_shader_int64 : require\n" + HEAD.replace(
+        "uint first; uint count;", "uint64_t both;"
+    )
+    bind(
+        c,
+        Use("STORAGE_BUFFER", "write", buffer[:128]),
+        source + "void main() { o[o.length() - uint(both >> 32)] = 1; }",
+    )
+    push(c, 0)
+    push(c, 4, offset=4)
+    dispatch(c)
+
+
 TILES = """layout(push_constant) uniform P { int x; int layer; }; layout(binding = 0, rgba8) uniform image2DArray it;
 layout(local_size_x = 4, local_size_y = 4) in;
 void main() { imageStore(it, ivec3(gl_GlobalInvocationID) + ivec3(x, 0, layer), vec4(1)); }"""

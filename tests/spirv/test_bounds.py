@@ -1,10 +1,13 @@
 """The bytes and texels that one launch can touch. Each expected bound is worked out from the shader's text."""
 
 import struct
+from array import array
 
 import pytest
 
 from syncproof_model.spirv import Module
+from syncproof_model.spirv.binary import split
+from syncproof_model.spirv.declarations import Declarations
 from tests.spirv.shaders import STAGES, answering, assembled, compiled
 
 HEAD = """layout(local_size_x = 4) in;
@@ -67,6 +70,16 @@ CASES = {
     "a loop that doubles": ("for (uint i = 1; i < n; i *= 2) o[m + i] = 1;", [(101, 105)]),
     "a loop as long as the data says": ("for (uint i = 0; i < data[0]; i++) o[m + i] = 1;", ANY),
     "a loop that steps over the top": ("for (uint i = 9; i < 0xFFFFFFFFu; i += 4) if (i < 6) o[i] = 1;", [(0, 5)]),
+    "a long sum": (f"o[{' + '.join(['data[0] % 2'] * 20)}] = 1;", [(0, 20)]),
+    "a clamp the wrong way round": ("o[clamp(lid, n, 2u)] = 1;", ANY),
+    "components": (
+        "uvec3 v = uvec3(pair, lid); v.xz = v.zx; o[v.x + v.z] = 1; o[(pair + 80)[n & 1]] = 1;",
+        [(20, 23), (100, 100)],
+    ),
+    "a structure": (
+        "struct S { uint a; float f; bool b; } s = S(m, 1, lid < 2); if (s.b) o[s.a + lid] = 1;",
+        [(100, 101)],
+    ),
     "what frexp stores": ("int e = 1; frexp(float(lid), e); o[e] = 1;", ANY),
     "a float": ("o[uint(float(lid))] = 1;", ANY),
     "subgroups of any size": ("o[gl_SubgroupInvocationID] = 1; o[200 + gl_SubgroupID] = 1;", [(0, 127), (200, 203)]),
@@ -104,6 +117,19 @@ def test_a_specialized_workgroup_size_counts():
     source = "layout(local_size_x_id = 0) in; layout(binding = 0) buffer O { uint o[]; };"
     found = footprints(source + "void main() { o[gl_GlobalInvocationID.x] = 1; }", specialization={0: b"\x08\0\0\0"})
     assert found.bytes == {(0, 0, "write"): ((0, 64),)}
+
+
+def test_the_constant_for_the_workgroup_size_overrides_the_execution_mode():
+    source = (
+        "layout(local_size_x = 4) in; layout(binding = 0) buffer O { uint o[]; }; const uvec3 size = uvec3(9, 1, 1);"
+    )
+    code = array("I", compiled(source + "void main() { uvec3 kept = size; o[gl_LocalInvocationIndex] = 1; }"))
+    declarations = Declarations(split(code.tobytes()))
+    nine = next(id for id, at in declarations.constants.items() if code[at] & 0xFFFF == 43 and code[at + 3] == 9)
+    size = next(id for id, at in declarations.constants.items() if code[at] & 0xFFFF == 44 and code[at + 3] == nine)
+    code[5:5] = array("I", [4 << 16 | 71, size, 11, 25])
+    found, _ = Module(code.tobytes()).reach("main", "COMPUTE").footprints(answering())
+    assert found.bytes == {(0, 0, "write"): ((0, 36),)}
 
 
 def test_members_of_structures_and_arrays_of_known_length():
