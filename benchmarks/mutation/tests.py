@@ -21,6 +21,8 @@ from .sessions import CONFORM, Sessions, Test, run_pytest
 from .tree import Tree
 
 _WARM = ("hypothesis.strategies", "numpy", "rich.console", "typer")
+_SHARES = {"tests/pinned/test_digests.py": 20}
+"""It compares whole outputs, and so notices most of what the quick tests of other files do not."""
 
 
 class _Survey(msgspec.Struct):
@@ -76,7 +78,7 @@ class Tests:
                 bits |= int(each, 16)
             tests = [test for number, test in enumerate(self._tests[file]) if bits >> number & 1]
             tests.sort(key=lambda test: test.seconds * chance.random())
-            share = 1 + self._kills[path, file]
+            share = (1 + self._kills[path, file]) * _SHARES.get(file, 1)
             yield from zip(accumulate(test.seconds / share for test in tests), tests, strict=True)
 
     def _survey(self, file: str) -> _Survey:

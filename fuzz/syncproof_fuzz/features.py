@@ -97,7 +97,6 @@ SWITCHES = tuple(name for name in Features.__struct_fields__ if name not in (*_R
 """Each of them adds to what is generated."""
 
 CONTRACT = Features()
-"""What every adapter is sent unless it says otherwise: the features that `docs/protocol.md` has on by default."""
 EVERYTHING = replace(CONTRACT, **dict.fromkeys(SWITCHES, True))
 RUNNABLE = replace(EVERYTHING, runnable=True)
 EXECUTED = Features(

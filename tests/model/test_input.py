@@ -299,7 +299,6 @@ def test_standard_output_may_be_a_closed_pipe_but_not_a_full_disk(run):
 def test_the_version_and_short_help_are_printed(run):
     assert run("--version") == (0, f"syncproof {version('syncproof')}\n")
     assert run("check", "-h") == run("check", "--help")
-    assert "...\n" not in run("--help")[1].partition("Commands:")[2]
 
 
 def test_z3_prints_a_witness_and_writes_its_problem(run, tmp_path):

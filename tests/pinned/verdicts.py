@@ -1,20 +1,22 @@
 """The fast engine's whole verdicts, with their fixes, on plans and receipts after a few mutations."""
 
+from contextlib import suppress
 from functools import cache, partial
 
-from msgspec import convert
+from msgspec import convert, json
 from msgspec.structs import replace
 
 from benchmarks.fixes import of_the_reference, of_the_second_planner
 from benchmarks.workloads import SHAPES, make
 from syncproof.compiler import Options, compile_graph
+from syncproof.runtime.errors import SchedulerError
 from syncproof.runtime.simulation import simulate
 from syncproof_conformance.cases import load_cases
 from syncproof_fuzz.choices import Seeded
 from syncproof_fuzz.features import EVERYTHING
 from syncproof_fuzz.generate import seeded_problem
 from syncproof_fuzz.mutate import mutate, mutate_receipt
-from syncproof_model.documents import TOPOLOGIES, Graph, InvalidInput, from_builtins
+from syncproof_model.documents import TOPOLOGIES, Graph, InvalidInput, encode, from_builtins
 from syncproof_model.documents.edits import apply_edits
 from syncproof_model.fast import broken_rules, check
 from syncproof_model.waivers import Waiver, Waivers
@@ -77,6 +79,53 @@ def misreported(source, seed):
     return judged(choices, graph, plan, receipt)
 
 
+def places(value, field=""):
+    """Each part of a document, as its container, its key there, and the field that it is in."""
+    for key in list(value) if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        name = key if isinstance(key, str) else f"{field}[]"
+        yield value, key, name
+        yield from places(value[key], name)
+
+
+def miswritten(choices, document):
+    """With some part left out, a number changed, or a part copied from another of the same field."""
+    tree = json.decode(encode(document))
+    every = list(places(tree))
+    field = choices.pick(sorted({name for *_, name in every} - {"format"}))
+    alike = [(container, key) for container, key, name in every if name == field]
+    for _ in choices.repeat(1, 8, 30):
+        (container, key), (other, its_key) = choices.pick(alike), choices.pick(alike)
+        with suppress(LookupError):
+            value = container[key]
+            if isinstance(value, int) and choices.chance(60):
+                container[key] = not value if isinstance(value, bool) else max(value + choices.pick((-1, 1, 4)), 0)
+            elif choices.chance(40):
+                del container[key]
+            elif isinstance(container, list) and choices.chance(50):
+                container.insert(key, other.pop(its_key) if choices.chance(50) else other[its_key])
+            else:
+                container[key] = other[its_key]
+    return from_builtins(tree, type(document))
+
+
+def garbled(source, seed):
+    """Any part of the plan, of its graph or of a receipt may be the one that is wrong."""
+    choices, (graph, plan) = Seeded(seed), source(seed)
+    documents, which = [graph, plan, None], choices.pick((0, 1, 1, 2))
+    with suppress(SchedulerError, InvalidInput):
+        if which == 2:
+            documents[2] = simulate(graph, plan, choices.some(range(8), 20), choices.pick((1, 3)), retry=False)
+        documents[which] = miswritten(choices, documents[which])
+    return judged(choices, *documents)
+
+
+def large(seed):
+    """So that the search for fixes runs out of its budget."""
+    choices = Seeded(seed)
+    graph = from_builtins(make(choices.pick(list(SHAPES)), choices.pick((100, 250, 500)), seed), Graph)
+    return stripped(lambda _: (graph, compile_graph(graph, TOPOLOGIES["discrete"])), seed)
+
+
 def of_a_case(seed):
     case = cases()[seed % len(cases())]
     return case.graph, case.plan
@@ -99,6 +148,8 @@ KINDS = {
     **{f"{how.__name__}-{name}": partial(how, SOURCES[name]) for name in SOURCES for how in (mutated, slipped)},
     **{f"stripped-{name}": partial(stripped, SOURCES[name]) for name in ("few", "foreign", "case")},
     **{f"misreported-{name}": partial(misreported, SOURCES[name]) for name in ("reference", "foreign")},
+    **{f"garbled-{name}": partial(garbled, SOURCES[name]) for name in ("few", "reference", "case")},
+    "large": large,
     "mutated-workload": partial(mutated, of_a_workload),
     "crossing": lambda seed: judged(Seeded(seed), *crossing(3 + seed % 8, seed)),
 }

@@ -9,12 +9,14 @@ import pytest
 
 from benchmarks.agreement import streams
 from syncproof_fuzz.streams import Commands, Stream, Sync
+from syncproof_fuzz.streams.mutations import name_of
 from syncproof_model.documents import InvalidInput
 from syncproof_model.recordings import check_calls
 from syncproof_tools.cli import main
 from tests.declared.scenes import Scene, buffer, task, use
 from tests.recordings.test_semaphores import host_copy
 from tests.recordings.twins import COPIED, COPY_READ, ENGINES, FILLED, RAW, image, read, write
+from tests.wording.findings import scenes
 
 
 def frames(count, *, racing=None):
@@ -42,6 +44,40 @@ def test_forgetting_at_every_chance_changes_no_verdict(monkeypatch):
     monkeypatch.setattr("syncproof_model.fast.walk._SHORTEST_SWEEP", 0)
     assert [check_calls(lines).ok for lines in samples] == expected
     assert True in expected and False in expected
+
+
+def test_nor_does_it_change_a_finding_of_any_scene_where_the_host_waits_in_between(monkeypatch):
+    def rules(lines):
+        return {found.rule for found in check_calls(lines).violations}
+
+    def waiting(lines, at):
+        idle = {"index": 9000, "function": {"name": "vkDeviceWaitIdle", "args": {"device": Stream().device}}}
+        return [*lines[: at + 1], idle, *lines[at + 1 :]]
+
+    streams = [calls(True) for calls in scenes().values()]
+    samples = [waiting(lines, n) for lines in streams for n, line in enumerate(lines) if "Submit" in name_of(line)]
+    expected = list(map(rules, samples))
+    monkeypatch.setattr("syncproof_model.fast.walk._SHORTEST_SWEEP", 0)
+    assert list(map(rules, samples)) == expected
+
+
+@pytest.mark.parametrize("is_waited_for", [False, True])
+def test_what_an_evicted_image_leaves_behind_is_forgotten_only_when_it_is_over(monkeypatch, is_waited_for):
+    monkeypatch.setattr("syncproof_model.fast.walk._SHORTEST_SWEEP", 0)
+    s = Stream()
+    memory, c = s.memory(1 << 16), Commands(s)
+    evicted, (front, back) = image(s, memory=memory), (s.buffer(memory=memory, offset=n) for n in (0, 512))
+    c.clear(evicted)
+    c.barrier(FILLED, FILLED)
+    c.fill(front)
+    c.submit()
+    s.destroy(evicted)
+    for _ in range(10):
+        Commands(s, int(not is_waited_for)).submit()
+        s.wait_idle(int(not is_waited_for))
+    (other := Commands(s, 1)).fill(back)
+    other.submit()
+    assert [found.rule for found in check_calls(s.lines).violations] == ["alias.hand-over"] * (not is_waited_for)
 
 
 @pytest.mark.parametrize("shown", ["never", "at once", "later", "before another queue is waited for"])

@@ -1,11 +1,11 @@
 """Forms of calls that few programs use. What they come to is model-labelled from the specification."""
 
-from syncproof_fuzz.streams import Attachment, Batch, Commands, Subpass, Sync, Use
+from syncproof_fuzz.streams import Attachment, Batch, Commands, Dependency, Subpass, SubpassDependency, Sync, Use
 from syncproof_fuzz.streams.programs import PUSHED, Program
 from tests.recordings.test_odd_calls import last, link
 from tests.recordings.test_what_draws_touch import THREE, bind_indices, bind_vertices, draw_indexed, drawing
 from tests.recordings.touches import span, touching
-from tests.recordings.twins import COPY_READ, EVERYTHING, FILLED
+from tests.recordings.twins import BY_REGION, COPY_READ, DRAWN, EVERYTHING, FILLED
 from tests.recordings.twins import image as idle
 
 NONE = 2**32 - 1
@@ -529,3 +529,108 @@ def test_a_clear_or_a_copy_that_starts_outside_its_resource(t):
         t.commands.copy(t.b[offset:], t.c)
         last(t, "CopyBuffer")["pRegions"][0] |= {"size": WHOLE, "dstOffset": 0}
         t.commands.barrier(EVERYTHING, EVERYTHING)
+
+
+# Edges
+
+
+@touching("blocks[3:36] COPY TRANSFER_READ GENERAL", "a[0:8] COPY TRANSFER_WRITE", breaks=[])
+def test_a_copy_may_end_with_a_block_that_is_partly_outside_its_image(t):
+    ready(t, image := t.image("blocks", "BC1_RGB_UNORM_BLOCK", (6, 6, 1)))
+    t.commands.copy(image.box(4, 4, 4, 4), t.a)
+
+
+@touching(
+    "a[0:84] VERTEX_ATTRIBUTE_INPUT VERTEX_ATTRIBUTE_READ bounded",
+    "b[0:84] VERTEX_ATTRIBUTE_INPUT VERTEX_ATTRIBUTE_READ bounded",
+    breaks=[],
+)
+def test_strides_that_a_binding_brings_replace_those_of_dynamic_vertex_input(t):
+    bindings = [{"binding": n, "stride": 20, "inputRate": "VK_VERTEX_INPUT_RATE_VERTEX"} for n in (0, 1)]
+    attributes = [{"binding": 0, "offset": 0, "format": "VK_FORMAT_R32_SFLOAT"}]
+    with drawing(t, idle(t.stream), dynamic=["VERTEX_INPUT"]):
+        t.record("SetVertexInputEXT", pVertexBindingDescriptions=bindings, pVertexAttributeDescriptions=attributes)
+        bind_vertices(t, t.a, 2, pStrides=[40])
+        t.record("Draw", **THREE)
+        bind_vertices(t, t.b, 2, pStrides=None)
+        t.record("Draw", **THREE)
+
+
+@touching(
+    "unchecked 4: a dependency by region is taken to order a fragment shader's accesses to other regions too",
+    "unchecked 2: a view-local dependency is taken to join all views",
+    breaks=[],
+)
+def test_dependencies_by_region_or_by_view_are_taken_to_order_more(t):
+    stores = "FRAGMENT_SHADER:SHADER_STORAGE_WRITE"
+    between = [SubpassDependency(0, 1, stores, stores, BY_REGION), SubpassDependency(1, 1, stores, stores, BY_REGION)]
+    for old in (False, True):
+        with t.commands.render_pass(
+            [Attachment(idle(t.stream))], [Subpass([0]), Subpass(preserves=[0])], between, old=old
+        ):
+            info = made(t, "RenderPass")
+            if old:
+                info["pNext"] = link("RENDER_PASS_MULTIVIEW_CREATE_INFO", pViewOffsets=[1, 0])
+            else:
+                info["pDependencies"][0]["viewOffset"] = 1
+            t.commands.next_subpass()
+            t.commands.barrier(stores, stores, flags=BY_REGION, old=old)
+
+
+@touching(
+    "call.range: vkCmdBeginRenderPass (call N) has a view whose format does not fit its attachment | Attach one"
+    " that does.",
+    "call.range: vkCmdEndRenderPass (call N) has a view whose format does not fit its attachment | Attach one that"
+    " does.",
+    breaks=["call.range", "call.range"],
+)
+def test_a_view_must_have_the_aspects_of_its_attachment(t):
+    with t.commands.render_pass([Attachment(idle(t.stream))]):
+        made(t, "RenderPass")["pAttachments"][0]["format"] = "VK_FORMAT_D32_SFLOAT"
+
+
+@touching(
+    "a[0:256] CLEAR TRANSFER_WRITE", features=["dynamicRenderingLocalRead"], breaks=["hazard.read-after-write 'a'"]
+)
+def test_a_table_that_is_read_at_submission_is_read_within_a_pass_with_a_barrier(t):
+    table, target = [t.a, *(t.stream.buffer() for _ in range(19))], idle(t.stream)
+    program = Program(t.stream, [Use("UNIFORM_BUFFER", "read", each) for each in table], graphics=True, flags=2)
+    t.commands.fill(t.a)
+    with t.commands.rendering(Attachment(target)):
+        t.commands.barrier(DRAWN, DRAWN, flags=BY_REGION)
+        t.commands.bind_pipeline(program)
+        t.commands.bind(program, program.filled_set())
+        t.record("Draw", **THREE)
+
+
+@touching(
+    "both[0:16] COPY TRANSFER_READ GENERAL",
+    "a[0:32] COPY TRANSFER_WRITE",
+    "both[16:32] COPY TRANSFER_READ GENERAL",
+    "b[0:16] COPY TRANSFER_WRITE",
+    breaks=[],
+)
+def test_a_depth_of_16_bits_and_a_stencil_take_their_own_bytes_in_a_buffer(t):
+    ready(t, image := t.image("both", "D16_UNORM_S8_UINT", (4, 4, 1)))
+    for aspect, buffer in (("DEPTH", t.a), ("STENCIL", t.b)):
+        t.commands.copy(image.at(aspects=aspect), buffer)
+
+
+@touching("a[0:12,16:28] COPY TRANSFER_WRITE", breaks=[])
+def test_a_status_takes_a_value_beside_each_result(t):
+    pool = t.stream.create("QueryPool", queryType="TRANSFORM_FEEDBACK_STREAM", queryCount=4)
+    for count, buffer in ((2, t.a), (0, t.b)):
+        place = {"dstBuffer": buffer.handle, "dstOffset": 0, "stride": 16}
+        flags = "VK_QUERY_RESULT_WITH_STATUS_BIT_KHR"
+        t.record("CopyQueryPoolResults", queryPool=pool, firstQuery=0, queryCount=count, flags=flags, **place)
+
+
+@touching("a[0:256] CLEAR TRANSFER_WRITE", breaks=["event.race"])
+def test_seeing_an_event_set_does_not_show_that_its_wait_has_run(t):
+    event, fence = t.stream.event(), t.stream.fence()
+    t.commands.fill(t.a)
+    t.commands.set_event(event, [Dependency(FILLED, FILLED)])
+    t.commands.wait_event(event, [Dependency(FILLED, FILLED)])
+    t.commands.submit(fence=fence)
+    t.stream.on_device("vkGetEventStatus", "VK_EVENT_SET", event=event)
+    t.stream.on_device("vkResetEvent", event=event)

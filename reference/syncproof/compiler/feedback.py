@@ -12,13 +12,10 @@ from syncproof_model.documents import Queue, Task
 
 from .reports.compilation import Compilation
 
-# All three are the numbers of NWB's task graph.
 SAMPLES_KEPT = 32
-"""A mean over this many frames follows a change of scene within about half a second."""
 SAMPLES_NEEDED = 8
-"""On both routes, before they are compared, so that one slow frame decides nothing."""
+"""On both routes, before they are compared."""
 FRAMES_BETWEEN_SWITCHES = 30
-"""Each switch compiles the graph again, so two routes that are about as fast must not take turns in every frame."""
 
 
 class TimingHistory:

@@ -41,8 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_overview)
     for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
-        command = import_module(f"{__name__}.{name}").command
-        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)  # or it is cut off
+        app.command(name)(import_module(f"{__name__}.{name}").command)
     try:
         app(list(arguments), prog_name="syncproof")
     except InvalidInput as error:
@@ -72,7 +71,7 @@ def _print_version(asked: bool) -> None:
 def _overview(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")] = False,
 ) -> None:
-    """Prove the synchronization of a Vulkan program or plan right, or show the execution that breaks it.
+    """Prove a Vulkan synchronization plan right, or show the execution that breaks it.
 
     Exit status: 0 all is well, 1 a violation, 2 invalid input, 3 the machine lacks something, 70 a bug in syncproof.
     """

@@ -1,12 +1,13 @@
 """Where each packet and command lies on the time axis. Unlike a schedule, it exists for a plan that deadlocks too."""
 
 from collections.abc import Iterable, Iterator
+from graphlib import CycleError, TopologicalSorter
 from statistics import median_low
 
 from msgspec import Struct, field
 
 from syncproof_model.documents import HOST_QUEUE, Command, Packet, Place, Plan, ResolvedGraph
-from syncproof_model.plans.timeline import Frame, is_in_plan, packet_order
+from syncproof_model.plans.timeline import Frame, is_in_plan
 
 # In units of a task of median cost. Barriers and gaps take no time, but need room to be seen.
 _NARROWEST_TASK, _WIDEST_TASK = 0.6, 4
@@ -65,7 +66,7 @@ def lay_out(graph: ResolvedGraph, plan: Plan, frames: Iterable[int] = (), *, are
         section.packets = [Laid(packet, section, n) for n, packet in enumerate(section.frame.packets)]
         for laid in section.packets:
             laid.sources = list(_sources(laid, sections))
-        for laid, earlier in _in_running_order(section):
+        for laid, earlier in _in_running_order(section.packets):
             ready = (other.end + (GAP if other.packet.queue == laid.packet.queue else WAIT) for other in earlier)
             laid.start = max(ready, default=start + WAIT * bool(laid.packet.waits or laid.packet.acquires))
             laid.edges = [laid.start + PADDING]
@@ -95,14 +96,17 @@ def _sources(laid: Laid, sections: list[Section]) -> Iterator[Laid | None]:
         yield source.packets[position] if source and position is not None else None
 
 
-def _in_running_order(section: Section) -> Iterator[tuple[Laid, list[Laid]]]:
+def _in_running_order(packets: list[Laid]) -> Iterator[tuple[Laid, list[Laid]]]:
     """Each packet with those that end before it. In a deadlock, waits for later packets are left to point backwards."""
     earlier: dict[Laid, list[Laid]] = {}
     last: dict[str, Laid] = {}
-    for laid in section.packets:
+    for laid in packets:
         earlier[laid] = [last[queue] for queue in (laid.packet.queue, HOST_QUEUE) if queue in last]
         earlier[laid] += [source for source in laid.sources if source and source.section is laid.section]
         last[laid.packet.queue] = laid
-    for _, position in packet_order([section.frame]):
-        laid = section.packets[position]
+    try:
+        order = list(TopologicalSorter(earlier).static_order())
+    except CycleError:
+        order = packets
+    for laid in order:
         yield laid, [other for other in earlier[laid] if other.edges]
