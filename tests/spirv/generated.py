@@ -7,7 +7,7 @@ import struct
 from syncproof.vulkan.api import NULL, WHOLE_SIZE, Functions, ffi, lib, listed, new, output
 from syncproof.vulkan.instance import Instance, Lavapipe
 
-STORES, WORDS, PUSHED = 12, 1 << 14, 4
+STORES, WORDS, PUSHED = 16, 1 << 14, 4
 _EDGES = (0x7FFFFFFF, 0x80000000, 0x7FFFFFFC, 0xFFFFFFFF, 0xFFFFFFFA, 0xFFFFFF00, 0x40000000, 0x10000, 0xFFFF, 1 << 26)
 _ORDERS = ("<", "<=", ">", ">=", "==", "!=")
 
@@ -25,7 +25,7 @@ class Source:
         helper = f"uint helper(uint a, inout uint b) {{ {self.block(2, 3)} return {self.number(2)}; }}"
         self.may_call, self.names = True, ["a", "b", "c", "v.x", "v.y", "row[0]", "row[2]", "shared_by_calls"]
         self.targets, self.leaves = [*self.names, "row[a % 3u]"], ["return;"]
-        body = self.block(3, 7) + "".join(self.store() for _ in range(3))
+        body = self.plain_loop() + self.plain_loop() + self.block(3, 7) + "".join(self.store() for _ in range(3))
         size = ", ".join(
             f"local_size_{axis} = {choose.choice(sizes)}" for axis, sizes in (("x", (1, 4, 7)), ("y", (1, 3)))
         )
@@ -106,6 +106,17 @@ class Source:
                 one, two, other = (self.block(depth - 1, 2) for _ in range(3))
                 return f"switch ({self.number(1)}) {{ case 0u: {one} case 3u: {two} break; default: {other} break; }}\n"
         return self.loop(depth)
+
+    def plain_loop(self):
+        """One that often runs to its own end, so that a bound which is a round too short shows."""
+        choose = self.choose
+        first, bound = (choose.choice(["a", "c", "p[1]", "p[2]", "p[3] + a", self.constant()]) for _ in range(2))
+        order, sign = choose.choice([("<", "+"), ("<=", "+"), (">", "-"), (">=", "-")])
+        step, cast = choose.choice([1, 2, 3, 5, 1 << 25, 1 << 30, (1 << 31) + 1]), choose.choice(["uint", "int"])
+        counted = choose.choice(["i", "i", "i + a", "i / 3u", "i % 16u"])
+        body = f"if (rounds++ > data[0]) break; {self.store('rounds')} {self.store(choose.choice(['i', 'i >> 24']))}"
+        test = f"{cast}({counted}) {order} {cast}({bound})"
+        return f"for (uint i = {first}, rounds = 0u; {test}; i {sign}= {step}u) {{ {body} }}\n"
 
     def loop(self, depth):
         """It ends after `data[0]` rounds at the latest, which the reader of the shader cannot know."""
