@@ -34,14 +34,17 @@ class _AccessGroup(msgspec.Struct, frozen=True, gc=False):
     members: tuple[int, ...] = ()
 
 
+_Piece = Labelled[_AccessGroup]
+
+
 def find_dependencies(graph: ResolvedGraph, uses: Uses) -> Dependencies:
     nobody = _AccessGroup()
     latest = {resource: resource.line_of(nobody) for resource in uses.resources}
 
-    def add_user(node: int, resource: TrackedResource, start: int, end: int, key: Hashable) -> list[int]:
-        """Put `node` in the latest group of each cell, or in a new one. Returns the nodes that it must follow."""
+    def add_user(node: int, resource: TrackedResource, pieces: list[_Piece], key: Hashable) -> list[int]:
+        """Put `node` in the latest group of each piece, or in a new one. Returns the nodes that it must follow."""
         earlier: list[int] = []
-        for piece in latest[resource].within(start, end):
+        for piece in pieces:
             group = piece.value
             if key is not None and key == group.key:
                 follows, members = group.follows, builder.shorten(group.members)
@@ -51,11 +54,11 @@ def find_dependencies(graph: ResolvedGraph, uses: Uses) -> Dependencies:
             if key is not None:
                 piece.value = _AccessGroup(key, follows, (*members, node))
         if key is None:  # nothing can join a plain writer, so its whole range becomes one piece
-            latest[resource].paint(Labelled(start, end, _AccessGroup(members=(node,))))
+            latest[resource].paint(Labelled(pieces[0].start, pieces[-1].end, _AccessGroup(members=(node,))))
         return earlier
 
     # The builder calls `add_user`, and keeps the edges few. `shorten` and `complete` return nodes that mean the same.
-    builder = GraphBuilder(len(graph.tasks), {resource: resource.uses for resource in uses.resources}, add_user)
+    builder = GraphBuilder(len(graph.tasks), latest, add_user)
     for index, task in enumerate(graph.tasks):
         if not task.recovery:
             earlier = [graph.task_index[name] for name in task.after]

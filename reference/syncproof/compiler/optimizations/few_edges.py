@@ -9,20 +9,26 @@ that no use divides.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Generic, Protocol, TypeVar
 
 import msgspec
 
 from syncproof_model.documents import ResolvedUse
+from syncproof_model.documents.intervals import Line, P
 
 from ..usage import cached
 from .limits import LARGEST_ACCESS_GROUP, PARTS_OF_A_WIDE_USE, WIDEST_PLAIN_USE
 
-Resource = TypeVar("Resource")
 
-AddUser = Callable[[int, Resource, int, int, Hashable], list[int]]
-"""Makes a node a user of the cells from a start to an end, in an access group. Returns the nodes that it follows."""
+class _Used(Protocol):
+    uses: list[ResolvedUse]
+
+
+Resource = TypeVar("Resource", bound=_Used)
+
+AddUser = Callable[[int, Resource, list[P], Hashable], list[int]]
+"""Makes a node a user of some pieces of a resource, in an access group. Returns the nodes that it follows."""
 
 
 class _WideUse(msgspec.Struct, frozen=True, gc=False):
@@ -34,22 +40,16 @@ class _WideUse(msgspec.Struct, frozen=True, gc=False):
     """An empty node that follows them, and is the member of the pieces' groups in their place."""
 
 
-class GraphBuilder(Generic[Resource]):
-    def __init__(
-        self, task_count: int, uses_of: Mapping[Resource, Sequence[ResolvedUse]], add_user: AddUser[Resource]
-    ) -> None:
+class GraphBuilder(Generic[Resource, P]):
+    def __init__(self, task_count: int, lines: Mapping[Resource, Line[P]], add_user: AddUser[Resource, P]) -> None:
         self.predecessors: list[list[int]] = [[] for _ in range(task_count)]
         self.order: list[int] = []
-        self._add_user = add_user
-        self._cuts = {
-            resource: sorted({edge for use in uses for span in use.spans for edge in span})
-            for resource, uses in uses_of.items()
-            if 2 * len(uses) > WIDEST_PLAIN_USE
-        }
-        """The cells at which segments begin and end. A resource with few uses costs little whatever their width."""
-        self._wide_uses: dict[Hashable, _WideUse] = {}
+        self._lines, self._add_user = lines, add_user
+        self._cuts: dict[Resource, list[int]] = {}
+        """The cells at which segments begin and end, for each resource of which one use has met many pieces."""
+        self._wide_uses: dict[object, _WideUse] = {}
         """Those that can still gain users, by resource, range and group."""
-        self._open: dict[int, Hashable] = {}
+        self._open: dict[int, object] = {}
         """Their keys, by their `after` node."""
 
     def add_node(self, node: int, predecessors: Iterable[int]) -> None:
@@ -62,7 +62,10 @@ class GraphBuilder(Generic[Resource]):
             first, last = bisect_left(cuts, start), bisect_left(cuts, end)
             if last - first > WIDEST_PLAIN_USE:
                 return [self._add_wide_user(node, resource, first, last, group)]
-        return self._add_user(node, resource, start, end, group)
+        pieces = self._lines[resource].within(start, end)
+        if len(pieces) > WIDEST_PLAIN_USE and resource not in self._cuts:
+            self._cuts[resource] = sorted({edge for use in resource.uses for span in use.spans for edge in span})
+        return self._add_user(node, resource, pieces, group)
 
     def shorten(self, members: tuple[int, ...]) -> tuple[int, ...]:
         """The members of a group that is about to gain one, or an empty node that stands for them."""
@@ -88,7 +91,7 @@ class GraphBuilder(Generic[Resource]):
         if (wide_use := self._wide_uses.get(key)) is None:
             after, cuts = self._new_node(), self._cuts[resource]
             if last - first <= WIDEST_PLAIN_USE:
-                earlier = self._add_user(after, resource, cuts[first], cuts[last], group)
+                earlier = self._add_user(after, resource, self._lines[resource].within(cuts[first], cuts[last]), group)
             else:
                 earlier = [self._add_wide_user(after, resource, *part, group) for part in _aligned_parts(first, last)]
             wide_use = self._wide_uses[key] = _WideUse(self._add_empty_node(earlier), after)
