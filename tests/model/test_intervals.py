@@ -34,8 +34,10 @@ def test_painting_and_fusing_match_a_list(seed, monkeypatch):
         assert [piece.colour for piece in line.pieces for _ in range(piece.start, piece.end)] == cells
 
 
-def test_what_lies_beyond_the_line_is_left_out():
+def test_what_is_empty_or_beyond_the_line_is_left_out():
     line = intervals.Line([Painted(0, 4), Painted(4, 8)])
+    line.paint(Painted(2, 2))
+    assert line.only() is None and len(line.overlapping([(0, 2), (4, 8)])) == len(line.pieces) == 2
     assert [(piece.start, piece.end) for piece in line.overlapping([(6, 20), (8, 9), (2, 2)])] == [(4, 8)]
     assert [(piece.start, piece.end) for piece in line.cover([(6, 20), (8, 9), (2, 2)])] == [(6, 8)]
 

@@ -96,6 +96,8 @@ class Line(Generic[P]):
     def paint(self, piece: P, end: int | None = None) -> None:
         """Put `piece` in place of all that it covers, or of all up to `end`. That range lies on the line."""
         at, start, end = self._at, piece.start, end or piece.end
+        if end <= start:
+            return
         covered = at.get(start) or self._cut(self._piece_with(start), start)
         while covered.end < end:
             covered = at.pop(covered.end)
