@@ -293,6 +293,14 @@ ALPHABETS = {
             *(barrier(*sides) for sides in [(MEMORY, MEMORY), (MEMORY, ALL), (ALL, ALL), (FILL, LOAD), (STORE, FILL)]),
         ),
     ),
+    "updates": Alphabet(
+        (_buffer(),),
+        (
+            *map(use, (FILL, LOAD, STORE, UPDATE)),
+            *(use(how, sees_available=True) for how in (STORE, UPDATE)),
+            *(barrier(*sides) for sides in product((ALL, MEMORY), (COMPUTE, LOAD, STORE))),
+        ),
+    ),
     "semaphores": Alphabet(
         (_buffer(),),
         (

@@ -55,10 +55,10 @@ def test_a_barrier_that_may_protect_the_unseen_stays(unseen, tmp_path):
 
 
 def test_a_barrier_that_serves_only_part_of_a_loose_access_stays(tmp_path):
-    """Any element may be read or written. The barrier is all that the one which is really read needs."""
+    """Any element may be read or written. The barrier is all that the one which is really written needs."""
     commands = Commands(stream := Stream())
     commands.fill(data := stream.buffer())
-    commands.barrier(FILLED, "COMPUTE_SHADER:SHADER_STORAGE_READ", data)
+    commands.barrier(FILLED, "COMPUTE_SHADER:SHADER_STORAGE_WRITE", data)
     commands.dispatch(Use("STORAGE_BUFFER", "atomic", [data, stream.buffer()], element=None))
     found = linted(finished(commands).lines, tmp_path)
     assert (found.advice, found.not_judged) == ([], {"unchecked": 1})

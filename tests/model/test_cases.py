@@ -11,6 +11,7 @@ from syncproof_model import fast, smt
 from syncproof_model.documents import TOPOLOGIES, Initial, decode, encode
 from syncproof_model.documents.edits import apply_edits
 from syncproof_model.rules import PLAN_RULES, RULES
+from tests.model.plans import LOAD, STORE, barrier, buffer, graph, on_one_queue, use
 
 ROOT = Path(__file__).parents[2]
 CASES = load_cases()
@@ -70,6 +71,14 @@ def test_a_read_excuses_only_the_bytes_that_it_reads(engine):
     verdict = engine.check(replace(case.graph, tasks=(write, half, overwrite)), case.plan)
     (violation,) = verdict.violations
     assert (violation.rule, violation.ranges[0].bytes) == ("hazard.write-not-visible", (512, 512))
+
+
+@pytest.mark.parametrize("engine", [fast, smt], ids=["fast", "z3"])
+@pytest.mark.parametrize(("shown", "rule"), [(LOAD, "hazard.write-not-visible"), (STORE, "hazard.read-after-write")])
+def test_a_finding_names_the_half_of_an_update_that_cannot_see_the_write(engine, shown, rule):
+    tasks = graph([buffer("b")], write=use("b", STORE), update=use("b", f"{LOAD}|SHADER_STORAGE_WRITE"))
+    (violation,) = engine.check(tasks, on_one_queue("write", barrier("b", STORE, shown), "update")).violations
+    assert violation.rule == rule
 
 
 def test_a_transfer_that_needs_a_new_packet_gets_one():

@@ -117,6 +117,14 @@ def test_an_atomic_also_reads(s, c, wrong):
     c.dispatch(Use("STORAGE_BUFFER", "atomic", buffer))
 
 
+@twin("hazard.write-not-visible", "memory-model-location-ordered")
+def test_a_shader_that_reads_what_it_writes_need_only_see_it_to_read(s, c, wrong):
+    buffer = s.buffer()
+    c.fill(buffer)
+    c.barrier(FILLED, LOADED)
+    c.dispatch(Use("STORAGE_BUFFER", "write" if wrong else "atomic", buffer))
+
+
 @twin(RAW, "memory-model-access-data-race")
 def test_one_dispatch_may_read_and_write_a_buffer_through_two_bindings(s, c, wrong):
     buffer = s.buffer()

@@ -48,7 +48,7 @@ class Mode(msgspec.Struct, frozen=True, eq=False):
     loose: str = ""
     """Why even the bound says too little to call a conflict a violation."""
     sees_available: bool = False
-    """It needs no visibility operation."""
+    """Its writes need earlier writes only to be available, and not visible."""
     atomic: bool = False
     across_stages: bool = False
     """A concurrent write that is the twin of every other."""

@@ -51,7 +51,7 @@ def parts_of(mode: Mode) -> tuple[Part, ...]:
     for stage in sorted(mode.stages):
         reads = kind_bits(kind for kind in mode.reads if kind[0] == stage)
         for write in [KIND_BIT[kind] for kind in sorted(mode.writes) if kind[0] == stage] or [0]:
-            kinds = 0 if mode.sees_available else reads | write
+            kinds = reads if mode.sees_available else reads | write
             parts.append(
                 Part(STAGELESS if stage == HOST else STAGE_BIT[stage], kinds, write, bool(write) and stage != HOST)
             )

@@ -135,9 +135,15 @@ class Hazards:
         first, second = (later, earlier) if 0 <= later.rank < earlier.rank else (earlier, later)
         if not first.role.writes:
             return "hazard.write-after-read"
-        if not second.role.writes or (second.role.mode is not None and second.role.mode.reads):
+        if not second.role.writes:
             return "hazard.read-after-write"
-        return "hazard.write-not-visible" if available else "hazard.write-after-write"
+        if second.role.mode is None or not second.role.mode.reads:
+            return "hazard.write-not-visible" if available else "hazard.write-after-write"
+        if available and cell and second is later:
+            reads, naming = later.role.kinds & ~later.role.writes, _naming(tracked, cell, earlier)
+            if not reads or ordering.is_visible(earlier, later, later.role.track, reads, naming):
+                return "hazard.write-not-visible"
+        return "hazard.read-after-write"
 
     # Remembering
 

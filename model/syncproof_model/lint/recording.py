@@ -141,6 +141,9 @@ class _Recorder(Ordering):
     def is_visible(self, write: Access, later: Access, track: Walked, kinds: int, naming: Iterable[Dependency]) -> bool:
         naming = list(naming)
         if visible := super().is_visible(write, later, track, kinds, naming):
+            mode, own = later.role.mode, later.role.writes
+            if mode and mode.sees_available and own and super().is_visible(write, later, track, own, naming):
+                kinds |= own  # it could do without, but nothing is gained by advising that
             for kind in (bit for bit in KIND_BIT.values() if bit & kinds):
                 self._note_flush(write, later, kind, naming)
         return visible
@@ -164,7 +167,8 @@ class _Recorder(Ordering):
             own = self._link(access.barrier) if access.barrier else None
             mode, stage = access.role.mode, NO_STAGE
             if mode and mode.stage != HOST:
-                stage = next(each[0] for each in mode.reads | mode.writes if KIND_BIT[each] & access.role.kinds)
+                made = access.role.kinds | access.role.writes
+                stage = next(each[0] for each in mode.reads | mode.writes if KIND_BIT[each] & made)
             bit = 0 if access.role.actor == "mark" else STAGE_BIT[stage]  # marks are no links, so no chain is found
             self._points[key] = Point(self.tracks[access.time], self.ticks[access.time], bit, kind, own)
         return self._points[key]

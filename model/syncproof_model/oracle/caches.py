@@ -78,7 +78,7 @@ def _latest_writes(earlier: list[Access]) -> Iterator[Access]:
 
 def _needs_only_availability(write: Access, access: Access, earlier: list[Access]) -> bool:
     """Available memory is visible to a transition. A write on the device need not see what has been read since."""
-    if access.mode is None or access.mode.sees_available:
+    if access.mode is None or (access.mode.sees_available and access.writes):
         return True
     reads = (each for each in earlier if not each.writes and each.by.position > write.by.position)
     was_read = any(read.overlaps(write) and read.overlaps(access) for read in reads)

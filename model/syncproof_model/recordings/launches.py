@@ -180,5 +180,7 @@ def _by_mode(narrow: Narrow, done: Sequence[Sequence[Span]]) -> Iterator[tuple[M
             parts.setdefault(within, []).append((first, end))
     for within, spans in parts.items():
         access = replace(narrow.access, reads=bool(within & 1), writes=bool(within & 2), atomic=bool(within & 4))
-        for how in modes_of(narrow.shader.pipeline_stage, access, narrow.descriptor, narrow.is_loose):
+        for how in modes_of(
+            narrow.shader.pipeline_stage, access, narrow.descriptor, narrow.is_loose, whole=narrow.access
+        ):
             yield how, tuple(spans)

@@ -22,8 +22,12 @@ def mode(
     assumes: str = "",
     loose: str = "",
     atomic: bool = False,
+    updates: bool = False,
 ) -> Mode:
-    """Without `layout`, none is asked for. Only an exact read needs contents, and of a pass's reads only its load."""
+    """Without `layout`, none is asked for. Only an exact read needs contents, and of a pass's reads only its load.
+
+    `updates` says that it writes through a descriptor which its shader also reads.
+    """
     writes = frozenset((stage, access) for access in accesses if is_write(access))
     reads = frozenset((stage, access) for access in accesses) - writes
     return Mode(
@@ -41,6 +45,6 @@ def mode(
         any_layout=layout is None or bool(loose),
         assumes=assumes,
         loose=loose,
-        sees_available=stage == HOST and not reads,
+        sees_available=updates or (stage == HOST and not reads),
         atomic=atomic,
     )

@@ -205,8 +205,14 @@ def touched(bound: Slice, access: DescriptorAccess) -> Slice:
 
 
 def modes_of(
-    stage: str, access: DescriptorAccess, descriptor: Descriptor, is_loose: bool, inputs: Part = "input"
+    stage: str,
+    access: DescriptorAccess,
+    descriptor: Descriptor,
+    is_loose: bool,
+    inputs: Part = "input",
+    whole: DescriptorAccess | None = None,
 ) -> list[Mode]:
+    """`whole` is what the shader does with all of the descriptor, if `access` is about a part."""
     kind, view = descriptor.type, descriptor.target if isinstance(descriptor.target, View) else None
     if kind == "INPUT_ATTACHMENT":
         is_possible = (stage, _READS[kind]) in KINDS  # no valid shader of another stage has one
@@ -215,9 +221,17 @@ def modes_of(
     assumes = RANGE if access.span else VIEW if kind != "ACCELERATION_STRUCTURE" else ""
 
     def how(*accesses: str, atomic: bool = False) -> Mode:
-        loose = _INDEXED * is_loose
+        loose, does = _INDEXED * is_loose, whole or access
+        updates = "SHADER_STORAGE_WRITE" in accesses and (does.reads or does.atomic)
         return mode(
-            stage, *accesses, layout=descriptor.layout, aspect=aspect, assumes=assumes, loose=loose, atomic=atomic
+            stage,
+            *accesses,
+            layout=descriptor.layout,
+            aspect=aspect,
+            assumes=assumes,
+            loose=loose,
+            atomic=atomic,
+            updates=updates,
         )
 
     if not kind.startswith("STORAGE"):

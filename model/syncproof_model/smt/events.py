@@ -210,8 +210,8 @@ class Lister:
                 event = work.setdefault((stage, instance if instance.place else None), self._event("", op))
                 event.runs_in = frozenset({stage})
                 written = frozenset(kind for kind in mode.writes if kind[0] == stage)
-                kinds = frozenset(kind for kind in mode.reads if kind[0] == stage) | written
-                kinds = frozenset() if mode.sees_available else kinds
+                read = frozenset(kind for kind in mode.reads if kind[0] == stage)
+                kinds = read if mode.sees_available else read | written
                 self._access(Access(event, instance, use.spans, self._group, op.rank, mode, None, kinds, written))
         return list(work.values())
 

@@ -125,8 +125,9 @@ class Hazards:
         if self.solver.possible(self._overtakes(first, second)):
             return self.narrator.overtaking(rule, first, second, cells[1], self._last_gate(second))
         on_host = second.event.track.queue.is_host
-        unavailable = self._is_unsafe([Pairs((first,), cells, frozenset(), (second,))])
-        if rule == "hazard.write-after-write" and not on_host and not self.solver.possible(unavailable):
+        writes_again = rule == "hazard.write-after-write" or (rule == "hazard.read-after-write" and second.written)
+        even_so = self._is_unsafe([Pairs((first,), cells, second.kinds - second.written, (second,))])
+        if writes_again and not on_host and not self.solver.possible(even_so):
             rule = "hazard.write-not-visible"
         return self.narrator.stale(
             rule, first, second, cells[1], self._first_flush(first, cells), self._last_show(second, cells)
