@@ -162,7 +162,7 @@ def _codes(outer: CodeType) -> Iterator[CodeType]:
 def run_pytest(files: Sequence[str], plugin: object) -> int:
     options = ["-q", "--assert=plain", "--tb=line", "-p", "no:cacheprovider", "--disable-plugin-autoload"]
     if CONFORM in files:
-        options += ["-p", "syncproof_conformance.pytest_plugin", "--syncproof", "--syncproof-no-device"]
+        options += ["-p", "syncproof_tools.pytest_plugin", "--syncproof", "--syncproof-no-device"]
     return int(pytest.main([*(file for file in files if file != CONFORM), "-m", "not system", *options], [plugin]))
 
 
