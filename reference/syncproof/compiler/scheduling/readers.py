@@ -27,7 +27,7 @@ class Readers:
         for task in tasks:
             for use in self._uses_of[task]:
                 if use.usage.group and use.resource in self._last:
-                    for piece in self._last[use.resource].overlapping(((use.start, use.end),)):
+                    for piece in self._last[use.resource].within(use.start, use.end):
                         holder, finish = piece.value
                         if finish > until and holder != family:
                             until = finish

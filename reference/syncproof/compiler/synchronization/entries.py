@@ -122,5 +122,5 @@ def _resource_barriers(alike: Sequence[PendingEntry]) -> list[Barrier]:
             layers=region.layers,
             aspects=region.aspects,
         )
-        for region in regions_covering(request.resource.info, cells)
+        for region in regions_covering(request.resource.info, request.resource.whole, cells)
     ]
