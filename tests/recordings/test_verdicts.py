@@ -259,9 +259,32 @@ def with_wait(s, c):
     on_queue(s, 1, read, buffer).submit([Sync(done, 0, "COMPUTE_SHADER")], old=True)
 
 
+def with_narrow_wait_for_an_acquire(s, c):
+    buffer, done, reader = s.buffer(), s.semaphore(), Commands(s, 2)
+    c.barrier("", "", buffer, families=(0, 1), old=True)
+    c.submit(signals=[Sync(done)], old=True)
+    reader.barrier("", "COMPUTE_SHADER:SHADER_READ", buffer, families=(0, 1), old=True)
+    reader.submit([Sync(done, 0, "COMPUTE_SHADER")], old=True)
+
+
+def with_write_after_a_release(s, c):
+    """The release's own destination masks would be ignored."""
+    c.barrier("", "", buffer := s.buffer(), families=(0, 1), old=True)
+    c.fill(buffer)
+    c.submit()
+
+
+def with_wrong_layout(s, c):
+    c.clear(image(s).at(layout="TRANSFER_DST_OPTIMAL"))
+    c.submit()
+
+
 @pytest.mark.parametrize(
     ("scene", "words"),
     [
+        (with_narrow_wait_for_an_acquire, ("VK_PIPELINE_STAGE_ALL_COMMANDS_BIT", "An acquire runs in no stage")),
+        (with_write_after_a_release, ("Before vkCmdFillBuffer", "srcStageMask = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT")),
+        (with_wrong_layout, ("from VK_IMAGE_LAYOUT_GENERAL to VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL",)),
         (with_old_barrier, ("vkCmdPipelineBarrier", "VK_ACCESS_UNIFORM_READ_BIT")),
         (with_dependency, ("ependency", "VK_ACCESS_COLOR_ATTACHMENT_READ_BIT")),
         (with_wait, ("pWaitDstStageMask", "VK_PIPELINE_STAGE_TRANSFER_BIT")),

@@ -9,7 +9,7 @@ from ..trace.findings import Fault, Party, is_race
 from ..trace.ops import Create
 from ..waivers import Waivers, as_one_word
 from .fixes import fix_for
-from .shaders import RANGE, VIEW
+from .shaders import RANGE, SLOTS, VIEW
 from .stencils import are_apart
 from .steps import Description, Flaw, Misuse, Notes, Run, Step
 from .wording import call_name, describe, describe_call, describe_party, labels_of, resource_name
@@ -19,7 +19,7 @@ MOST_FINDINGS = 10_000
 
 _CONTENTS = ("layout.discarded", "layout.not-stored", "ownership.not-owned")
 _SAYINGS = {
-    "layout.use": "{later} finds {what} in {layout}, not in the layout that it names",
+    "layout.use": "{later} finds {what} in {layout}, not in {named}",
     "layout.old": "{later} names the wrong old layout: {what} is in {layout}",
     "layout.final": "{later} finds {what} in {layout}, not in PRESENT_SRC",
     "layout.discarded": "{later} reads {what}, but {earlier} has discarded its contents",
@@ -68,10 +68,11 @@ class Findings:
         fault.rule = _rule_of(fault)
         if self.notes.narrowed and are_apart(fault):
             return True
-        if doubt := fault.loose or _doubt(fault):
+        loose = fault.loose or _both_append(fault)
+        if doubt := f"a possible race, where {loose}" if loose else _doubt(fault):
             if self._latest_loose != (occurrence := (fault.positions[1], doubt)):
                 self._latest_loose = occurrence
-                self.notes.unchecked[f"a possible race, where {doubt}" if fault.loose else doubt] += 1
+                self.notes.unchecked[doubt] += 1
             return True
         return bool(self._waivers) and self._waivers.waives(fault.rule, name_of(fault))
 
@@ -157,6 +158,13 @@ def _rule_of(fault: Fault) -> str:
     return fault.rule
 
 
+def _both_append(fault: Fault) -> str:
+    """A counter hands out each index once until it is reset, and a reset between the two would have ordered them."""
+    appends = (party and party.mode and party.mode.assumes == SLOTS for party in (fault.earlier, fault.later))
+    is_excused = fault.rule == "hazard.write-after-write" and not fault.ordered and all(appends)
+    return "two commands write at indices that come from an atomic counter" * is_excused
+
+
 def _doubt(fault: Fault) -> str:
     """Some findings would go away if there were one more access between the two calls."""
     needs_contents = fault.rule in _CONTENTS or (
@@ -201,7 +209,9 @@ def _message(fault: Fault) -> str:
     with_queue = fault.earlier is not None and fault.earlier.queue is not fault.later.queue
     earlier, later = (party and describe_party(party, with_queue=with_queue) for party in (fault.earlier, fault.later))
     if saying := _SAYINGS.get(fault.rule):
-        return saying.format(earlier=earlier, later=later, what=what, layout=fault.layout).replace(",,", ",")
+        named = (fault.later.mode and fault.later.mode.layout) or "the layout that it names"
+        text = saying.format(earlier=earlier, later=later, what=what, layout=fault.layout, named=named)
+        return text.replace(",,", ",")
     assert fault.earlier and fault.earlier.resource
     pair = f"{earlier} {_verb(fault.earlier)} {what} and {later} {_verb(fault.later, fault.rule)} it"
     if fault.earlier.resource is not fault.resource:

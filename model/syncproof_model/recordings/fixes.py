@@ -13,7 +13,7 @@ OLD_ACCESSES = dict.fromkeys(("SHADER_SAMPLED_READ", "SHADER_STORAGE_READ", "SHA
 OLD_ACCESSES |= {"SHADER_STORAGE_WRITE": "SHADER_WRITE"}
 
 _OF_STATE = {
-    "layout.use": "Before {later}, make a transition from {layout} to the layout that it names.",
+    "layout.use": "Before {later}, make a transition from {layout} to {named}.",
     "layout.old": "In {later}, name {layout} as the old or initial layout.",
     "layout.final": "Before {later}, make a transition from {layout} to VK_IMAGE_LAYOUT_PRESENT_SRC_KHR.",
     "layout.discarded": "In {earlier}, name the image's real layout in place of VK_IMAGE_LAYOUT_UNDEFINED.",
@@ -35,8 +35,9 @@ def fix_for(fault: Fault, *, version_2: bool) -> str:
     assert later
     if fault.rule in _OF_STATE:
         layout = c_name("layout", fault.layout) if fault.layout else "its layout"
+        named = c_name("layout", later.mode.layout) if later.mode and later.mode.layout else "the layout that it names"
         return _OF_STATE[fault.rule].format(
-            earlier=earlier and _call(earlier.step), later=_call(later.step), layout=layout
+            earlier=earlier and _call(earlier.step), later=_call(later.step), layout=layout, named=named
         )
     assert earlier
     if later.queue.is_host:
@@ -68,6 +69,8 @@ def _between_queues(earlier: Party, later: Party, version_2: bool) -> str:
     else:
         covering = " with:" + _members(f"stageMask = {_stage(earlier, True)}") if is_new else "."
         fix = f"Signal a semaphore after {_call(earlier.step)}{covering}\n{where}, wait for it with:{wait}"
+    if later.actor == "acquire" and later.effect and not later.effect.first.stages:
+        fix += "\nAn acquire runs in no stage, so a wait in a narrower one does not hold it back."
     if later.actor == "transition":
         chained = "a VkSubpassDependency from VK_SUBPASS_EXTERNAL" if later.step.part else _call(later.step)
         fix += f"\nOr wait in a narrower stage, and name that stage in the srcStageMask of {chained}."
@@ -83,9 +86,9 @@ def _within_a_queue(earlier: Party, later: Party, version_2: bool) -> str:
             f"Give the attachment VK_ATTACHMENT_STORE_OP_NONE in {_call_of(second.instance)}, "
             "since the pass only reads it."
         )
-    if later.effect and not second.part:
+    if later.effect and not second.part and later.actor != "acquire":  # whose source masks are ignored
         return f"In {_call(second)}, add:{_masks(earlier, None, '2' in second.name)}"
-    if earlier.effect and not first.part:
+    if earlier.effect and not first.part and earlier.actor != "release":  # whose destination masks are
         return f"In {_call(first)}, add:{_masks(None, later, '2' in first.name)}"
     if first.subpass is not None and (first.part == "final transition" or second.part == "final transition"):
         masks = _masks(earlier, None, False) if in_one_pass and later.effect else _masks(None, later, False)

@@ -16,7 +16,7 @@ from ..trace.ops import Use
 from .descriptors import DescriptorSet
 from .program import Part, Program
 from .resources import Slice, View
-from .shaders import RAY_STAGES, Narrow, Shader, modes_of, size_of, touched
+from .shaders import RAY_STAGES, SLOTS, Narrow, Shader, modes_of, size_of, touched
 from .values import Args, has, number
 
 if TYPE_CHECKING:
@@ -128,13 +128,14 @@ def _of_range(narrow: Narrow, bound: Slice, moved: int, footprints: "Footprints 
     """What may lie past the end of the range could land anywhere in it (`shaders-robust-buffer-access`)."""
     block, start = touched(bound, narrow.access), bound.offset + moved
     whole = bound.buffer.span(block.offset + moved, block.size)
-    done = []
-    for key in _keys(narrow.access):
+    keys, done = _keys(narrow.access), []
+    for key in keys:
         spans = (footprints.bytes.get(key, ()) if footprints else None) if key else ()
         is_bounded = spans is not None and not (spans and spans[-1][1] > size_of(bound))
         done.append(common_spans([(start + a, start + b) for a, b in spans or ()], whole) if is_bounded else whole)
+    appends = footprints and keys[1] in footprints.at_slots
     for how, parts in _by_mode(narrow, done):
-        yield Use(bound.buffer.number, parts, how)
+        yield Use(bound.buffer.number, parts, _assuming(how, SLOTS) if appends and not how.reads else how)
 
 
 def _of_view(narrow: Narrow, view: View, footprints: "Footprints | None", own: OwnPixels | None) -> Iterator[Use]:

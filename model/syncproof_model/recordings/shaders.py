@@ -30,6 +30,7 @@ _FULL_IN_A_STAGE, _FULL_IN_AN_OBJECT = 2, 4
 """The flags `REQUIRE_FULL_SUBGROUPS`."""
 _SMALLEST_TABLE = 16
 RANGE = "that the shader may touch any byte of its block within the bound range"
+SLOTS = "that the shader may write any byte of its block, at indices that come from an atomic counter"
 VIEW = "that the shader may touch any texel of the view"
 _INDEXED = "an array of descriptors is indexed at run time"
 POINTERS = "a shader reaches memory through pointers"

@@ -2,7 +2,8 @@
 
 `forms` has sums of unknown integers and what is known of them, and `numbers` the shader's arithmetic on those, with its
 wrap-around. `machine` runs the blocks that `graphs` has ordered, once for all invocations, and `loops` finds what holds
-in every round of a loop. `launch` is what the command says, and `footprints` turns indices into bytes.
+in every round of a loop. `launch` is what the command says, and `footprints` turns indices into bytes. `slots`
+finds the indices that an atomic counter hands out.
 
 Whatever is not understood is any number, or any byte.
 """

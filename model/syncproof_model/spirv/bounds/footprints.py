@@ -23,6 +23,8 @@ class Footprints(NamedTuple):
     """Of storage images."""
     at_own_pixel: frozenset[Key]
     """Where a fragment shader's x and y are always those of its fragment."""
+    at_slots: frozenset[Key]
+    """Where each access has an index that comes from an atomic counter."""
 
 
 MOST_SPANS, _MOST_BOXES = 1024, 16
@@ -39,6 +41,7 @@ class Gathered:
         self._boxes: defaultdict[Key, set[Box]] = defaultdict(set)
         self._lost: set[Key] = set()
         self._elsewhere: set[Key] = set()
+        self._at_slots: dict[Key, bool] = {}
 
     def add(self, key: Key, facts: Facts, offset: Form, size: int) -> None:
         parts = facts.parts(offset.terms)
@@ -51,12 +54,16 @@ class Gathered:
         if not is_own_pixel:
             self._elsewhere.add(key)
 
+    def note_slot(self, key: Key, *, at_slot: bool) -> None:
+        self._at_slots[key] = at_slot and self._at_slots.get(key, True)
+
     def lose(self, key: Key) -> None:
         self._lost.add(key)
 
     def footprints(self) -> Footprints:
         own = frozenset(self._boxes.keys() - self._lost - self._elsewhere)
-        found = Footprints(dict.fromkeys(self._lost), dict.fromkeys(self._lost), own)
+        at_slots = frozenset(key for key, always in self._at_slots.items() if always)
+        found = Footprints(dict.fromkeys(self._lost), dict.fromkeys(self._lost), own, at_slots)
         for key in self._rows.keys() - self._lost:
             spans: Spans = ()
             for strides, rows in self._rows[key].items():

@@ -28,6 +28,7 @@ class Outside:
         """It has gone where it is not followed."""
         for mode in "read", "write", "atomic":
             self.gathered.lose((*self._binding(pointer), mode))
+            self.gathered.note_slot((*self._binding(pointer), mode), at_slot=False)
 
     def touch(self, facts: Facts, pointer: Pointer, mode: Mode) -> None:
         self._note(facts, pointer, mode, self._place(facts, pointer))
@@ -59,10 +60,12 @@ class Outside:
         self.gathered.add_box((*self._binding(image), mode), (x, y, z, layers), is_own_pixel=is_own_pixel)
 
     def _note(self, facts: Facts, pointer: Pointer, mode: Mode, place: tuple[Form, int, int] | None) -> None:
+        key = *self._binding(pointer), mode
+        self.gathered.note_slot(key, at_slot=pointer.at_slot)
         if place:
-            self.gathered.add((*self._binding(pointer), mode), facts, *place[:2])
+            self.gathered.add(key, facts, *place[:2])
         else:
-            self.gathered.lose((*self._binding(pointer), mode))
+            self.gathered.lose(key)
 
     def _place(self, facts: Facts, pointer: Pointer) -> tuple[Form, int, int] | None:
         """The offset and the size of what it points to, and the stride of the array that this is an element of."""

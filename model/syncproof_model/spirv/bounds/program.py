@@ -11,6 +11,7 @@ from ..functions import Functions
 from ..layout import Layout
 from .forms import Form
 from .graphs import Graph, Words, graph_of
+from .slots import slots_of
 from .values import FALSE, TRUE, Number, Pointer, Unbounded, Value
 
 _MOST_MEMBERS = 256
@@ -52,6 +53,10 @@ class Program:
         return {
             words[at + 2]: words[at + 1] for at in starts if opcode_of(words[at + 1], (0,))[0] == op.COOPERATIVE_MATRIX
         }
+
+    @cached_property
+    def slots(self) -> set[int]:
+        return slots_of(self._binary, self.declarations, self.functions)
 
     def _matters(self, words: Words) -> bool:
         opcode = words[0] & 0xFFFF

@@ -93,8 +93,10 @@ class Steps:
         return Pointer(words[2])
 
     def _on_chain(self, words: Words) -> Value:
-        base = self.get(words[3])
-        return Pointer(base.variable, (*base.path, *map(self.get, words[4:]))) if isinstance(base, Pointer) else None
+        if not isinstance(base := self.get(words[3]), Pointer):
+            return None
+        at_slot = base.at_slot or not self.program.slots.isdisjoint(words[4:])
+        return Pointer(base.variable, (*base.path, *map(self.get, words[4:])), at_slot)
 
     def _on_load(self, words: Words) -> Value:
         if not isinstance(pointer := self.get(words[3]), Pointer):

@@ -33,6 +33,8 @@ class Pointer(Struct, frozen=True):
 
     variable: int
     path: "tuple[Value, ...]" = ()
+    at_slot: bool = False
+    """One of its indices comes from an atomic counter."""
 
 
 Value: TypeAlias = "Number | Truth | Place | Pointer | tuple[Value, ...] | None"
