@@ -245,3 +245,19 @@ def test_a_pass_cannot_load_from_an_undefined_layout(judge, initial):
             pass
     commands.submit()
     assert rules(judge(stream)) == ["layout.discarded"] * (initial != COLOUR)
+
+
+@pytest.mark.parametrize("awaited", ["DRAW_INDIRECT", "ALL_COMMANDS"])
+@pytest.mark.parametrize("released", ["COMPUTE_SHADER:SHADER_WRITE", "ALL_TRANSFER:TRANSFER_WRITE"])
+def test_a_transfer_of_ownership_follows_the_last_write_and_a_wait_for_all_commands(judge, released, awaited):
+    """Neither half runs in a stage (`synchronization-queue-transfers-acquire`)."""
+    giver, taker = Commands(stream := Stream(), 2), Commands(stream)
+    arguments, done = stream.buffer(), stream.semaphore()
+    giver.copy(stream.buffer(), arguments)
+    giver.barrier(released, "", arguments, families=(1, 0), old=True)
+    giver.submit(signals=[Sync(done)], old=True)
+    taker.barrier("", "DRAW_INDIRECT:INDIRECT_COMMAND_READ", arguments, families=(1, 0), old=True)
+    taker.dispatch(indirect=arguments)
+    taker.submit([Sync(done, 0, awaited)], old=True)
+    expected = ["hazard.write-after-write"] * ("SHADER" in released)
+    assert rules(judge(stream)) == expected + ["ownership.unordered"] * (awaited != "ALL_COMMANDS")
