@@ -108,7 +108,7 @@ def in_words(status: int) -> str:
 
 def patience(cpu_seconds: float) -> int:
     """The wall time after which work of this size seems to wait for ever."""
-    return math.ceil(30 * cpu_seconds)
+    return math.ceil(4 * cpu_seconds)
 
 
 def _write(file: Path, source: str) -> None:
