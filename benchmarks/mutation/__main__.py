@@ -31,12 +31,14 @@ CODE = (
 )
 TESTS = (
     *(f"tests/{part}" for part in ("model", "recordings", "compiler", "runtime", "oracle", "wording", "pinned")),
-    *(f"tests/declared/test_{part}.py" for part in ("tasks", "uses", "stand_ins")),
+    *(f"tests/declared/test_{part}.py" for part in ("tasks", "uses", "stand_ins", "command")),
+    *(f"tests/recorder/test_{part}.py" for part in ("faults_of_programs", "layer", "command")),
+    *(f"tests/library/test_{part}.py" for part in ("transfers", "engine_features", "lifetimes", "safety", "variants")),
     *(f"tests/explain/test_{part}.py" for part in ("recordings", "explain", "exports", "lint", "view")),
-    *(f"tests/library/test_{part}.py" for part in ("declaring", "mistakes", "running", "lifetimes", "swapchain")),
+    *(f"tests/library/test_{part}.py" for part in ("declaring", "mistakes", "running", "swapchain")),
     "tests/calls/test_reading.py",
     "tests/fuzz/test_streams.py",
-    "tests/smt/test_agreement.py",
+    *(f"tests/smt/test_{part}.py" for part in ("agreement", "engine")),
     CONFORM,
 )
 

@@ -21,6 +21,8 @@ from .sessions import CONFORM, Sessions, Test, run_pytest
 from .tree import Tree
 
 _WARM = ("hypothesis.strategies", "numpy", "rich.console", "typer")
+_OTHER_TESTS = 20
+"""Of a mutant's file, after those of its line. A line that also runs on import affects tests that never run it."""
 _SHARES = {"tests/pinned/test_digests.py": 20}
 """It compares whole outputs, and so notices most of what the quick tests of other files do not."""
 
@@ -50,7 +52,8 @@ class Tests:
         self._sessions = Sessions(tree, files)
 
     def objection(self, change: Change) -> str | None:
-        turns = sorted(self._turns(change.path, change.before)) or sorted(self._turns(change.path, None))
+        own, others = (sorted(self._turns(change.path, line)) for line in (change.before, None))
+        turns = own + others[:_OTHER_TESTS] if own else others
         tests = {test.name: test for _, test in turns}
         while failed := self._sessions.first_failure(list(tests.values()), self._seconds, change):
             if (test := tests.pop(_name_in(failed), None)) is None:  # the tests cannot even be imported

@@ -16,11 +16,12 @@ from importlib.util import cache_from_source
 from pathlib import Path
 
 _MOST_BYTES = 4 << 30
+_RECORDER = "tools/syncproof_tools/recorder/built"
 
 
 class Tree:
     def __init__(self, original: Path, root: Path) -> None:
-        """Replaces `root` with the files of `original` that git does not ignore."""
+        """Replaces `root` with the files of `original` that git does not ignore, and with the recorder."""
         self.root = root
         listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
         names = subprocess.run(listing, cwd=original, check=True, capture_output=True, text=True).stdout.split("\0")
@@ -30,6 +31,8 @@ class Tree:
             if (original / name).is_file() and not (original / name).is_relative_to(root.parent):
                 (root / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(original / name, root / name)
+        if (original / _RECORDER).is_dir():
+            shutil.copytree(original / _RECORDER, root / _RECORDER)
         project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))
         self.packages = [root / name for name in project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]]
         for package in self.packages:
