@@ -201,6 +201,18 @@ def test_a_copy_takes_what_the_source_set_holds_at_the_time(s, c, wrong):
     c.dispatch()
 
 
+@twin(RAW, "VkCopyDescriptorSet")
+def test_a_copy_takes_no_more_than_its_count(s, c, wrong):
+    c.fill(busy := s.buffer())
+    program = Program(s, [reading(s.buffer()), reading(busy)])
+    source, copy = program.filled_set(), program.empty_set()
+    program.update([program.write(copy, 1, s.buffer())])
+    program.update(copies=[struct("CopyDescriptorSet", srcSet=source, dstSet=copy, descriptorCount=1 + wrong)])
+    c.bind_pipeline(program)
+    c.bind(program, copy)
+    c.dispatch()
+
+
 @twin(RAW, "descriptors-binding")
 def test_a_later_bind_replaces_a_set_and_a_new_pipeline_keeps_it(s, c, wrong):
     chosen, busy = one_filled(s, c, wrong)

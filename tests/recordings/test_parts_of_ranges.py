@@ -148,6 +148,39 @@ def test_the_size_of_the_range_and_the_halves_of_a_wide_push_constant_count(s, c
     dispatch(c)
 
 
+SPECIALIZED = "layout(constant_id = 3) const uint at = 0; layout(constant_id = 5) const uint more = 0;"
+
+
+@twin(WAW, "pipelines-specialization-constants")
+def test_a_specialization_constant_is_the_bytes_that_its_entry_names(s, c, wrong):
+    buffer = s.buffer()
+    c.fill(buffer[:64])
+    bind(c, Use("STORAGE_BUFFER", "write", buffer), HEAD + SPECIALIZED + "void main() { o[at + more] = 1; }")
+    entries = [{"constantID": 3, "offset": 4, "size": 4}, {"constantID": 5, "offset": 12, "size": 4}]
+    stage_of(s)["pSpecializationInfo"] = {"pMapEntries": entries, "pData": list(struct.pack("<4I", 0, 9, 0, 7 - wrong))}
+    dispatch(c)
+
+
+def stage_of(s):
+    made = next(line["function"] for line in s.lines[1:] if line["function"]["name"] == "vkCreateComputePipelines")
+    return made["args"]["pCreateInfos"][0]["stage"]
+
+
+@twin(WAW, "shaders-full-subgroups", each={"size": "gl_SubgroupInvocationID", "count": "gl_SubgroupID"})
+def test_a_required_size_bounds_a_subgroup_and_only_full_ones_bound_their_number(s, c, wrong, index):
+    buffer = s.buffer(1024)
+    c.fill(buffer[16:])
+    source = f"layout(local_size_x = 16) in; void main() {{ o[{index}] = 1; }}"
+    bind(
+        c, Use("STORAGE_BUFFER", "write", buffer), f"#extension GL_KHR_shader_subgroup_basic : require\n{HEAD}{source}"
+    )
+    is_counted = index == "gl_SubgroupID"
+    kind = "VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO"
+    required = {"sType": kind, "requiredSubgroupSize": 8 if wrong and not is_counted else 4}
+    stage_of(s).update(pNext=required, flags=2 * (is_counted and not wrong))
+    dispatch(c)
+
+
 TILES = """layout(push_constant) uniform P { int x; int layer; }; layout(binding = 0, rgba8) uniform image2DArray it;
 layout(local_size_x = 4, local_size_y = 4) in;
 void main() { imageStore(it, ivec3(gl_GlobalInvocationID) + ivec3(x, 0, layer), vec4(1)); }"""
@@ -233,6 +266,11 @@ def test_a_file_and_a_pipe_are_read_again(two_parts, tmp_path, monkeypatch):
         monkeypatch.setattr(copies, "LARGEST_COPY", limit)
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(two_parts.encoded())))
         assert check_recording("-").ok == is_kept
+
+
+def test_a_longer_recording_may_spend_more_steps(two_parts, monkeypatch):
+    monkeypatch.setattr(launches, "FREE_STEPS", 0)
+    assert check_calls(two_parts.lines).proved
 
 
 def test_without_steps_left_the_whole_range_counts(two_parts, monkeypatch):

@@ -176,6 +176,19 @@ def test_only_rasterization_order_lets_a_draw_read_what_the_last_one_wrote(flags
     assert verdict(t).ok == bool(flags)
 
 
+@pytest.mark.parametrize("aspect", ["DEPTH", "STENCIL"])
+@pytest.mark.parametrize("ordered", ["COLOR", "DEPTH", "STENCIL"])
+def test_rasterization_order_is_asked_for_each_aspect(aspect, ordered):
+    t = Bench()
+    target = image(t.stream, "D32_SFLOAT_S8_UINT")
+    with t.commands.render_pass([Attachment(target)], [Subpass(depth=0, inputs=[0])]):
+        t.commands.draw(state=f"{aspect.lower()}-test {aspect.lower()}-write")
+        t.commands.draw(Use("INPUT_ATTACHMENT", "read", target.at(aspects=aspect)))
+        info = last(t, "CreateGraphicsPipelines")["pCreateInfos"][0]
+        info["pColorBlendState" if ordered == "COLOR" else "pDepthStencilState"]["flags"] = 1 + (ordered == "STENCIL")
+    assert verdict(t).ok == (aspect == ordered)
+
+
 def test_a_witness_tells_a_load_or_a_store_from_its_command():
     t = Bench()
     with t.commands.rendering(Attachment(target := image(t.stream))):

@@ -391,6 +391,14 @@ def test_an_upload_owns_a_copy_of_its_data(scheduler):
     assert target == b"\0\0\0\0mine"
 
 
+@pytest.mark.parametrize("once", [False, True])
+def test_an_upload_declares_only_its_own_bytes(once):
+    declaration = Declaration(Graph((Resource("data", "buffer", 8, lifetime="persistent"),), ()))
+    declaration.add_upload("load", "data", b"abc", offset=4, once=once)
+    (task,) = declaration.graph.tasks
+    assert (task.once, [use.bytes for use in task.uses]) == (once, [(4, 3)])
+
+
 def test_a_transfer_without_layouts_is_given_the_current_ones(scheduler, backend):
     image = Resource("image", "image", format="R8_UNORM", extent=(2, 2, 1), mips=2, lifetime="persistent")
     transfer = Barrier("image", src_family=0, dst_family=1)

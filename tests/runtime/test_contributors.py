@@ -69,7 +69,7 @@ def test_layers_come_before_the_consumer_and_presenters_after_it(scheduler, over
         "compose",
         "cursor",
     ]
-    assert program.graph.tasks[1].consumes == ("overlay",)
+    assert (program.graph.tasks[1].consumes, program.graph.tasks[1].after) == (("overlay",), ("draw",))
     assert check(program.graph, program.plan, program.receipt()).violations == ()
     assert overlay.drawn == [None]
 

@@ -23,6 +23,7 @@ _LIBRARY_PARTS = {
     "FRAGMENT_SHADER": ("DEPTH", "STENCIL"),
     "FRAGMENT_OUTPUT_INTERFACE": ("COLOR", "LOGIC"),
 }
+_IN_ORDER = "PIPELINE_DEPTH_STENCIL_STATE_CREATE_RASTERIZATION_ORDER_ATTACHMENT_{}_ACCESS_BIT_EXT"
 _STATES = [
     "VERTEX_INPUT",
     "VERTEX_INPUT_BINDING_STRIDE",
@@ -62,8 +63,8 @@ class Pipeline:
 
     @cached_property
     def interface(self) -> Interface:
-        ordered_inputs = any(self.state.get(f"{n}_IN_ORDER") for n in ("COLOR", "DEPTH"))
-        found = interface_of(self.shaders, ordered_inputs=ordered_inputs)
+        in_order = frozenset(aspect for aspect in ("COLOR", "DEPTH", "STENCIL") if self.state.get(f"{aspect}_IN_ORDER"))
+        found = interface_of(self.shaders, in_order)
         return found._replace(unseen=found.unseen + self.unseen)
 
 
@@ -157,7 +158,8 @@ def _state_of(info: Args) -> State:
             "DEPTH_TEST_ENABLE": tests["depthTestEnable"],
             "DEPTH_WRITE_ENABLE": tests["depthWriteEnable"],
             "DEPTH_BOUNDS_TEST_ENABLE": tests["depthBoundsTestEnable"],
-            "DEPTH_IN_ORDER": bool(number(tests.get("flags"))),
+            "DEPTH_IN_ORDER": has(tests.get("flags"), _IN_ORDER.format("DEPTH")),
+            "STENCIL_IN_ORDER": has(tests.get("flags"), _IN_ORDER.format("STENCIL")),
             "STENCIL_TEST_ENABLE": tests["stencilTestEnable"],
             "STENCIL_FACES": {"front": faces[0], "back": faces[1]},
             "STENCIL_OP": tuple(map(changes_stencil, faces)),

@@ -89,7 +89,8 @@ class SetUse(Struct, eq=False):
 
     number: int
     accesses: list[tuple[Shader, DescriptorAccess]]
-    inputs: Part = "input"
+    in_order: frozenset[str]
+    """The aspects whose input attachments are read in rasterization order."""
 
 
 class Interface(NamedTuple):
@@ -100,8 +101,7 @@ class Interface(NamedTuple):
     """Why the accesses are not all known."""
 
 
-def interface_of(shaders: list[Shader], *, ordered_inputs: bool = False) -> Interface:
-    """With `ordered_inputs`, input attachments are read in rasterization order."""
+def interface_of(shaders: list[Shader], in_order: frozenset[str]) -> Interface:
     sets: dict[int, SetUse] = {}
     outputs: frozenset[int] | None = frozenset()
     unseen: list[str] = []
@@ -115,7 +115,7 @@ def interface_of(shaders: list[Shader], *, ordered_inputs: bool = False) -> Inte
         unseen += [POINTERS] * entry.uses_pointers
         unseen += [f"a shader is not fully understood: {reason}" for reason in entry.unknown]
         for access in entry.descriptors:
-            use = sets.setdefault(access.set, SetUse(access.set, [], "draw" if ordered_inputs else "input"))
+            use = sets.setdefault(access.set, SetUse(access.set, [], in_order))
             use.accesses.append((shader, access))
     return Interface(tuple(sets.values()), outputs, tuple(dict.fromkeys(unseen)))
 
@@ -162,7 +162,7 @@ def resolve(bound: DescriptorSet, wanted: SetUse, narrowed: Container[int]) -> R
         for element in written if access.elements is None else access.elements & written.keys():
             descriptor = written[element]
             target = descriptor.target
-            hows = modes_of(shader.pipeline_stage, access, descriptor, is_loose, wanted.inputs)
+            hows = modes_of(shader.pipeline_stage, access, descriptor, is_loose, wanted.in_order)
             if narrowed and _made_by(access, descriptor) in narrowed:
                 first = bound.layout.dynamic.get(access.binding)
                 narrow.append(Narrow(shader, access, descriptor, None if first is None else first + element, is_loose))
@@ -210,15 +210,16 @@ def modes_of(
     access: DescriptorAccess,
     descriptor: Descriptor,
     is_loose: bool,
-    inputs: Part = "input",
+    in_order: Container[str] = (),
     whole: DescriptorAccess | None = None,
 ) -> list[Mode]:
     """`whole` is what the shader does with all of the descriptor, if `access` is about a part."""
     kind, view = descriptor.type, descriptor.target if isinstance(descriptor.target, View) else None
+    aspect = view.image.planes[view.part.planes[0]].aspect if view and len(view.part.planes) == 1 else ""
     if kind == "INPUT_ATTACHMENT":
         is_possible = (stage, _READS[kind]) in KINDS  # no valid shader of another stage has one
-        return [mode(stage, _READS[kind], attachment=inputs, loose=_INDEXED * is_loose)] * is_possible
-    aspect = view.image.planes[view.part.planes[0]].aspect if view and len(view.part.planes) == 1 else ""
+        part: Part = "draw" if aspect in in_order else "input"
+        return [mode(stage, _READS[kind], attachment=part, loose=_INDEXED * is_loose)] * is_possible
     assumes = RANGE if access.span else VIEW if kind != "ACCELERATION_STRUCTURE" else ""
 
     def how(*accesses: str, atomic: bool = False) -> Mode:

@@ -1,0 +1,38 @@
+"""What the checker does only for large inputs gives the same verdicts when it is done for small ones too."""
+
+import pytest
+
+from syncproof_fuzz.choices import Seeded
+from syncproof_fuzz.streams.generate import right_program
+from syncproof_fuzz.streams.mutations import mutated
+from syncproof_model.fast import memory, walk
+from syncproof_model.recordings import check_calls, shaders
+from tests.wording.findings import scenes
+
+SCENES = list(scenes().values())
+
+
+def outcome(lines):
+    verdict = check_calls(lines)
+    return verdict.proved, {found.rule for found in verdict.violations}
+
+
+def hold(streams, monkeypatch):
+    usual = list(map(outcome, streams))
+    for module, name, value in (shaders, "_SMALLEST_TABLE", 1), (memory, "WIDE", 0), (walk, "_SHORTEST_SWEEP", 0):
+        monkeypatch.setattr(module, name, value)
+    assert list(map(outcome, streams)) == usual
+
+
+@pytest.mark.parametrize("batch", range(16))
+def test_on_the_scenes(batch, monkeypatch):
+    hold([scene(wrong) for scene in SCENES[batch::16] for wrong in (False, True)], monkeypatch)
+
+
+@pytest.mark.parametrize("batch", range(8))
+def test_on_generated_programs(batch, monkeypatch):
+    streams = []
+    for choices in map(Seeded, range(10 * batch, 10 * batch + 10)):
+        lines = right_program(choices, 6).lines
+        streams += [lines, *(mutated(choices, lines)[1] for _ in range(3))]
+    hold(streams, monkeypatch)
