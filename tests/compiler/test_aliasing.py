@@ -76,3 +76,10 @@ def test_a_heap_never_gives_the_same_bytes_twice_at_one_time():
         taken.append((first, last, offset, offset + need.size))
     for a, b in combinations(taken, 2):
         assert a[1] < b[0] or b[1] < a[0] or a[3] <= b[2] or b[3] <= a[2]
+
+
+def test_a_granularity_of_nothing_is_refused():
+    with pytest.raises(InvalidInput, match="memory requirements"):
+        planned(
+            graph([buffer("a", 64)], task("fill", use("write", "a"))), alias=True, memory=DeviceMemory(granularity=0)
+        )

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from syncproof_model.documents import Completion, Counts, Final, Graph, Receipt, Repeat, Signal, Submission, Task, Wait
 from syncproof_model.documents.graph import ResourceSet
-from syncproof_model.fast import check
+from syncproof_model.fast import broken_rules, check
 from syncproof_model.waivers import Waiver, Waivers
 from tests.model.plans import COPY_IN, LOAD, QUEUES, barrier, buffer, graph, on_one_queue, packet, plan, use
 
@@ -130,3 +130,25 @@ def test_the_barriers_of_a_recovery_packet_are_checked():
     mend = packet("copy0", barrier("data", LOAD, COPY_IN), join=True)
     found = told(graph([buffer("data")]), plan(recovery=(mend,)))
     assert [(rule, place) for rule, _, place in found] == [("queue.stage", "$.recovery[0].commands[0].barriers[0]")]
+
+
+@pytest.mark.parametrize("in_flight", [1, 2])
+def test_the_frames_of_a_run_overlap_only_as_far_as_the_plan_allows(in_flight):
+    """The run has no wait for the frame before, and needs none if the host waits for it."""
+    data = buffer("data", lifetime="persistent", sharing="concurrent")
+    document = graph([data], a=use("data", COPY_IN), b=use("data", LOAD))
+    back = Wait("comp0", 1, frames_ago=1)
+    packets = packet("gfx0", "a", waits=[back], signal=1), packet("comp0", "b", waits=[WAIT], signal=1)
+    again = Submission(0, True, Counts(1, 0, 0, 0, 1), frame=1)
+    receipt = Receipt((FIRST, SECOND, again, replace(SECOND, frame=1)))
+    assert broken_rules(document, plan(*packets, repeat=Repeat(in_flight)), receipt) == ["receipt.unsafe"] * (
+        in_flight - 1
+    )
+
+
+@pytest.mark.parametrize("frames_ago", [0, 1])
+def test_a_wait_for_the_frame_before_is_no_join(frames_ago):
+    joining = plan(packet("gfx0", "a", signal=1), packet("comp0", "b", join=True), repeat=Repeat(2))
+    late = replace(SECOND, frame=1, waits=(replace(WAIT, frames_ago=frames_ago),))
+    receipt = Receipt((FIRST, SECOND, replace(FIRST, frame=1), late))
+    assert broken_rules(IDLE, joining, receipt) == ["receipt.join"] * frames_ago

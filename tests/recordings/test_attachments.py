@@ -1,8 +1,11 @@
 """Load, store and resolve operations, draws, and dynamic rendering."""
 
-from syncproof_fuzz.streams import Attachment, Batch, Commands, Subpass, Use
+import pytest
+
+from syncproof_fuzz.streams import Attachment, Batch, Commands, Stream, Subpass, Use
 from syncproof_fuzz.streams.commands import RESUMING, SUSPENDING
 from syncproof_fuzz.streams.shapes import rectangle, struct
+from syncproof_model.recordings import check_calls
 from tests.recordings.twins import (
     BLENDED,
     BY_REGION,
@@ -286,3 +289,15 @@ def test_local_reads_need_a_barrier_between_draws(s, c, wrong):
 def test_dynamic_rendering_allows_no_barrier_without_local_reads(s, c, wrong):
     with c.rendering(Attachment(image(s))):
         c.barrier(DRAWN, INPUT, flags=BY_REGION)
+
+
+@pytest.mark.parametrize("position", [0, 1])
+def test_a_barrier_in_any_part_of_a_suspended_pass_is_unchecked(position):
+    target, c = image(s := Stream()), Commands(s)
+    for number, flags in enumerate((SUSPENDING, RESUMING)):
+        with c.rendering(Attachment(target), flags=flags):
+            if number == position:
+                c.barrier(DRAWN, DRAWN, flags=BY_REGION)
+    c.submit()
+    (doubt,) = check_calls(s.lines).unchecked
+    assert doubt.reason == "a barrier in suspended rendering is taken to reach beyond its pass"

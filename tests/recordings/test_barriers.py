@@ -361,3 +361,16 @@ def test_the_order_of_submission_counts_and_not_of_recording(s, c, wrong, batche
     writer.barrier(FILLED, LOADED if wrong else COPY_READ)
     both = [writer.end(), c.end()]
     s.submit(*([Batch(both)] if batches == 1 else [Batch([each]) for each in both]))
+
+
+@twin(WAW, "synchronization-queue-transfers-release")
+def test_a_release_to_the_outside_makes_its_transition_after_the_last_write(s, c, wrong):
+    c.clear(picture := image(s))
+    c.barrier(COPIED if wrong else FILLED, "", picture, ("GENERAL", SOURCE), families=(0, 2**32 - 2))
+
+
+@twin("layout.use", "synchronization-queue-transfers-acquire")
+def test_an_acquire_from_the_outside_leaves_its_new_layout(s, c, wrong):
+    picture = image(s)
+    c.barrier("", COPY_READ, picture, ("TRANSFER_DST_OPTIMAL", SOURCE), families=(2**32 - 2, 0))
+    read(c, picture if wrong else picture.at(layout=SOURCE))

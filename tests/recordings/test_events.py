@@ -239,3 +239,13 @@ def test_a_buffer_that_resets_its_event_can_run_again_after_a_fence(s, c, wrong,
     if not wrong:
         s.wait_for_fences(fence)
     c.submit()
+
+
+@twin("event.race", "vkSetEvent")
+def test_the_host_sets_an_event_only_once_its_reset_has_run(s, c, wrong):
+    event = s.event()
+    c.reset_event(event, COPIED)
+    c.submit()
+    if not wrong:
+        s.wait_idle(0)
+    s.on_device("vkSetEvent", event=event)

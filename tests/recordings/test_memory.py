@@ -87,6 +87,29 @@ def test_identical_images_with_the_alias_bit_share_their_contents(s, c, wrong):
     read(c, first)
 
 
+@twin("alias.live", "resources-memory-aliasing-consistency", also=["layout.use"])
+def test_images_with_the_alias_bit_must_be_made_alike(s, c, wrong):
+    first = s.image(flags="ALIAS")
+    second = s.image("R32_UINT" if wrong else first.format, flags="ALIAS", memory=first.memory)
+    for each in (first, second):
+        c.barrier(EVERYTHING, EVERYTHING, each, ("UNDEFINED", "GENERAL"))
+        c.clear(each)
+        c.barrier(EVERYTHING, EVERYTHING)
+    read(c, first)
+
+
+@twin("alias.hand-over", "resources-memory-aliasing", also=["alias.live"], each={"old": "", "new": "2"})
+def test_an_image_takes_the_memory_that_the_device_asks_for(s, c, wrong, version):
+    picture = s.image(memory=(memory := s.memory(2 * IMAGE_BYTES)))
+    asked = next(line["function"] for line in s.lines[1:] if "ImageMemoryReq" in line["function"]["name"])
+    if version:
+        needs = {"memoryRequirements": asked["args"]["pMemoryRequirements"]}
+        asked["name"] += version
+        asked["args"] = {"device": s.device, "pInfo": {"image": picture.handle}, "pMemoryRequirements": needs}
+    c.barrier("", COPY_READ, picture, ("UNDEFINED", "GENERAL"))
+    c.fill(s.buffer(memory=memory, offset=IMAGE_BYTES - 64 * wrong))
+
+
 def structure(s, buffer):
     fields = {"buffer": buffer.handle, "offset": buffer.offset, "size": buffer.size, "type": "BOTTOM_LEVEL"}
     return s.create("AccelerationStructureKHR", **fields)

@@ -5,7 +5,7 @@ import pytest
 from syncproof_fuzz.streams import Attachment, Commands, Dependency, Subpass, Sync, Use
 from syncproof_fuzz.streams.programs import Program
 from syncproof_fuzz.streams.shapes import bits, in_hex
-from syncproof_model.recordings import check_calls
+from syncproof_model.recordings import check_calls, check_recording
 from syncproof_model.recordings.values import number, word
 from syncproof_model.waivers import Waiver, Waivers
 from tests.recordings.test_odd_calls import last, link
@@ -260,3 +260,34 @@ def test_a_template_gives_a_set_its_images():
     t.commands.bind(program, filled)
     t.commands.dispatch()
     assert t.touches() == ["picture[0:256] COMPUTE_SHADER SHADER_STORAGE_WRITE GENERAL bounded"]
+
+
+@pytest.mark.parametrize("tiling", ["LINEAR", "OPTIMAL"])
+def test_maintenance9_keeps_a_linear_image_in_every_family(tiling):
+    t = Bench("maintenance9")
+    picture, done = image(t.stream), t.stream.semaphore()
+    last(t, "CreateImage")["pCreateInfo"]["tiling"] = f"VK_IMAGE_TILING_{tiling}"
+    t.commands.clear(picture)
+    t.commands.submit(signals=[Sync(done)])
+    read(other := Commands(t.stream, 2), picture)
+    other.submit(waits=[Sync(done)])
+    assert [found.rule for found in verdict(t).violations] == ["ownership.not-owned"] * (tiling == "OPTIMAL")
+
+
+def test_a_device_whose_families_were_never_asked_for_is_judged_too():
+    t = Bench()
+    t.stream.lines = [line for line in t.stream.lines if "QueueFamilyProperties" not in str(line.get("function"))]
+    t.commands.fill(t.a)
+    read(t.commands, t.a)
+    assert [found.rule for found in verdict(t).violations] == [RAW]
+
+
+@pytest.mark.parametrize("engine", ["fast", "z3"])
+def test_only_z3_gives_a_witness_for_a_file(engine, tmp_path):
+    t = Bench()
+    t.commands.fill(t.a)
+    read(t.commands, t.a)
+    t.commands.submit()
+    (path := tmp_path / "calls.jsonl").write_bytes(t.stream.encoded())
+    (found,) = check_recording(path, engine).violations
+    assert (found.rule, bool(found.witness)) == (RAW, engine == "z3")

@@ -238,6 +238,18 @@ DYNAMIC_STATES = {
         [keep(FRONT, "ZERO"), keep(BACK), ("SetStencilWriteMask", {"faceMask": FRONT, "writeMask": 0})],
         {"stencil": TEST},
     ),
+    "the face that changes is not masked": (
+        "masked stencil-test",
+        STENCIL,
+        [keep(FRONT, "ZERO"), keep(BACK), ("SetStencilWriteMask", {"faceMask": FRONT, "writeMask": 1})],
+        {"stencil": TEST_AND_WRITE},
+    ),
+    "a face that is not set may change": (
+        "masked stencil-test",
+        STENCIL[:1],
+        [keep(BACK)],
+        {"stencil": TEST_AND_WRITE},
+    ),
     "logic": ("", ["LOGIC_OP_ENABLE"], [switch("LogicOpEnableEXT")], {"first": BLEND, "second": BLEND}),
     "write masks": ("", ["COLOR_WRITE_MASK"], [for_colour("WriteMask", 15, firstAttachment=1)], {"second": PAINT}),
     "write enables": ("", ["COLOR_WRITE_ENABLE"], [for_colour("WriteEnable", True, False)], {"first": PAINT}),
@@ -320,3 +332,24 @@ def test_descriptors_in_memory_take_the_place_of_sets(name, arguments, unbinds):
     t.commands.dispatch()
     in_memory = "unchecked 1: a shader's descriptors are in a buffer or a heap"
     assert t.touches() == ([in_memory, UNBOUND] if unbinds else [f"a[0:256] {STORED}", in_memory])
+
+
+@touching(f"a[16:24] {INDICES}")
+def test_indices_that_are_bound_by_address_end_with_their_range(t):
+    with drawing(t):
+        t.record("BindIndexBuffer3KHR", pInfo={"addressRange": span(t.a[8:24]), "indexType": "VK_INDEX_TYPE_UINT32"})
+        draw_indexed(t, 2, 9)
+
+
+@touching("a[0:256] TRANSFORM_FEEDBACK TRANSFORM_FEEDBACK_WRITE loose")
+def test_transform_feedback_passes_over_a_binding_with_no_buffer(t):
+    with drawing(t):
+        t.record("BindTransformFeedbackBuffersEXT", firstBinding=0, pBuffers=[0, t.a.handle], pOffsets=[0, 0])
+        t.record("BeginTransformFeedbackEXT")
+        t.record("Draw", **THREE)
+
+
+@touching("unchecked 1: a shader reaches memory through pointers")
+def test_pointers_in_any_stage_are_unchecked(t):
+    with t.commands.rendering(Attachment(t.stream.image())):
+        t.commands.draw(Use("POINTER", "read", t.a, "VERTEX"))
