@@ -8,13 +8,15 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import lief
 import pytest
 import rattler
 
 from syncproof.vulkan import toolchain as module
-from syncproof.vulkan.relink import PRIVATE_RUNTIME, RUNTIME
 from syncproof.vulkan.toolchain import LAYER_MANIFEST, LOADER, READY, toolchain
 from syncproof_model.documents import Unavailable
+
+RUNTIME, PRIVATE_RUNTIME = "libstdc++.so.6", "ownstdc++.so.6"
 
 
 @pytest.fixture
@@ -137,6 +139,19 @@ def test_the_systems_own_toolchain_needs_no_cache(cache, monkeypatch):
     monkeypatch.setenv("SYNCPROOF_VULKAN", "system")
     assert (toolchain().loader, toolchain().layers) == ("libvulkan.so.1", None)
     assert not cache.exists()
+
+
+def test_the_driver_loads_into_a_process_that_has_other_libraries_of_the_same_names(tmp_path):
+    """Each stand-in lacks every symbol of the library that it is named after, as an older version lacks some."""
+    folder, names = Path(toolchain().loader).parent, ("libxcb-dri3.so.0", "libdrm.so.2", "libSPIRV-Tools.so")
+    for name in names:
+        stand_in = lief.ELF.parse(folder / "ownxshmfence.so.1")
+        stand_in.get(lief.ELF.DynamicEntry.TAG.SONAME).name = name
+        stand_in.write(tmp_path / name)
+    script = "import ctypes, sys; loaded = [ctypes.CDLL(name) for name in sys.argv[1:]]"
+    libraries = [*(tmp_path / name for name in names), toolchain().lavapipe]
+    done = subprocess.run([sys.executable, "-c", script, *libraries], capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
 
 
 def test_the_layer_loads_after_numpy_and_z3_and_the_vulkan_package_shares_our_types():

@@ -1,26 +1,29 @@
-"""Copies a toolchain so that it loads into any process, whichever C++ runtime is there already.
+"""Copies a toolchain so that it loads into any process, whichever libraries are there already.
 
-The dynamic linker keeps one library for each name. Once NumPy or z3 has loaded the system's `libstdc++.so.6`, a layer
-that needs a newer one cannot load, however its search path is set. So the copy's runtime gets a name of its own, as
-`auditwheel` does for wheels, and both live in the process side by side. Only C crosses between them.
+The dynamic linker keeps one library for each name. Once NumPy has loaded the system's `libstdc++.so.6`, or OpenGL its
+`libxcb-dri3.so.0`, a driver that needs a newer one cannot load, however its search path is set. So the copy's libraries
+get names of their own, as `auditwheel` does for wheels, and both live in the process side by side.
 """
 
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import lief
 
 from syncproof_model.documents import Unavailable
 
-RUNTIME = "libstdc++.so.6"
-PRIVATE_RUNTIME = "libsync++.so.6"  # of equal length, so that no table of a file has to move
+PRIVATE_PREFIX = "own"
+"""In place of `lib`. It is of equal length, so that no table of a file has to move."""
+_SHARED = ("libvulkan", "libVkLayer", "libgcc_s", "libxcb.so", "libX11", "libwayland")
+"""These keep their names: a program finds them so, or shares a connection or a stack with them."""
 
 
 def copy_toolchain(source: Path, target: Path, binaries: Iterable[str], layer_manifest: str) -> None:
     """Copy those of `binaries` that exist, the libraries of `source` that they need, and the layer's manifest."""
-    has_runtime = (source / "lib" / RUNTIME).exists()
+    libraries = (path.name for path in source.glob("lib/lib*.so*"))
+    private = {name: PRIVATE_PREFIX + name[3:] for name in libraries if not name.startswith(_SHARED)}
     waiting, seen = list(binaries), set()
     while waiting:
         name = waiting.pop()
@@ -30,9 +33,10 @@ def copy_toolchain(source: Path, target: Path, binaries: Iterable[str], layer_ma
         if (elf := lief.ELF.parse(source / name)) is None:
             raise Unavailable(f"{source / name} is not an ELF file, so it cannot be part of a Vulkan toolchain.")
         waiting += [f"lib/{needed!s}" for needed in elf.libraries]
-        copy = _new_file(target / name.replace(RUNTIME, PRIVATE_RUNTIME))
-        if has_runtime and (name.endswith(RUNTIME) or elf.has_library(RUNTIME)):
-            _use_private_runtime(elf)
+        own = Path(name).name
+        copy = _new_file((target / name).with_name(private.get(own, own)))
+        if not private.keys().isdisjoint((own, *elf.libraries)):
+            _rename(elf, private)
             elf.write(copy)
         else:
             shutil.copyfile(source / name, copy)
@@ -44,12 +48,12 @@ def copy_toolchain(source: Path, target: Path, binaries: Iterable[str], layer_ma
         _new_file(target / layer_manifest).write_text(json.dumps(manifest), encoding="utf-8")
 
 
-def _use_private_runtime(elf: lief.ELF.Binary) -> None:
-    """Rename the runtime, and demote unique symbols, which the linker would share between the two runtimes."""
+def _rename(elf: lief.ELF.Binary, private: Mapping[str, str]) -> None:
+    """Also demote unique symbols, which the linker would share between two C++ runtimes."""
     naming = lief.ELF.DynamicEntryLibrary | lief.ELF.DynamicSharedObject | lief.ELF.SymbolVersionRequirement
     for entry in (*elf.dynamic_entries, *elf.symbols_version_requirement):
-        if isinstance(entry, naming) and entry.name == RUNTIME:
-            entry.name = PRIVATE_RUNTIME
+        if isinstance(entry, naming) and entry.name in private:
+            entry.name = private[str(entry.name)]
     for symbol in elf.dynamic_symbols:
         if symbol.binding == lief.ELF.Symbol.BINDING.GNU_UNIQUE:
             symbol.binding = lief.ELF.Symbol.BINDING.WEAK

@@ -32,6 +32,7 @@ LAYER = "lib/libVkLayer_khronos_validation.so"
 LAYER_MANIFEST = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json"
 GLSLANG = "bin/glslang"
 READY = "syncproof-toolchain"  # marks a folder that we prepared; it can be copied to another machine and named there
+_PREPARATION = 2  # changes whenever `relink` would give other files
 
 ADVICE = (
     f"Install {', '.join(PACKAGES)} from conda-forge into a folder and set SYNCPROOF_VULKAN to it, or set "
@@ -85,7 +86,7 @@ def _from_folder(folder: Path, cache: Path) -> Path:
 
 def _cached(cache: Path, key: object, obtain: Callable[[Path], Path]) -> Path:
     """The prepared folder for `key`. It appears whole, by one rename, so an interrupted attempt leaves only scratch."""
-    folder = cache / f"vulkan-{hashlib.sha256(repr(key).encode()).hexdigest()[:12]}"
+    folder = cache / f"vulkan-{hashlib.sha256(repr((key, _PREPARATION)).encode()).hexdigest()[:12]}"
     if (folder / READY).exists():
         return folder
     from filelock import FileLock
