@@ -9,7 +9,6 @@ A run that is stopped goes on where it was. It exits with 1 if too few mutants a
 import argparse
 import gc
 import hashlib
-import os
 import signal
 import sys
 from collections import Counter
@@ -157,7 +156,7 @@ def main() -> None:
             print(f"{number}/{len(due)} {mutant.name}: {result.killed_by or 'SURVIVED'}", file=sys.stderr)
     percent = report(mutants, {result.name: result for result in reversed(results)}, last)
     require_no_false_alarm(last[mutant.name] for mutant in mutants)
-    print(f"\n{len(mutants)} of {len(every)} mutants, seed {arguments.seed}; {sum(os.times()[:4]):.0f} s of CPU time")
+    print(f"\n{len(mutants)} of {len(every)} mutants, seed {arguments.seed}")
     if arguments.prove:
         sys.exit(not all_equivalent([last[mutant.name] for mutant in mutants if not last[mutant.name].killed_by]))
     sys.exit(percent < arguments.at_least)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct, field
@@ -79,15 +81,8 @@ class Semaphore(Struct, eq=False):
         """The first signal of each queue that reaches `value`."""
         if value <= self.known:
             return []
-        found = []
-        for signals in self.signals.values():
-            first = None
-            for signal in reversed(signals):
-                if signal.value < value:
-                    break
-                first = signal
-            found += [first] if first else []
-        return found or None
+        reaching = (signals for signals in self.signals.values() if signals and signals[-1].value >= value)
+        return [signals[bisect_left(signals, value, key=attrgetter("value"))] for signals in reaching] or None
 
 
 class Fence(Struct, eq=False):
