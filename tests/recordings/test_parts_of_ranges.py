@@ -276,3 +276,55 @@ def test_a_longer_recording_may_spend_more_steps(two_parts, monkeypatch):
 def test_without_steps_left_the_whole_range_counts(two_parts, monkeypatch):
     monkeypatch.setattr(launches, "FREE_STEPS", -10_000)
     assert [found.rule for found in check_calls(two_parts.lines).violations] == [WAW]
+
+
+FETCHES = {
+    "combined": ("COMBINED_IMAGE_SAMPLER", "uniform sampler2D it;", "texelFetch(it, ivec2(gl_FragCoord.xy), 0)"),
+    "alone": ("SAMPLED_IMAGE", "uniform texture2D it;", "texelFetch(it, ivec2(gl_FragCoord), 0)"),
+}
+ELSEWHERE = {
+    "a neighbour": "texelFetch(it, ivec2(gl_FragCoord.xy) + 1, 0)",
+    "an offset": "texelFetchOffset(it, ivec2(gl_FragCoord.xy), 0, ivec2(1, 0))",
+    "another mip": "texelFetch(it, ivec2(gl_FragCoord.xy), 1)",
+    "filtered": "textureLod(it, gl_FragCoord.xy, 0)",
+    "both": "texelFetch(it, ivec2(gl_FragCoord.xy), 0) + texelFetch(it, ivec2(0), 0)",
+}
+
+
+def reading_depth(c, depth, kind, declaration, expression):
+    source = f"""#extension GL_EXT_samplerless_texture_functions : require
+    layout(binding = 0) {declaration} layout(location = 0) out vec4 colour; void main() {{ colour = {expression}; }}"""
+    bind(c, Use(kind, "read", depth), source, state="depth-test")
+    c.record("Draw", vertexCount=3, instanceCount=1, firstVertex=0, firstInstance=0)
+
+
+@twin(
+    WAR,
+    "renderpass-store-operations",
+    each={name: (FETCHES["combined"], other) for name, other in ELSEWHERE.items()}
+    | {"no sampler": (FETCHES["alone"], ELSEWHERE["a neighbour"])},
+)
+def test_a_store_follows_a_fragments_read_of_its_own_texel(s, c, wrong, forms):
+    (kind, declaration, own), other = forms
+    both = image(s, DEPTH_STENCIL)
+    with c.rendering(Attachment(image(s)), Attachment(both, "LOAD", "STORE")):
+        reading_depth(c, both.at(aspects="DEPTH"), kind, declaration, other if wrong else own)
+
+
+@twin(WAR, "renderpass-store-operations")
+def test_the_store_of_a_later_pass_does_not(s, c, wrong):
+    depth = image(s, "D32_SFLOAT")
+    with c.rendering(Attachment(image(s)), Attachment(depth, "LOAD", "NONE")):
+        reading_depth(c, depth, *FETCHES["combined"])
+    if not wrong:
+        c.barrier("LATE_FRAGMENT_TESTS", "EARLY_FRAGMENT_TESTS")
+    with c.rendering(Attachment(depth, "LOAD", "STORE")):
+        pass
+
+
+@twin(RAW, "renderpass-feedbackloop", also=[WAR])
+def test_a_read_of_its_own_texel_still_needs_the_draws_before_it(s, c, wrong):
+    depth = image(s, "D32_SFLOAT")
+    with c.rendering(Attachment(image(s)), Attachment(depth, "LOAD", "STORE")):
+        c.draw(state="depth-test depth-write" if wrong else "depth-test")
+        reading_depth(c, depth, *FETCHES["combined"])

@@ -9,7 +9,7 @@ from ..trace.findings import Fault, Party, is_race
 from ..trace.ops import Create
 from ..waivers import Waivers, as_one_word
 from .fixes import fix_for
-from .shaders import RANGE, SLOTS, VIEW
+from .shaders import OWN_TEXEL, RANGE, SLOTS, VIEW
 from .stencils import are_apart
 from .steps import Description, Flaw, Misuse, Notes, Run, Step
 from .wording import call_name, describe, describe_call, describe_party, labels_of, resource_name
@@ -66,7 +66,7 @@ class Findings:
     def lets_pass(self, fault: Fault) -> bool:
         """Whether it is waived, or no violation since it rests on what the recording does not show."""
         fault.rule = _rule_of(fault)
-        if self.notes.narrowed and are_apart(fault):
+        if self.notes.narrowed and (are_apart(fault) or _read_before_its_store(fault) == OWN_TEXEL):
             return True
         loose = fault.loose or _both_append(fault)
         if doubt := f"a possible race, where {loose}" if loose else _doubt(fault):
@@ -85,7 +85,7 @@ class Findings:
 
     def keep(self, fault: Fault) -> Finding | None:
         for party in fault.earlier, fault.later:
-            if party and party.resource and party.mode and _can_narrow(party.mode):
+            if party and party.resource and party.mode and (_can_narrow(party.mode) or _read_before_its_store(fault)):
                 (self._suspects if is_race(fault.rule) else self._guilty).add(party.resource.about.origin.index)
         return self._count(name_of(fault), fault, fault.positions[1])
 
@@ -141,6 +141,19 @@ class Findings:
 
 def _can_narrow(mode: Mode) -> bool:
     return mode.assumes == RANGE or (mode.assumes == VIEW and mode.access[0].startswith("SHADER_STORAGE"))
+
+
+def _read_before_its_store(fault: Fault) -> str:
+    """What is assumed of a fragment shader's read of an attachment, if that races with the store of the same subpass.
+
+    A store follows the fragments that cover its sample (`renderpass-store-operations`), but not the others.
+    """
+    read, store = fault.earlier, fault.later
+    if not (read and read.mode and store and store.mode and fault.rule == "hazard.write-after-read"):
+        return ""
+    places = [(party.context, party.step.instance, party.step.subpass) for party in (read, store)]
+    is_such = read.mode.stage == "FRAGMENT_SHADER" and store.mode.attachment == "store" and places[0] == places[1]
+    return read.mode.assumes * (is_such and read.resource is store.resource)
 
 
 def name_of(fault: Fault) -> str:

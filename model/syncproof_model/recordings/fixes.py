@@ -83,8 +83,8 @@ def _within_a_queue(earlier: Party, later: Party, version_2: bool) -> str:
     in_one_pass = first.instance is not None and first.instance == second.instance and earlier.context is later.context
     if in_one_pass and second.part == "store" and not earlier.writes:
         return (
-            f"Give the attachment VK_ATTACHMENT_STORE_OP_NONE in {_call_of(second.instance)}, "
-            "since the pass only reads it."
+            f"If {_call_of(second.instance)} only reads the attachment, give it VK_ATTACHMENT_STORE_OP_NONE.\n"
+            "Otherwise read a copy, or fetch only the texel at gl_FragCoord."
         )
     if later.effect and not second.part and later.actor != "acquire":  # whose source masks are ignored
         return f"In {_call(second)}, add:{_masks(earlier, None, '2' in second.name)}"

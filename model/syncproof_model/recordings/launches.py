@@ -1,4 +1,4 @@
-"""What one draw or dispatch tells its shaders, and what that leaves them of each bound range or storage image."""
+"""What one draw or dispatch tells its shaders, and what that leaves them of each bound range or view."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
@@ -16,7 +16,7 @@ from ..trace.ops import Use
 from .descriptors import DescriptorSet
 from .program import Part, Program
 from .resources import Slice, View
-from .shaders import RAY_STAGES, SLOTS, Narrow, Shader, modes_of, size_of, touched
+from .shaders import OWN_TEXEL, RAY_STAGES, SLOTS, Narrow, Shader, modes_of, size_of, touched
 from .values import Args, has, number
 
 if TYPE_CHECKING:
@@ -143,12 +143,17 @@ def _of_view(narrow: Narrow, view: View, footprints: "Footprints | None", own: O
     keys, done = _keys(narrow.access), []
     for key in keys:
         boxes = (footprints.texels.get(key, ()) if footprints else None) if key else ()
-        done.append(view.spans if boxes is None else [span for box in boxes for span in _texels(view, box)])
+        is_whole = boxes is None or (key and narrow.descriptor.type != "STORAGE_IMAGE")
+        done.append(view.spans if is_whole else [span for box in boxes or () for span in _texels(view, box)])
     entry = narrow.shader.entry_point()
     is_kept_apart = footprints and keys[1] in footprints.at_own_pixel and entry and entry.early_fragment_tests
+    is_flat = view.part.layers[1] - view.part.layers[0] == 1 and not view.image.is_multisampled
+    reads_its_own = footprints and keys[0] in footprints.at_own_pixel and is_flat
     for how, parts in _by_mode(narrow, done):
         if own and is_kept_apart and not how.reads:
             how = _assuming(how, own.assumes)
+        elif reads_its_own and not how.writes:
+            how = _assuming(how, OWN_TEXEL)
         yield Use(view.image.number, parts, how)
 
 

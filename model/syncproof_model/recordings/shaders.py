@@ -32,6 +32,7 @@ _SMALLEST_TABLE = 16
 RANGE = "that the shader may touch any byte of its block within the bound range"
 SLOTS = "that the shader may write any byte of its block, at indices that come from an atomic counter"
 VIEW = "that the shader may touch any texel of the view"
+OWN_TEXEL = "that the shader may read the texel of any of its fragments"
 _INDEXED = "an array of descriptors is indexed at run time"
 POINTERS = "a shader reaches memory through pointers"
 UNBOUND = "a shader uses a descriptor set that is not known to be bound"
@@ -192,7 +193,8 @@ def _made_by(access: DescriptorAccess, descriptor: Descriptor) -> int | None:
     """The call that made its resource, if the access is one that can be narrowed."""
     if isinstance(target := descriptor.target, Slice):
         return target.buffer.about.origin.index if access.span else None
-    return target.image.about.origin.index if descriptor.type == "STORAGE_IMAGE" and target.is_plain else None
+    can_narrow = target.is_plain if descriptor.type == "STORAGE_IMAGE" else descriptor.type != "INPUT_ATTACHMENT"
+    return target.image.about.origin.index if can_narrow else None
 
 
 def size_of(bound: Slice) -> int:

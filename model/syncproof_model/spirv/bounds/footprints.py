@@ -20,7 +20,7 @@ class Footprints(NamedTuple):
     bytes: dict[Key, Spans | None]
     """From the start of the bound range."""
     texels: dict[Key, tuple[Box, ...] | None]
-    """Of storage images."""
+    """Of the first mip of a view."""
     at_own_pixel: frozenset[Key]
     """Where a fragment shader's x and y are always those of its fragment."""
     at_slots: frozenset[Key]

@@ -1,4 +1,4 @@
-"""Accesses to what the shader is given: buffers and storage images, which are noted, and push constants."""
+"""Accesses to what the shader is given: buffers and images, which are noted, and push constants."""
 
 from .. import opcodes as op
 from ..results import Mode

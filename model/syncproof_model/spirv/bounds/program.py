@@ -105,10 +105,12 @@ class Program:
         return Pointer(id) if is_outside or (is_held and self.is_followed(variable.type)) else None
 
     def image(self, variable: int) -> tuple[int, ...]:
-        """The type of a storage image's variable; otherwise empty."""
+        """The type of the image that a variable holds; otherwise empty."""
         held = self.declarations.variables.get(variable)
         type = self.declarations.types.get(self.declarations.unwrapped(held.type)[1], ()) if held else ()
-        return type if type[:1] == (op.IMAGE,) and type[6] == 2 else ()
+        if type[:1] == (op.SAMPLED_IMAGE,):
+            type = self.declarations.types[type[1]]
+        return type if type[:1] == (op.IMAGE,) else ()
 
     def built_in(self, id: int) -> int | None:
         return self.declarations.decorations[id].get(op.BUILT_IN)

@@ -14,8 +14,10 @@ from .program import BUFFERS, Program
 from .values import EITHER, Memory, Number, Place, Pointer, Truth, Unbounded, Value, merged
 
 _RELAXED_BITS = 16
+_BY_TEXEL = {op.IMAGE_FETCH, op.IMAGE_READ, op.IMAGE_WRITE, op.SPARSE_READ}
 _SAME_TEXEL = 0x7F40
 """The image operands that name neither an offset nor a level."""
+_LEVEL = 0x2
 
 
 class Steps:
@@ -166,7 +168,9 @@ class Steps:
         image, opcode = self.get(words[position]), words[0] & 0xFFFF
         if isinstance(image, Pointer) and mode != "query" and not self.is_trial:
             options = sum(words[4 if opcode == op.IMAGE_WRITE else 5 :][:1])
-            is_plain = opcode in (op.IMAGE_READ, op.IMAGE_WRITE, op.SPARSE_READ) and not options & ~_SAME_TEXEL
+            if opcode == op.IMAGE_FETCH and options & _LEVEL and known(self.facts, self.get(words[6])) == 0:
+                options -= _LEVEL
+            is_plain = opcode in _BY_TEXEL and not options & ~_SAME_TEXEL
             coordinate = self.get(words[position + 1]) if is_plain else None
             self.outside.touch_texel(self.facts, image, mode, coordinate, self.built_ins.pixel)
 
@@ -306,7 +310,7 @@ _WITH_RESULT: dict[int, Callable[[Steps, Words], Value]] = {
         (op.ACCESSES, Steps._on_access),
         ((op.MATRIX_LOAD, op.MATRIX_STORE), Steps._on_matrix),
         ((op.ARRAY_LENGTH,), Steps._on_length),
-        ((op.COPY_OBJECT, op.COPY_LOGICAL), Steps._on_copy),
+        ((op.COPY_OBJECT, op.COPY_LOGICAL, op.WITH_SAMPLER, op.WITHOUT_SAMPLER), Steps._on_copy),
         ((op.BITCAST,), Steps._on_cast),
         ((op.TO_UNSIGNED, op.TO_SIGNED), Steps._on_truncation),
         ((op.CONSTRUCT,), Steps._on_construct),

@@ -29,7 +29,7 @@ class Place(Struct, frozen=True):
 
 
 class Pointer(Struct, frozen=True):
-    """Or a storage image that has been loaded through it."""
+    """Or an image that has been loaded through it."""
 
     variable: int
     path: "tuple[Value, ...]" = ()
