@@ -159,6 +159,24 @@ def test_a_store_may_rewrite_texels_outside_the_render_area(s, c, wrong):
     write(c, layered.at(layer=int(not wrong)).box(8, 0, 8, 16))
 
 
+@twin(WAW, "renderpass-feedbackloop", each={form: form for form in ("dynamic", "object", "by a structure")})
+def test_a_feedback_loop_keeps_to_the_render_area(s, c, wrong, form):
+    layout = "GENERAL" if form == "by a structure" else "ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT"
+    atlas = image(s, layout=layout)
+    for x in (0, 8 - wrong):
+        empty_pass(c, "object" if form == "object" else "dynamic", atlas.box(x, 4, 8, 8), "CLEAR")
+        if form == "by a structure":
+            info = {"sType": "VK_STRUCTURE_TYPE_ATTACHMENT_FEEDBACK_LOOP_INFO_EXT", "feedbackLoopEnable": True}
+            s.lines[-2]["function"]["args"]["pRenderingInfo"]["pColorAttachments"][0]["pNext"] = info
+
+
+@twin(WAR, "renderpass-store-operations")
+def test_a_store_leaves_the_other_aspect_alone_if_that_is_attached_read_only(s, c, wrong):
+    both = image(s, DEPTH_STENCIL, layout="GENERAL" if wrong else "DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL")
+    with c.rendering(Attachment(both, "LOAD", "STORE", stencil=("LOAD", "NONE"))):
+        c.draw(Use("SAMPLED_IMAGE", "read", both.at(aspects="STENCIL")), state="depth-test depth-write")
+
+
 def resolving(c, form, samples, target):
     if form == "dynamic":
         return c.rendering(Attachment(samples, "CLEAR", "DONT_CARE", resolve=target))

@@ -277,6 +277,16 @@ def test_a_template_pushes_descriptors(s, c, wrong):
     c.dispatch()
 
 
+@twin(RAW, "VkPushDescriptorSetWithTemplateInfo")
+def test_the_newer_form_of_that_has_its_arguments_in_a_structure(s, c, wrong):
+    program = Program(s, mixed(s, c, wrong), flags=PUSHED)
+    template, data = program.template(pushes=True)
+    c.bind_pipeline(program)
+    info = {"descriptorUpdateTemplate": template, "layout": program.layout, "set": 0, "pData": data}
+    c.record("PushDescriptorSetWithTemplate2", pPushDescriptorSetWithTemplateInfo=info)
+    c.dispatch()
+
+
 @twin(RAW, "VkDescriptorBindingFlagBits")
 def test_update_after_bind_is_read_at_submission(s, c, wrong):
     chosen, busy = one_filled(s, c, wrong)

@@ -249,3 +249,13 @@ def test_the_host_sets_an_event_only_once_its_reset_has_run(s, c, wrong):
     if not wrong:
         s.wait_idle(0)
     s.on_device("vkSetEvent", event=event)
+
+
+@twin("event.race", "VUID-vkCmdResetEvent2-event-03832")
+def test_a_reset_must_follow_the_wait_for_its_own_event(s, c, wrong):
+    """The wait for the other event holds back other stages, and so is no link in that chain."""
+    own, other = s.event(), s.event()
+    for event, entries in (own, UPLOAD), (other, [Dependency(STORED, LOADED)]):
+        c.set_event(event, entries)
+        c.wait_event(event, entries)
+    c.reset_event(own, LOADED if wrong else COPY_READ)

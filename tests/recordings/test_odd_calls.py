@@ -313,3 +313,19 @@ def test_a_command_buffer_that_is_judged_alone_keeps_its_events_apart():
     read(t.commands, t.a)
     t.commands.end()
     assert check_calls(t.stream.lines).violations == ()
+
+
+@touching("a[0:256] CLEAR TRANSFER_WRITE")
+def test_freeing_a_command_buffer_leaves_the_others_of_its_pool(t):
+    other = t.stream.handle()
+    info = last(t, "AllocateCommandBuffers")["pAllocateInfo"]
+    t.stream.on_device("vkAllocateCommandBuffers", pAllocateInfo=info, pCommandBuffers=[other])
+    t.commands.fill(t.a)
+    t.stream.on_device("vkFreeCommandBuffers", None, commandPool=t.commands.pool, pCommandBuffers=[other])
+
+
+@touching("new[0:256] CLEAR TRANSFER_WRITE GENERAL")
+def test_a_format_that_is_newer_than_our_tables_is_taken_for_a_colour(t):
+    picture = t.image("new")
+    last(t, "CreateImage")["pCreateInfo"]["format"] = "VK_FORMAT_R7G7_UNHEARD"
+    t.commands.clear(picture)

@@ -166,6 +166,31 @@ def stage_of(s):
     return made["args"]["pCreateInfos"][0]["stage"]
 
 
+@twin(WAW, "vkCmdTraceRaysKHR")
+def test_a_ray_tracing_pipeline_has_its_own_sets_and_push_constants(s, c, wrong):
+    buffer, pipeline, rays = s.buffer(), s.handle(), "VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR"
+    c.fill(buffer[:64])
+    code = compiled(f"#extension GL_EXT_ray_tracing : require\n{HEAD}void main() {{ o[first] = 1; }}", "rgen")
+    module = s.create("ShaderModule", codeSize=len(code), pCode=list(code))
+    info = {"pStages": [{"stage": "VK_SHADER_STAGE_RAYGEN_BIT_KHR", "module": module, "pName": "main"}]}
+    s.on_device("vkCreateRayTracingPipelinesKHR", pCreateInfos=[info], pPipelines=[pipeline])
+    c.record("BindPipeline", pipelineBindPoint=rays, pipeline=pipeline)
+    program = Program(s, [Use("STORAGE_BUFFER", "write", buffer)])
+    program.bind_point = rays
+    c.bind(program, program.filled_set())
+    push(c, 16 - wrong, stages=0x100)
+    c.record("TraceRaysKHR", pRaygenShaderBindingTable={"deviceAddress": s.buffer().address, "size": 64})
+
+
+@twin(WAW, "resources-image-views")
+def test_the_layers_of_a_view_count_from_its_first(s, c, wrong):
+    layered = image(s, layers=4)
+    c.clear(layered.at(layer=2, layers=1))
+    bind(c, Use("STORAGE_IMAGE", "write", layered.at(layer=1, layers=3)), TILES)
+    push(c, 0, 2 - wrong)
+    dispatch(c)
+
+
 @twin(WAW, "shaders-full-subgroups", each={"size": "gl_SubgroupInvocationID", "count": "gl_SubgroupID"})
 def test_a_required_size_bounds_a_subgroup_and_only_full_ones_bound_their_number(s, c, wrong, index):
     buffer = s.buffer(1024)

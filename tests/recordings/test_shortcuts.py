@@ -6,7 +6,9 @@ from syncproof_fuzz.choices import Seeded
 from syncproof_fuzz.streams.generate import right_program
 from syncproof_fuzz.streams.mutations import mutated
 from syncproof_model.fast import memory, walk
-from syncproof_model.recordings import check_calls, shaders
+from syncproof_model.recordings import check_calls, shaders, witnesses
+from syncproof_model.trace.findings import is_race
+from tests.recordings.touches import trace_of
 from tests.wording.findings import scenes
 
 SCENES = list(scenes().values())
@@ -36,3 +38,13 @@ def test_on_generated_programs(batch, monkeypatch):
         lines = right_program(choices, 6).lines
         streams += [lines, *(mutated(choices, lines)[1] for _ in range(3))]
     hold(streams, monkeypatch)
+
+
+@pytest.mark.parametrize("batch", range(16))
+def test_z3_confirms_the_first_race_from_its_slice_alone(batch, monkeypatch):
+    for lines in (scene(True) for scene in SCENES[batch::16]):
+        usual = check_calls(lines).violations
+        monkeypatch.setattr(witnesses, "MOST_OPERATIONS", max(len(trace_of(lines)[0]) - 1, 0))
+        sliced = check_calls(lines, "z3").violations
+        assert [found.name for found in sliced] == [found.name for found in usual]
+        assert [found.name for found in sliced[:1] if is_race(found.rule) and not found.witness] == []

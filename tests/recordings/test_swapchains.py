@@ -135,7 +135,7 @@ def test_an_acquires_semaphore_is_free_once_its_wait_is_over(s, c, wrong):
 @twin(
     "semaphore.never-signalled",
     "vkAcquireNextImageKHR",
-    each={n: n for n in ("VK_ERROR_OUT_OF_DATE_KHR", "VK_TIMEOUT")},
+    each={n: n for n in ("VK_ERROR_OUT_OF_DATE_KHR", "VK_TIMEOUT", "VK_NOT_READY")},
 )
 def test_only_an_acquire_that_gives_an_image_signals(s, c, wrong, failure):
     (swapchain, _), acquired = s.swapchain(), s.semaphore()

@@ -353,3 +353,17 @@ def test_transform_feedback_passes_over_a_binding_with_no_buffer(t):
 def test_pointers_in_any_stage_are_unchecked(t):
     with t.commands.rendering(Attachment(t.stream.image())):
         t.commands.draw(Use("POINTER", "read", t.a, "VERTEX"))
+
+
+@touching("a[8:12] CONDITIONAL_RENDERING CONDITIONAL_RENDERING_READ")
+def test_a_condition_is_read_by_a_clear_of_attachments(t):
+    with drawing(t):
+        t.record("BeginConditionalRenderingEXT", pConditionalRenderingBegin={"buffer": t.a.handle, "offset": 8})
+        t.record("ClearAttachments", pAttachments=[], pRects=[])
+
+
+@touching(f"large[0:{32 * 4999 + 16}] {ARGUMENTS} bounded")
+def test_the_arguments_of_very_many_draws_count_as_their_hull(t):
+    large = t.named(t.stream.buffer(1 << 20), "large")
+    with drawing(t):
+        t.record("DrawIndirect", buffer=large.handle, offset=0, drawCount=5000, stride=32)

@@ -102,6 +102,13 @@ class Area(NamedTuple):
         )
         return tuple(merge_spans(span for part in parts for span in view.image.spans(part, slices=slices)))
 
+    def pixels(self, view: View, plane: int) -> Spans:
+        """Only the render area, which a feedback loop's pass must keep to (`renderpass-feedbackloop`)."""
+        offset, extent, spans = self.rect["offset"], self.rect["extent"], self.spans(view, plane)
+        corner, size = (offset["x"], offset["y"], 0), (extent["width"], extent["height"], 1)
+        box = spans if view.of_slices else view.image.box(plane, view.part.mips[0], view.part.layers, corner, size)
+        return tuple(common_spans(box, spans))
+
     def covers(self, target: Target) -> bool:
         width, height, _ = target.view.image.size_of(target.plane, target.view.part.mips[0])
         offset, extent = self.rect["offset"], self.rect["extent"]
@@ -188,14 +195,18 @@ class Instance(Struct):
         return "nothing" if self.area.covers(target) else "as they were"
 
 
-def targets_of(view: View, area: Area, layouts: dict[str, str], key: object) -> list[Target]:
-    """The aspects that `layouts` names. An attachment has both depth and stencil, whichever its view names."""
+def targets_of(view: View, area: Area, layouts: dict[str, str], key: object, *, loops: bool = False) -> list[Target]:
+    """The aspects that `layouts` names. An attachment has both depth and stencil, whichever its view names.
+
+    `loops` says that it is a feedback loop in any layout.
+    """
     planes = view.part.planes if view.image.planes[0].aspect == "COLOR" else range(len(view.image.planes))
     targets = []
     for plane in planes:
         if (aspect := view.image.planes[plane].aspect) in layouts:
             other = layouts.get("STENCIL" if aspect == "DEPTH" else "DEPTH")
-            targets.append(Target(view, plane, layouts[aspect], area.spans(view, plane), (key, plane), other))
+            spans = area.pixels if loops or layouts[aspect] == "ATTACHMENT_FEEDBACK_LOOP_OPTIMAL" else area.spans
+            targets.append(Target(view, plane, layouts[aspect], spans(view, plane), (key, plane), other))
     return targets
 
 

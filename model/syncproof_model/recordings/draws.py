@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ..documents.ranges import common_spans
 from ..trace.ops import Table, Use, Work
 from .attachments import COLOR, LATE, Instance
 from .commands import BindPoint, CommandBuffer, Execution, records
@@ -344,7 +345,8 @@ def _clear_attachments(buffer: CommandBuffer, args: Args) -> None:
         for aspect, target in (("COLOR", color), ("DEPTH", instance.depth), ("STENCIL", instance.stencil)):
             if target and has(given["aspectMask"], f"IMAGE_ASPECT_{aspect}_BIT"):
                 for area in areas:
-                    cleared = replace(target, spans=area.spans(target.view, target.plane))
+                    spans = common_spans(area.spans(target.view, target.plane), target.spans)
+                    cleared = replace(target, spans=tuple(spans))
                     instance.note_write(cleared)
                     uses.append(cleared.use(COLOR if aspect == "COLOR" else LATE, target.write, part="draw"))
     buffer.work(uses)

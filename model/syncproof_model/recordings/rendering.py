@@ -71,7 +71,8 @@ def _target(
         return None
     beside = [(aspect, attachment)] if aspect == "COLOR" else [each for each in tests if each[1].get(view_field)]
     layouts = {name: layout(each[layout_field]) for name, each in beside}
-    targets = targets_of(buffer.program.views[attachment[view_field]], instance.area, layouts, key)
+    loops = view_field == "imageView" and chained(attachment, "ATTACHMENT_FEEDBACK_LOOP_INFO").get("feedbackLoopEnable")
+    targets = targets_of(buffer.program.views[attachment[view_field]], instance.area, layouts, key, loops=bool(loops))
     return next((target for target in targets if target.aspect == aspect), None)
 
 
