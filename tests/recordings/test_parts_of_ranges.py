@@ -336,15 +336,16 @@ def test_a_store_follows_a_fragments_read_of_its_own_texel(s, c, wrong, forms):
         reading_depth(c, both.at(aspects="DEPTH"), kind, declaration, other if wrong else own)
 
 
-@twin(WAR, "renderpass-store-operations")
-def test_the_store_of_a_later_pass_does_not(s, c, wrong):
-    depth = image(s, "D32_SFLOAT")
-    with c.rendering(Attachment(image(s)), Attachment(depth, "LOAD", "NONE")):
+@twin(WAR, "renderpass-store-operations", each={"empty": False, "with the same read": True})
+def test_the_store_of_a_later_pass_does_not(s, c, wrong, reads_too):
+    depth, colour = image(s, "D32_SFLOAT"), image(s)
+    with c.rendering(Attachment(colour), Attachment(depth, "LOAD", "NONE")):
         reading_depth(c, depth, *FETCHES["combined"])
     if not wrong:
         c.barrier("LATE_FRAGMENT_TESTS", "EARLY_FRAGMENT_TESTS")
-    with c.rendering(Attachment(depth, "LOAD", "STORE")):
-        pass
+    with c.rendering(Attachment(image(s)), Attachment(depth, "LOAD", "STORE")):
+        if reads_too:
+            reading_depth(c, depth, *FETCHES["combined"])
 
 
 @twin(RAW, "renderpass-feedbackloop", also=[WAR])

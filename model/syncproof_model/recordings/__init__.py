@@ -92,7 +92,7 @@ def judge(
         return
 
     def walk(trace: Trace) -> None:
-        Walk(lambda found: findings.add(found.as_fault()), exhaustive=findings.is_named_by_a_waiver).run(trace)
+        Walk(lambda found: findings.add(found.as_fault()), exhaustive=findings.needs_every_pair).run(trace)
 
     for calls in processes:
         walk(lower(calls, source, findings.notes, walk))

@@ -45,17 +45,22 @@ class Findings:
         self.by_name: dict[str, Finding] = {}
         self._suspects: set[int] = set()
         self._guilty: set[int] = set()
+        self.read_and_stored: set[int] = set()
+        """The attachments that a fragment shader reads in the subpass that stores them, as far as is known."""
         self._waivers = waivers
         self._latest_loose: object = None
 
     @property
     def suspects(self) -> set[int]:
         """The resources of races that `Notes.narrowed` might clear. A wrong layout holds for all of a view."""
-        return self._suspects - self._guilty
+        return (self._suspects | self.read_and_stored) - self._guilty
 
-    def is_named_by_a_waiver(self, _: Create) -> bool:
-        """A resource is named only after it is made, so any could be."""
-        return self._waivers.names_findings
+    def needs_every_pair(self, resource: Create) -> bool:
+        """Whether one of its races may be let pass, and not an earlier one of the same sort.
+
+        A resource is named only after it is made, so a waiver could be for any.
+        """
+        return self._waivers.names_findings or resource.about.origin.index in self.read_and_stored
 
     def add_flaw(self, flaw: Flaw) -> None:
         about = [resource_name(flaw.about)] if flaw.about else []
@@ -66,7 +71,7 @@ class Findings:
     def lets_pass(self, fault: Fault) -> bool:
         """Whether it is waived, or no violation since it rests on what the recording does not show."""
         fault.rule = _rule_of(fault)
-        if self.notes.narrowed and (are_apart(fault) or _read_before_its_store(fault) == OWN_TEXEL):
+        if self.notes.narrowed and (are_apart(fault) or self._is_stored_after_its_read(fault)):
             return True
         loose = fault.loose or _both_append(fault)
         if doubt := f"a possible race, where {loose}" if loose else _doubt(fault):
@@ -75,6 +80,10 @@ class Findings:
                 self.notes.unchecked[doubt] += 1
             return True
         return bool(self._waivers) and self._waivers.waives(fault.rule, name_of(fault))
+
+    def _is_stored_after_its_read(self, fault: Fault) -> bool:
+        is_known = fault.resource is not None and fault.resource.about.origin.index in self.read_and_stored
+        return is_known and _read_before_its_store(fault) == OWN_TEXEL
 
     def add(self, fault: Fault) -> bool:
         """Returns whether it is let pass."""
@@ -85,8 +94,10 @@ class Findings:
 
     def keep(self, fault: Fault) -> Finding | None:
         for party in fault.earlier, fault.later:
-            if party and party.resource and party.mode and (_can_narrow(party.mode) or _read_before_its_store(fault)):
+            if party and party.resource and party.mode and _can_narrow(party.mode):
                 (self._suspects if is_race(fault.rule) else self._guilty).add(party.resource.about.origin.index)
+        if fault.resource and _read_before_its_store(fault):
+            self.read_and_stored.add(fault.resource.about.origin.index)
         return self._count(name_of(fault), fault, fault.positions[1])
 
     def _count(self, name: str, first: Fault | Flaw, occurrence: int) -> Finding | None:

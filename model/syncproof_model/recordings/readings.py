@@ -19,13 +19,14 @@ MOST_READINGS = 3
 def attempts(lines: object, start: Callable[[], F]) -> Iterator[F]:
     """Each is to be filled from all of `lines`, and the last one counts. An iterator is good for only one."""
     narrowed: frozenset[int] = frozenset()
+    read_and_stored: set[int] = set()
     for _ in range(1 if isinstance(lines, Iterator) else MOST_READINGS):
         findings = start()
-        findings.notes.narrowed = narrowed
+        findings.notes.narrowed, findings.read_and_stored = narrowed, set(read_and_stored)
         yield findings
         if findings.suspects <= narrowed:
             return
-        narrowed |= findings.suspects
+        narrowed, read_and_stored = narrowed | findings.suspects, findings.read_and_stored
 
 
 def readings(recording: Recording, start: Callable[[], F]) -> Iterator[tuple[Recording, F]]:

@@ -70,7 +70,7 @@ class Prover:
                 finding.witness = self._witness(fault, slice_around(fault, list(recent), places))
             return False
 
-        Walk(report, exhaustive=findings.is_named_by_a_waiver).run(watched())
+        Walk(report, exhaustive=findings.needs_every_pair).run(watched())
 
     def _witness(self, fault: Fault, part: list[ops.Op]) -> Witness | None:
         found = [

@@ -92,7 +92,7 @@ def _read(recording: Recording, findings: Findings, frames: Frames | None, most:
     cutter = _Cutter(frames or Frames(), most)
 
     def walk(trace: ops.Trace) -> None:
-        Walk(lambda found: findings.add(found.as_fault()), exhaustive=findings.is_named_by_a_waiver).run(trace)
+        Walk(lambda found: findings.add(found.as_fault()), exhaustive=findings.needs_every_pair).run(trace)
 
     def walk_alone(trace: list[ops.Op]) -> None:
         for op in trace:
