@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, takewhile
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -60,7 +60,11 @@ class Frame:
         if len({user.timeline for user in users}) == 1 and self.timelines.family(users[0].timeline) == family:
             releaser = self.steps.get((users[0].timeline, max(map(_POSITION, users))))
         if releaser is None:
-            releaser = self.prelude_to(acquirer, self.queue_of_family(family, release.resource, users))
+            # Preludes to one step share a position, and each may wait only for those that were added before it.
+            preludes = takewhile(lambda step: step.position == acquirer.prelude, reversed(self.steps.values()))
+            places = {(user.timeline, user.position) for user in users}
+            latest = next((step for step in preludes if (step.timeline, step.position) in places), None)
+            releaser = latest or self.prelude_to(acquirer, self.queue_of_family(family, release.resource, users))
             for source in release.sources:
                 releaser.follow(source.timeline, source.position)
         releaser.after.append(release)
