@@ -7,7 +7,7 @@ from syncproof_model.documents import Completion, Counts, Final, Graph, Receipt,
 from syncproof_model.documents.graph import ResourceSet
 from syncproof_model.fast import broken_rules, check
 from syncproof_model.waivers import Waiver, Waivers
-from tests.model.plans import COPY_IN, LOAD, QUEUES, barrier, buffer, graph, on_one_queue, packet, plan, use
+from tests.model.plans import COPY_IN, LOAD, QUEUES, barrier, buffer, graph, image, on_one_queue, packet, plan, use
 
 IDLE = Graph((), (Task("a"), Task("b")))
 WAIT = Wait("gfx0", 1)
@@ -152,3 +152,10 @@ def test_a_wait_for_the_frame_before_is_no_join(frames_ago):
     late = replace(SECOND, frame=1, waits=(replace(WAIT, frames_ago=frames_ago),))
     receipt = Receipt((FIRST, SECOND, replace(FIRST, frame=1), late))
     assert broken_rules(IDLE, joining, receipt) == ["receipt.join"] * frames_ago
+
+
+@pytest.mark.parametrize("families", [(None, None), (0, 1)])
+def test_equal_layouts_are_checked_only_in_a_transfer(families):
+    entry = barrier("picture", old="DEPTH_ATTACHMENT_OPTIMAL", new="DEPTH_ATTACHMENT_OPTIMAL", families=families)
+    broken = broken_rules(Graph((image("picture"),), ()), on_one_queue(entry))
+    assert ("barrier.layout" in broken) == (families == (0, 1))

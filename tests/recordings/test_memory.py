@@ -231,3 +231,15 @@ def test_a_buffer_barrier_serves_another_buffer_on_the_same_bytes(s, c, wrong):
     c.fill(first)
     c.barrier(FILLED, COPY_READ, first[:128] if wrong else first)
     read(c, second)
+
+
+@twin("alias.live", "resources-memory-aliasing-consistency")
+def test_a_buffer_that_an_image_overwrote_has_what_a_later_buffer_writes(s, c, wrong):
+    memory = s.memory(IMAGE_BYTES)
+    first, later = s.buffer(memory=memory), s.buffer(128, memory=memory, offset=64)
+    c.fill(first)
+    c.barrier(EVERYTHING, EVERYTHING, s.image(memory=memory), ("UNDEFINED", "GENERAL"))
+    c.barrier(EVERYTHING, EVERYTHING)
+    c.fill(later)
+    c.barrier(EVERYTHING, EVERYTHING)
+    read(c, first[64 : 192 + 4 * wrong])

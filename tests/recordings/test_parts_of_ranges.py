@@ -191,6 +191,17 @@ def test_the_layers_of_a_view_count_from_its_first(s, c, wrong):
     dispatch(c)
 
 
+@twin(WAW, "VkImageViewSlicedCreateInfoEXT")
+def test_the_texels_of_a_sliced_view_are_not_followed(s, c, wrong):
+    bind(c, Use("STORAGE_IMAGE", "write", image(s, layers=2).at(layers=2)), TILES)
+    if wrong:
+        made = next(line["function"] for line in s.lines[1:] if line["function"]["name"] == "vkCreateImageView")
+        made["args"]["pCreateInfo"]["pNext"] = {"sType": "VK_STRUCTURE_TYPE_IMAGE_VIEW_SLICED_CREATE_INFO_EXT"}
+    for x in 0, 8:
+        push(c, x, 0)
+        dispatch(c)
+
+
 @twin(WAW, "shaders-full-subgroups", each={"size": "gl_SubgroupInvocationID", "count": "gl_SubgroupID"})
 def test_a_required_size_bounds_a_subgroup_and_only_full_ones_bound_their_number(s, c, wrong, index):
     buffer = s.buffer(1024)

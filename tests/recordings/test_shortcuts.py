@@ -3,12 +3,14 @@
 import pytest
 
 from syncproof_fuzz.choices import Seeded
+from syncproof_fuzz.streams import Attachment, Commands, Stream, SubpassDependency, Use
 from syncproof_fuzz.streams.generate import right_program
 from syncproof_fuzz.streams.mutations import mutated
 from syncproof_model.fast import memory, walk
 from syncproof_model.recordings import check_calls, shaders, witnesses
 from syncproof_model.trace.findings import is_race
 from tests.recordings.touches import trace_of
+from tests.recordings.twins import BY_REGION, COPY_READ, DRAWN, FILLED, RAW, WAR, image, read
 from tests.wording.findings import scenes
 
 SCENES = list(scenes().values())
@@ -48,3 +50,33 @@ def test_z3_confirms_the_first_race_from_its_slice_alone(batch, monkeypatch):
         sliced = check_calls(lines, "z3").violations
         assert [found.name for found in sliced] == [found.name for found in usual]
         assert [found.name for found in sliced[:1] if is_race(found.rule) and not found.witness] == []
+
+
+@pytest.mark.parametrize("after", ["FRAGMENT_SHADER", "VERTEX_SHADER"])
+def test_on_a_table_that_is_read_in_a_pass_with_a_barrier(after, monkeypatch):
+    c = Commands(s := Stream())
+    data, target = s.buffer(), Attachment(image(s))
+    own = SubpassDependency(0, 0, DRAWN, DRAWN, BY_REGION)
+    with c.render_pass([target], dependencies=[own]):
+        c.draw(Use("STORAGE_BUFFER", "read", data))
+        c.barrier(DRAWN, DRAWN, flags=BY_REGION, old=True)
+    c.barrier(after, "CLEAR")
+    c.fill(data)
+    c.submit()
+    assert outcome(s.lines)[1] == (set() if after == "FRAGMENT_SHADER" else {WAR})
+    hold([s.lines], monkeypatch)
+
+
+@pytest.mark.parametrize("shown", [False, True])
+def test_on_a_row_of_like_barriers_of_which_only_the_last_follows_the_write(shown, monkeypatch):
+    c = Commands(s := Stream())
+    data = s.buffer()
+    for _ in range(2):
+        c.barrier(FILLED, COPY_READ, data)
+    c.fill(data)
+    if shown:
+        c.barrier(FILLED, COPY_READ, data)
+    read(c, data)
+    c.submit()
+    assert outcome(s.lines)[1] == (set() if shown else {RAW})
+    hold([s.lines], monkeypatch)

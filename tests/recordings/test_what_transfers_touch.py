@@ -214,3 +214,9 @@ def test_rows_that_touch_are_one_exact_range_however_many_they_are():
     t = Bench()
     t.commands.copy(t.named(t.stream.buffer(1 << 20), "packed"), t.stream.image(size=(4, 1 << 16, 1)))
     assert t.touches()[0] == f"packed[0:{1 << 20}] {READ}"
+
+
+@touching("tall[0:5000] COPY TRANSFER_READ GENERAL", f"large[0:{8 * 4999 + 4}] COPY TRANSFER_WRITE bounded")
+def test_very_many_rows_of_a_buffer_count_as_their_hull(t):
+    large, tall = t.named(t.stream.buffer(1 << 16), "large"), t.image("tall", size=(1, 5000, 1))
+    t.commands.copy(tall, large, bufferRowLength=2)

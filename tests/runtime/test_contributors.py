@@ -70,6 +70,7 @@ def test_layers_come_before_the_consumer_and_presenters_after_it(scheduler, over
         "cursor",
     ]
     assert (program.graph.tasks[1].consumes, program.graph.tasks[1].after) == (("overlay",), ("draw",))
+    assert program.graph.tasks[1].uses[-1] == Use("glass", "FRAGMENT_SHADER", ("SHADER_SAMPLED_READ",))
     assert check(program.graph, program.plan, program.receipt()).violations == ()
     assert overlay.drawn == [None]
 
