@@ -3,7 +3,9 @@
 import pytest
 
 from syncproof_fuzz.streams import Attachment, Use
+from syncproof_model.documents import Resource
 from tests.declared.scenes import Scene, assert_twin, buffer, picture, rules, task, use
+from tests.recordings.test_memory import build, structure
 from tests.recordings.twins import COPIED, COPY_READ, DEPTH_STENCIL, DRAWN, FILLED, LATE, LOADED, STORED, image
 
 
@@ -122,3 +124,17 @@ def test_transient_contents_end_with_their_frame(engine, wrong):
         scene.commands.barrier(FILLED, COPY_READ, i, ("UNDEFINED", "GENERAL"))
         scene.run("t", lambda c: (c.copy(i, scene.stream.buffer(4096)), c.barrier(COPY_READ, FILLED), c.clear(i)))
     assert_twin(scene.verdict(engine), wrong, "layout.discarded")
+
+
+def test_an_acceleration_structure_is_matched_by_its_own_name(wrong):
+    declared = use("tree", "ACCELERATION_STRUCTURE_BUILD:ACCELERATION_STRUCTURE_WRITE")
+    scene = Scene([Resource("tree", "acceleration_structure", 256)], task("t", *[declared] * (not wrong)))
+    stream = scene.stream
+    tree = structure(stream, stream.buffer())
+    name = {"objectType": "VK_OBJECT_TYPE_ACCELERATION_STRUCTURE_KHR", "objectHandle": tree, "pObjectName": "tree"}
+    stream.on_device("vkSetDebugUtilsObjectNameEXT", pNameInfo=name)
+    with scene.commands.label("t"):
+        build(scene.commands, tree)
+    assert [found.rule for found in scene.verdict().violations if found.resource == "tree"] == [
+        "use.undeclared"
+    ] * wrong

@@ -159,3 +159,16 @@ def test_equal_layouts_are_checked_only_in_a_transfer(families):
     entry = barrier("picture", old="DEPTH_ATTACHMENT_OPTIMAL", new="DEPTH_ATTACHMENT_OPTIMAL", families=families)
     broken = broken_rules(Graph((image("picture"),), ()), on_one_queue(entry))
     assert ("barrier.layout" in broken) == (families == (0, 1))
+
+
+def test_a_signal_loses_only_the_stage_that_its_queue_lacks():
+    planned = plan(packet("copy0", "a", signal=Signal(1, ("COPY", "COMPUTE_SHADER"))))
+    (found,) = check(Graph((), (Task("a", queue="copy0"),)), planned).violations
+    assert [(edit.action, edit.signal) for edit in found.fix.edits] == [("set_signal", Signal(1, ("COPY",)))]
+
+
+def test_a_packet_of_the_later_frames_is_moved_among_those():
+    document = graph([buffer("data")], a=use("data", COPY_IN), b=use("data", LOAD))
+    first, second = packet("gfx0", "a"), packet("gfx0", barrier(None, COPY_IN, LOAD), "b")
+    (found,) = check(document, plan(first, second, repeat=Repeat(1, (second, first)))).violations
+    assert "$.repeat.packets[0]" in found.fix.text and "$.repeat.packets[1]" in found.fix.text, found.fix.text

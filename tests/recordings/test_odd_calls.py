@@ -329,3 +329,9 @@ def test_a_format_that_is_newer_than_our_tables_is_taken_for_a_colour(t):
     picture = t.image("new")
     last(t, "CreateImage")["pCreateInfo"]["format"] = "VK_FORMAT_R7G7_UNHEARD"
     t.commands.clear(picture)
+
+
+def test_a_push_names_a_pipeline_layout_that_exists():
+    t = Bench()
+    t.record("PushDescriptorSet", pipelineBindPoint="VK_PIPELINE_BIND_POINT_COMPUTE", layout=999, set=0)
+    assert first_finding(t)[:2] == ("call.handle", "names the pipeline layout 999, which does not exist")

@@ -156,6 +156,12 @@ def test_a_plan_that_could_never_finish_is_refused(scheduler, plan, message):
     declaration.reset()
 
 
+def test_a_completion_on_a_queue_that_the_device_lacks_is_refused(scheduler):
+    declaration = Declaration(idle_graph(completions=(Completion("load", "elsewhere", 1),)))
+    with pytest.raises(Unschedulable, match="no accepted submission"):
+        scheduler.admit(declaration, plan_of())
+
+
 def test_a_completion_must_have_been_accepted(scheduler):
     declaration = Declaration(idle_graph(completions=(Completion("load", "copy0", 5),)))
     scheduler.submit_outside("copy0", value=4)

@@ -385,10 +385,10 @@ def test_closing_finds_the_device_lost_and_still_frees_everything():
 def test_an_upload_owns_a_copy_of_its_data(scheduler):
     data, target = bytearray(b"mine"), bytearray(8)
     declaration = Declaration(Graph((Resource("data", "buffer", 8, lifetime="persistent"),), ()))
-    declaration.add_upload("load", "data", data, offset=4)
+    declaration.add_upload("load", "data", data, offset=3)
     data[:] = b"gone"
     scheduler.wait(*scheduler.execute(scheduler.admit(declaration), {"data": target}).tokens)
-    assert target == b"\0\0\0\0mine"
+    assert target == b"\0\0\0mine\0"
 
 
 @pytest.mark.parametrize("once", [False, True])
