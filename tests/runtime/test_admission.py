@@ -156,6 +156,16 @@ def test_a_plan_that_could_never_finish_is_refused(scheduler, plan, message):
     declaration.reset()
 
 
+@pytest.mark.parametrize("place", ["$.packets", "$.repeat.packets"])
+def test_so_is_one_that_transfers_an_image_without_naming_its_layout(scheduler, place):
+    picture = Resource("picture", "image", format="R8_UNORM", extent=(4, 4, 1))
+    stuck = packet("gfx0", Barrier("picture", src_family=0, dst_family=1), waits=[("comp0", 1)])
+    plan = plan_of(stuck) if place == "$.packets" else plan_of(repeat=Repeat(2, (stuck,)))
+    with pytest.raises(Unschedulable, match="never signalled") as raised:
+        scheduler.admit(Declaration(Graph((picture,), ())), plan)
+    assert raised.value.place == place
+
+
 def test_a_completion_on_a_queue_that_the_device_lacks_is_refused(scheduler):
     declaration = Declaration(idle_graph(completions=(Completion("load", "elsewhere", 1),)))
     with pytest.raises(Unschedulable, match="no accepted submission"):

@@ -70,7 +70,8 @@ def _follow(
 ) -> Iterator[tuple[tuple[int, int, int], list[Barrier]]]:
     """An unnamed transfer becomes one for each layout that it finds; its other half does too."""
     packets, families = plan.frame(frame), {queue.id: queue.family for queue in plan.queues}
-    for index in SubmissionOrder(packets, refusal=Unschedulable).indices:
+    place = "$.packets" if packets is plan.packets else "$.repeat.packets"
+    for index in SubmissionOrder(packets, place, Unschedulable).indices:
         for position, command in enumerate(packets[index].commands):
             for entry, barrier in enumerate(command.barriers or ()):
                 if not ((image := images.get(barrier.resource or "")) and changes_state(barrier)):
