@@ -66,7 +66,7 @@ class Program:
         self.buffers: Handles[Buffer] = Handles("buffer")
         self.images: Handles[Image] = Handles("image")
         self.views: Handles[View] = Handles("image view")
-        self.buffer_views: Handles[Slice] = Handles("buffer view")
+        self.buffer_views: dict[int, Slice] = {}
         self.structures: Handles[Slice] = Handles("acceleration structure")
         self.addresses = Addresses()
         self._parts: dict[type[Any], Any] = {}

@@ -48,17 +48,14 @@ class Prover:
 
     def _judge_slices(self, trace: ops.Trace) -> None:
         findings = self._findings
-        recent: deque[tuple[ops.Op, ops.Submit]] = deque(maxlen=MOST_OPERATIONS)
-        submit = ops.Submit(ops.Queue(""))
+        recent: deque[ops.Op] = deque(maxlen=MOST_OPERATIONS)
         places: dict[int, ops.Bind] = {}
 
         def watched() -> Iterator[ops.Op]:
-            nonlocal submit
             for op in trace:
-                submit = op if isinstance(op, ops.Submit) else submit
                 if isinstance(op, ops.Bind):
                     places[op.resource] = op
-                recent.append((op, submit))
+                recent.append(op)
                 yield op
 
         def report(found: Found) -> bool:

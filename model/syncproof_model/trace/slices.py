@@ -9,13 +9,11 @@ from .findings import Fault
 from .scopes import scope
 
 
-def slice_around(
-    fault: Fault, recent: Sequence[tuple[ops.Op, ops.Submit]], places: Mapping[int, ops.Bind]
-) -> list[ops.Op]:
-    """`recent` ends with the later access, and gives each operation its submission. Empty if it is too short."""
+def slice_around(fault: Fault, recent: Sequence[ops.Op], places: Mapping[int, ops.Bind]) -> list[ops.Op]:
+    """`recent` ends with the later access. Empty if it is too short."""
     assert fault.earlier and fault.earlier.resource and fault.resource
     first = len(recent) - 1 - (fault.positions[1] - fault.positions[0])
-    while first >= 0 and not isinstance(recent[first][0], ops.Submit):  # no render pass object is begun before it
+    while first >= 0 and not isinstance(recent[first], ops.Submit):  # no render pass object is begun before it
         first -= 1
     if first < 0:
         return []
@@ -25,7 +23,7 @@ def slice_around(
     ]
     part += [places[number] for number in resources if number in places]
     opened: set[ops.Open] = set()
-    for op, _ in recent[first:]:
+    for op in recent[first:]:
         if isinstance(op, ops.Work):
             uses = (*op.uses, *(use for table in op.tables for use in table.uses))
             part.append(replace(op, uses=tuple(use for use in uses if use.resource in resources), tables=()))
