@@ -57,6 +57,13 @@ def test_presentation_ends_on_the_primary_queue():
     assert layouts(plan)[-1] == ("GENERAL", "PRESENT_SRC")
 
 
+def test_later_frames_present_straight_from_their_own_last_layout():
+    screenshot = task("screenshot", use("copy_from", "screen", layout="TRANSFER_SRC_OPTIMAL"), once=True)
+    tasks = task("draw", use("write", "screen")), screenshot
+    plan = planned(graph([image("screen", lifetime="swapchain")], *tasks), "single", in_flight=2)
+    assert layouts(plan, 1) == [("UNDEFINED", "GENERAL"), ("GENERAL", "PRESENT_SRC")]
+
+
 def test_an_unused_swapchain_is_presented_even_when_a_release_follows():
     resources = [image("screen", lifetime="swapchain"), buffer("data", lifetime="imported", final={"family": 1})]
     assert sum(len(packet.presents) for packet in planned(graph(resources)).packets) == 1

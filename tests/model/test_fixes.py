@@ -212,6 +212,15 @@ def test_untried_fixes_say_so_and_make_no_deadlock(monkeypatch, syncproof):
     assert '"tried":false' in syncproof("check", "graph", "plan", "--json").out.replace(" ", "")
 
 
+@pytest.mark.parametrize("stage", ["BOTTOM_OF_PIPE", "ALL_COMMANDS"])
+def test_an_untried_wait_leaves_a_signal_alone_that_follows_all_commands(monkeypatch, stage):
+    monkeypatch.setattr(mending, "_BUDGET", 0)
+    monkeypatch.setattr(mending, "_FEW_FINDINGS", 0)
+    wrong = plan(packet("gfx0", "first", signal=Signal(1, (stage,))), packet("comp0", "second"))
+    (found,) = check(Graph((), (Task("first"), Task("second", after=("first",)))), wrong).violations
+    assert [(edit.action, edit.wait) for edit in found.fix.edits] == [("set_wait", Wait("gfx0", 1))]
+
+
 @pytest.mark.parametrize("families", [(0, 1), (1, 2), (None, 1)])
 def test_families_that_make_no_transfer_go_where_they_exclude_the_host(families):
     shown = barrier("b", STORE, "HOST/HOST_READ")

@@ -228,3 +228,35 @@ def test_a_transition_waits_for_the_host_only_from_a_layout_that_the_host_can_us
     document = graph([image("i", lifetime="imported", initial=Initial(old))])
     planned = on_one_queue(barrier("i", "HOST/HOST_WRITE", LOAD, old, "TRANSFER_SRC_OPTIMAL"))
     assert rules(document, planned) == expected
+
+
+@pytest.mark.parametrize(("old", "expected"), [("TRANSFER_DST_OPTIMAL", []), ("GENERAL", ["layout.old"])])
+def test_mips_keep_their_own_layouts_through_a_write_of_all(old, expected):
+    layouts = enumerate(("GENERAL", "TRANSFER_DST_OPTIMAL"))
+    start = [barrier("a", "", COPY_IN, "UNDEFINED", layout, mips=(mip, 1)) for mip, layout in layouts]
+    onward = barrier("a", COPY_IN, "", old, "TRANSFER_SRC_OPTIMAL", mips=(1, 1))
+    assert rules(graph([image("a", mips=2)], fill=use("a", COPY_IN)), on_one_queue(start, "fill", onward)) == expected
+
+
+SHARED = buffer("a", sharing="concurrent")
+
+
+@pytest.mark.parametrize(("last", "rule"), [(LOAD, "hazard.read-after-write"), (STORE, "hazard.write-after-write")])
+def test_what_one_queue_sees_another_does_not(last, rule):
+    tasks = graph([SHARED], write=use("a", STORE), near=use("a", LOAD), far=use("a", last))
+    shown = packet("gfx0", "write", barrier("a", STORE, ALL), "near")
+    assert rule in rules(tasks, plan(shown, packet("comp0", "far")))
+
+
+def test_nor_does_it_once_it_has_seen_the_write_in_another_stage():
+    tasks = graph([SHARED], write=use("a", STORE), copy=use("a", COPY_OUT), load=use("a", LOAD))
+    shown = packet("gfx0", "write", barrier("a", STORE, LOAD), signal=1)
+    readers = packet("comp0", "copy", "load", waits=[Wait("gfx0", 1, ("COPY",))])
+    assert rules(tasks, plan(shown, readers)) == ["hazard.read-after-write"]
+
+
+def test_nor_does_the_queue_of_the_write_see_what_another_has():
+    tasks = graph([SHARED], write=use("a", STORE), far=use("a", LOAD), near=use("a", LOAD))
+    packets = packet("gfx0", "write", signal=1), packet("comp0", "far", waits=[Wait("gfx0", 1)])
+    last = packet("gfx0", barrier("a", STORE, COPY_OUT), "near")
+    assert rules(tasks, plan(*packets, last)) == ["hazard.read-after-write"]

@@ -8,6 +8,7 @@ from syncproof_model.documents import (
     Initial,
     Part,
     Placement,
+    Repeat,
     SwapchainOperation,
     Wait,
     resolve_graph,
@@ -107,3 +108,10 @@ def test_imports_whose_outside_work_shares_memory_get_memory_of_their_own(queue)
     memory = tuple(Placement(name, 0, 0, 1024) for name in "ab")
     _, lines = mended(document, plan(packet("gfx0", "read a", "read b", waits=waits), memory=memory))
     assert lines[0].endswith("memory of its own:")
+
+
+def test_the_wait_that_closes_a_cycle_is_found_among_many_for_the_frame_before():
+    old = [Wait("comp0", value, frames_ago=1) for value in range(1, 10)]
+    reader = packet("comp0", "read", waits=[Wait("gfx0", 1)], signal=9)
+    writer = packet("gfx0", "write", waits=[*old, Wait("comp0", 9)], signal=1)
+    assert mended(PAIR, plan(writer, reader, repeat=Repeat(2)))[1] == ["Remove $.packets[0].waits[9]."]

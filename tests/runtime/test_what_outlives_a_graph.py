@@ -3,11 +3,12 @@
 import pytest
 from msgspec.structs import replace
 
+from syncproof.compiler import Options
 from syncproof.runtime import Declaration
 from syncproof_model.documents import Signal, Wait
 from tests.runtime.frames import WRITE, packet, plan_of
 from tests.runtime.test_elision import COPY, LOADED, OUTSIDE, counts
-from tests.runtime.test_handoffs import DATA, ran, use
+from tests.runtime.test_handoffs import DATA, consumer, ran, use
 
 
 @pytest.mark.parametrize(
@@ -30,3 +31,12 @@ def test_a_handoff_waits_for_concurrent_writers_on_every_queue(scheduler, backen
     (completion,) = scheduler.handoff(program, "data").completions
     backend.wait({completion.queue: completion.value}, 0)
     assert not any(backend.pending.values())
+
+
+def test_a_graph_that_repeats_takes_its_import_once_so_that_memory_stays_flat(scheduler):
+    shared = replace(DATA, sharing="concurrent", final=None)
+    handoff = scheduler.handoff(ran(scheduler, shared, [use("write", WRITE)], packet("copy0", "write")), "data")
+    program = scheduler.admit(consumer(handoff), options=Options(in_flight=2))
+    for _ in range(3):
+        scheduler.execute(program, {"data": handoff.native})
+    assert handoff.custody.taken == [("data", handoff.native)]
