@@ -4,8 +4,8 @@ import pytest
 
 from syncproof_fuzz.streams import Attachment, Commands, Sync, Use
 from syncproof_model.recordings import check_calls
-from tests.declared.scenes import Scene, assert_twin, buffer, is_unchecked, picture, pointer, task, use
-from tests.recordings.twins import COPY_READ, EVERYTHING, FILLED, LOADED, RAW, STORED, WAR, image
+from tests.declared.scenes import Scene, assert_twin, buffer, is_unchecked, picture, pointer, rules, task, use
+from tests.recordings.twins import COPY_READ, EVERYTHING, FILLED, LOADED, RAW, STORED, WAR, image, read, write
 
 SAMPLED = "COMPUTE_SHADER:SHADER_SAMPLED_READ"
 
@@ -80,6 +80,17 @@ def test_nothing_stands_in_outside_the_tasks():
     scene.run("t")
     scene.commands.dispatch(pointer("read", scene.stream.buffer()))
     assert is_unchecked(scene.verdict(), "outside the graph's tasks")
+
+
+def test_a_pointer_outside_the_tasks_does_not_fill_a_discarded_image(engine):
+    scene = Scene([], task("t"))
+    scene.run("t")
+    lost = image(scene.stream)
+    write(scene.commands, lost)
+    scene.commands.barrier(EVERYTHING, EVERYTHING, lost, ("UNDEFINED", "GENERAL"))
+    scene.commands.dispatch(pointer("write", scene.stream.buffer()))
+    read(scene.commands, lost)
+    assert rules(scene.verdict(engine)) == {"layout.discarded"}
 
 
 @pytest.mark.parametrize(("objects", "words"), [(0, "no object has that name"), (2, "which of the 2 objects")])

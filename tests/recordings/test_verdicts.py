@@ -21,6 +21,7 @@ from tests.recordings.twins import (
     read,
     write,
 )
+from tests.spirv.shaders import assembled
 
 pytestmark = pytest.mark.parametrize("engine", ENGINES)
 
@@ -56,11 +57,11 @@ LOOSE = {
 }
 
 
-def without_shaders(c, buffer):
+def with_code(c, buffer, code):
     bounded(c, buffer)
     for line in c.stream.lines:
         if name_of(line) == "vkCreateShaderModule":
-            line["function"]["args"]["pCreateInfo"]["pCode"] = "[Binary data]"
+            line["function"]["args"]["pCreateInfo"]["pCode"] = code
 
 
 def by_descriptor_buffer(c, buffer):
@@ -77,11 +78,18 @@ def by_descriptor_buffer(c, buffer):
     c.dispatch()
 
 
+def running(body, declarations=""):
+    return lambda c, b: with_code(c, b, list(assembled(body, declarations=declarations)))
+
+
 UNKNOWN = {
+    "an image from a number": running("ToImage %uint %x %1"),
+    "a structure from a number": running("ToAccelerationStructure %uint %x %1"),
+    "a descriptor heap": running("Load %block %x %heap", "Variable %to_block %heap 12; Decorate %heap 11 5123"),
     "a pointer": lambda c, b: c.dispatch(Use("POINTER", "read", b)),
     "a descriptor buffer": by_descriptor_buffer,
     "mapped memory": lambda c, b: c.stream.map(b.memory),
-    "missing SPIR-V": without_shaders,
+    "missing SPIR-V": lambda c, b: with_code(c, b, "[Binary data]"),
     "a command of the future": lambda c, b: c.record("TeleportBufferXYZ", buffer=b.handle),
     "a command that the model lacks": lambda c, b: c.record("DecodeVideoKHR", pDecodeInfo={"srcBuffer": b.handle}),
 }
@@ -116,6 +124,47 @@ def test_without_a_conflict_they_are_all_proved(engine, action):
 def test_an_unknown_access_is_always_unchecked(engine, action, separated):
     verdict = judged(engine, action, separated=separated)
     assert (verdict.ok, verdict.proved, bool(verdict.unchecked)) == (True, False, True)
+
+
+@pytest.mark.parametrize(("use", "rule"), [(read, "layout.discarded"), (write, "hazard.write-not-visible")])
+@pytest.mark.parametrize(
+    ("hidden", "tiling", "explains"),
+    [
+        ("a pointer", "OPTIMAL", False),
+        ("a pointer", "LINEAR", True),
+        ("a structure from a number", "OPTIMAL", False),
+        ("an image from a number", "OPTIMAL", True),
+        ("a descriptor heap", "OPTIMAL", True),
+        ("a descriptor buffer", "OPTIMAL", True),
+        ("missing SPIR-V", "OPTIMAL", True),
+        ("a command of the future", "OPTIMAL", True),
+    ],
+)
+def test_a_hidden_access_explains_a_finding_only_if_it_can_reach_the_image(engine, hidden, tiling, explains, use, rule):
+    """Addresses lead to buffers, and only a linear image can share their contents (`resources-memory-aliasing`)."""
+    s = Stream()
+    c, picture = Commands(s), image(s)
+    (info,) = (line["function"]["args"]["pCreateInfo"] for line in s.lines if name_of(line) == "vkCreateImage")
+    info["tiling"] = f"VK_IMAGE_TILING_{tiling}"
+    write(c, picture)
+    c.barrier(COPIED, COPY_READ, picture, ("UNDEFINED", "GENERAL"))
+    UNKNOWN[hidden](c, s.buffer())
+    use(c, picture)
+    c.submit()
+    verdict = check_calls(s.lines, engine=engine)
+    assert [found.rule for found in verdict.violations] == [rule] * (not explains)
+    assert any("would explain" in gap.reason for gap in verdict.unchecked) == explains
+
+
+@pytest.mark.parametrize("hides", [False, True])
+def test_a_pointer_may_explain_a_finding_on_a_buffer(engine, hides):
+    def overwrite(c, buffer):
+        c.barrier(FILLED, "COPY")
+        if hides:
+            UNKNOWN["a pointer"](c, buffer)
+        write(c, buffer)
+
+    assert [found.rule for found in judged(engine, overwrite).violations] == ["hazard.write-not-visible"] * (not hides)
 
 
 @pytest.mark.parametrize("kind", ["STORAGE_BUFFER", "loose"])

@@ -45,7 +45,7 @@ OPCODES = {
     "Store": 62, "CopyMemory": 63, "Chain": 65, "PtrChain": 67, "Decorate": 71, "MemberDecorate": 72, "Group": 73,
     "GroupDecorate": 74, "GroupMemberDecorate": 75, "Copy": 83, "Select": 169, "Phi": 245, "Label": 248, "Branch": 249,
     "If": 250, "Return": 253, "ReturnValue": 254, "Undef": 1, "UntypedPointer": 4417, "UntypedChain": 4419,
-    "Future": 65000,
+    "ToAccelerationStructure": 4447, "ToImage": 5391, "Future": 65000,
 }  # fmt: skip
 
 # Buffers %a and %b at bindings 0 and 1, and four more in %many at 2. Each holds two uints.
@@ -62,8 +62,10 @@ Variable %to_block %a 12; Variable %to_block %b 12; Variable %to_blocks %many 12
 """
 
 
-def assembled(body, functions=""):
-    text = f"{PRELUDE}; Function %void %main 0 %procedure; Label %entry; {body}; Return; End; {functions}"
+def assembled(body, functions="", declarations=""):
+    text = (
+        f"{PRELUDE}; {declarations}; Function %void %main 0 %procedure; Label %entry; {body}; Return; End; {functions}"
+    )
     ids, words = {}, []
     for name, *operands in filter(None, map(str.split, text.replace(";", "\n").splitlines())):
         words.append((len(operands) + 1) << 16 | OPCODES[name])

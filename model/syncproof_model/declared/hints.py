@@ -7,8 +7,7 @@ from msgspec.structs import astuple
 
 from ..documents import Mode
 from ..recordings.commands import CommandBuffer
-from ..recordings.pipelines import DESCRIPTORS_IN_MEMORY
-from ..recordings.shaders import NO_SHADER, POINTERS, UNBOUND
+from ..recordings.shaders import DESCRIPTORS_IN_MEMORY, NO_SHADER, POINTERS, UNBOUND
 from ..recordings.steps import Labels, Step
 from ..recordings.structures import INSTANCES
 from ..spirv import EntryPoint

@@ -10,7 +10,7 @@ from ..documents import Mode, ResolvedGraph
 from ..recordings.lowering import lower
 from ..recordings.objects import MAPPED
 from ..recordings.program import Source
-from ..recordings.steps import Labels, Notes, Run, Step
+from ..recordings.steps import Labels, Notes, Run, Step, Unseen
 from ..recordings.structures import INSTANCES
 from ..recordings.wording import labels_of
 from ..trace import ops
@@ -54,7 +54,7 @@ class Holding:
         self._blind: _Command | None = None
         self._stood_in: dict[object, int] = {}
         """How often each set of stand-ins has been made since the last dependency."""
-        self._unseen = 0
+        self._unseen = Unseen()
         """Blind commands for which nothing stands in."""
 
     def lower(
@@ -189,8 +189,8 @@ class Holding:
             if STRUCTURE_READ in mode.access and mode.stage.endswith("_SHADER"):
                 reaches[through_instances(mode.stage)] = None
         if run is None:
-            for reason in dict.fromkeys(reach.reason for reach in reaches):
-                self._lose_sight(f"{reason}, outside the graph's tasks")
+            for reach in {reach.reason: reach for reach in reaches}.values():
+                self._lose_sight(reach, "outside the graph's tasks")
             self._out.append(ops.Work(command.step, command.uses, command.track, command.tables))
             return
         arrays = {mode: through_array(mode) for mode in modes if _is_of_an_array(mode)}
@@ -217,7 +217,7 @@ class Holding:
                 self._findings.trusted[f"that tasks declare all that matters, where {reach.reason}"] += 1
             else:
                 task = self._graph.tasks[run.task].id
-                self._lose_sight(f"{reach.reason}, and the task {task!r} declares no such use in {reach.stage}")
+                self._lose_sight(reach, f"and the task {task!r} declares no such use in {reach.stage}")
         return answered
 
     def _stand_in(self, reaches: tuple[Reach, ...], run: TaskRun, track: int) -> list[ops.Use]:
@@ -231,10 +231,11 @@ class Holding:
             self._out.append(ops.Forget(tuple(fresh)))
         return uses
 
-    def _lose_sight(self, reason: str) -> None:
-        self._findings.notes.unchecked[reason] += 1
-        self._unseen += 1
-        self._submit.context.unseen_after += 1
+    def _lose_sight(self, reach: Reach, where: str) -> None:
+        self._findings.notes.unchecked[f"{reach.reason}, {where}"] += 1
+        unseen = Unseen(1, "image" in reach.kinds)
+        self._unseen += unseen
+        self._submit.context.unseen_after += unseen
 
     def _barrier(self, op: ops.Barrier) -> None:
         for effect, resource, _ in op.entries:

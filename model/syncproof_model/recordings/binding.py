@@ -5,8 +5,9 @@ from typing import Any
 from .commands import BindPoint, CommandBuffer, records
 from .descriptors import Descriptors, DescriptorSet
 from .launches import Push, after_push
-from .pipelines import DESCRIPTORS_IN_MEMORY, UNKNOWN, Pipelines, changes_stencil, of_shader_objects, streams_of
+from .pipelines import UNKNOWN, Pipelines, changes_stencil, of_shader_objects, streams_of
 from .resources import Slice
+from .shaders import DESCRIPTORS_IN_MEMORY
 from .stencils import set_stencil_test
 from .steps import Nonsense
 from .values import WHOLE_SIZE, Args, each, has, number, word

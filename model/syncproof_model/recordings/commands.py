@@ -16,7 +16,7 @@ from .pipelines import UNKNOWN, Pipeline, State
 from .program import Device, Handles, Part, Program, lowers
 from .resources import Slice
 from .shaders import Shader
-from .steps import Labels, Step
+from .steps import Labels, Step, Unseen
 from .values import Args, each
 
 if TYPE_CHECKING:
@@ -93,8 +93,7 @@ class CommandBuffer:
         self.labels: Labels = ()
         self.closed = 0
         self.executed_by: int | None = None
-        self.unseen = 0
-        """Commands with accesses that the operations lack."""
+        self.unseen = Unseen()
         self.done: set[object] = set()
         """Accesses that have been made since the last dependency, and that a draw or dispatch need not make again."""
 
@@ -115,11 +114,11 @@ class CommandBuffer:
         if made := tuple(use for use in uses if use.spans):
             self.add(ops.Work(self.step(part), made, self.track))
 
-    def miss(self, reason: str, *, only_reads: bool = False) -> None:
+    def miss(self, reason: str, *, only_reads: bool = False, only_buffers: bool = False) -> None:
         """The command makes accesses that are not known."""
         notes = self.program.notes
         if not (notes.observer and notes.observer.answers_for(self, reason)):
-            self.unseen += not only_reads
+            self.unseen += Unseen() if only_reads else Unseen(1, not only_buffers)
             notes.unchecked[reason] += 1
         self.program.notes.missed.add(reason)
 
@@ -130,7 +129,7 @@ class CommandBuffer:
         """Where a device address leads."""
         found = self.program.addresses.find(address, size)
         if found is None and address not in (0, "0x0") and size != 0:
-            self.miss("an address that leads to no buffer whose address the program asked for")
+            self.miss("an address that leads to no buffer whose address the program asked for", only_buffers=True)
         return found
 
 

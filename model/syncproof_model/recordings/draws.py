@@ -14,7 +14,7 @@ from .launches import Launch, Launches
 from .modes import mode
 from .pipelines import Stream
 from .resources import Hull, Slice, rows
-from .shaders import UNBOUND, Resolved, SetUse, resolve
+from .shaders import POINTERS, UNBOUND, Resolved, SetUse, resolve
 from .stencils import own_pixels
 from .values import Args, each, has
 
@@ -65,7 +65,7 @@ def run_shaders(
     repeats = True
     if interface.unseen:
         for reason in interface.unseen:
-            buffer.miss(reason)
+            buffer.miss(reason, only_buffers=reason == POINTERS)
     for wanted in interface.sets:
         if (found := point.sets.get(wanted.number)) is None:
             buffer.miss(UNBOUND)
@@ -370,7 +370,7 @@ def _trace_rays(buffer: CommandBuffer, args: Args) -> None:
     if "indirectDeviceAddress" in args:
         reads.append((buffer.at(args["indirectDeviceAddress"], 12 if any(tables) else 104), _ARGUMENTS))
     if not any(tables):
-        buffer.miss("shader binding tables whose addresses are in memory")
+        buffer.miss("shader binding tables whose addresses are in memory", only_buffers=True)
     run_shaders(
         buffer,
         buffer.bound.rays,

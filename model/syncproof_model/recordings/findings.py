@@ -205,12 +205,18 @@ def _doubt(fault: Fault) -> str:
         party.mode and party.mode.attachment == "load" for party in (fault.earlier, fault.later)
     ):
         return "a pass loads what an earlier pass's load did not care about, and may or may not draw over it"
-    first, second = fault.earlier.context, fault.later.context
-    if (first and second and second.unseen_after > first.unseen_before) or (
+    if _may_hide_an_access(fault.resource.about, fault.earlier.context, fault.later.context) or (
         needs_contents and fault.resource.about.is_mapped() and not fault.resource.aspects
     ):
         return "a finding that an access which the recording does not show would explain"
     return ""
+
+
+def _may_hide_an_access(about: Description, first: Run | None, second: Run | None) -> bool:
+    if not (first and second):
+        return False
+    before, after = first.unseen_before, second.unseen_after
+    return after.on_images > before.on_images if about.is_opaque else after.commands > before.commands
 
 
 def _placed(violation: Violation, about: Description | None, calls: list[tuple[Step, Run | None]]) -> Violation:

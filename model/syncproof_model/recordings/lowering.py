@@ -162,7 +162,7 @@ class Lowering:
             replace(op, entries=tuple(map(_without_transfer, op.entries))) if isinstance(op, ops.Barrier) else op
             for op in body
         ]
-        self._on_alone([*trace, ops.Submit(queue, Run(None, (), 0, buffer.unseen)), start, *body])
+        self._on_alone([*trace, ops.Submit(queue, Run(None, unseen_after=buffer.unseen)), start, *body])
 
 
 Lower = Callable[[Iterator[Call], Source, Notes, Callable[[list[ops.Op]], None]], Iterator[ops.Op]]

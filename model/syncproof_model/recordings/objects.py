@@ -70,7 +70,7 @@ def new_image(program: Program, call: Call, info: Args, kind: str) -> Image:
     )
     image.is_3d = info.get("imageType") == "VK_IMAGE_TYPE_3D"
     image.is_multisampled = info.get("samples") not in (1, "VK_SAMPLE_COUNT_1_BIT")
-    about.locate = image.locate
+    about.locate, about.is_opaque = image.locate, info.get("tiling") in (None, "VK_IMAGE_TILING_OPTIMAL")
     return image
 
 

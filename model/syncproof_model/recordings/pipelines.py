@@ -12,7 +12,7 @@ from msgspec import Struct
 from ..calls import Call
 from .program import Handles, Part, Program, lowers
 from .resources import format_of
-from .shaders import NO_SHADER, Code, Interface, Shader, interface_of
+from .shaders import DESCRIPTORS_IN_MEMORY, NO_SHADER, Code, Interface, Shader, interface_of
 from .values import Args, chained, each, has, number, word
 
 State = dict[str, Any]
@@ -65,7 +65,7 @@ class Pipeline:
     def interface(self) -> Interface:
         in_order = frozenset(aspect for aspect in ("COLOR", "DEPTH", "STENCIL") if self.state.get(f"{aspect}_IN_ORDER"))
         found = interface_of(self.shaders, in_order)
-        return found._replace(unseen=found.unseen + self.unseen)
+        return found._replace(unseen=tuple(dict.fromkeys(found.unseen + self.unseen)))
 
 
 def of_shader_objects(shaders: list[Shader]) -> Pipeline:
@@ -140,9 +140,6 @@ def _unseen(info: Args) -> tuple[str, ...]:
     flags = number(chained(info, "PIPELINE_CREATE_FLAGS_2_CREATE_INFO").get("flags", info.get("flags")))
     in_memory = any(has(flags, f"PIPELINE_CREATE_2_DESCRIPTOR_{kind}_BIT_EXT") for kind in ("BUFFER", "HEAP"))
     return (DESCRIPTORS_IN_MEMORY,) * in_memory
-
-
-DESCRIPTORS_IN_MEMORY = "a shader's descriptors are in a buffer or a heap"
 
 
 def _state_of(info: Args) -> State:

@@ -12,7 +12,7 @@ from ..trace.scopes import EVERYTHING, Scope
 from .program import Handles, Part, Program
 from .resources import Number
 from .signals import Batch, Event, Fence, Line, Semaphore, Signal, Swapchain, Wait
-from .steps import Misuse, Run, Step
+from .steps import Misuse, Run, Step, Unseen
 
 OUTSIDE = "a wait for a signal from outside the recording"
 
@@ -28,8 +28,8 @@ class Queues(Part):
         self.swapchains: Handles[Swapchain] = Handles("swapchain")
         self.host = ops.Queue("the host", -2, is_host=True)
         self.turns: Turns[tuple[int, str]] = Turns()
-        self.unseen = 0
-        """How many submitted commands have accesses that the trace lacks."""
+        self.unseen = Unseen()
+        """Of all that has been submitted."""
         self.catch_up: Callable[[Callable[[], bool]], bool] = lambda done: done()
         """Lowers the calls that other threads are in the middle of, until a condition holds."""
         self._host_point: ops.Open | None = None

@@ -35,6 +35,7 @@ VIEW = "that the shader may touch any texel of the view"
 OWN_TEXEL = "that the shader may read the texel of any of its fragments"
 _INDEXED = "an array of descriptors is indexed at run time"
 POINTERS = "a shader reaches memory through pointers"
+DESCRIPTORS_IN_MEMORY = "a shader's descriptors are in a buffer or a heap"
 UNBOUND = "a shader uses a descriptor set that is not known to be bound"
 NO_SHADER = "a draw or dispatch whose shader is missing"
 
@@ -113,7 +114,7 @@ def interface_of(shaders: list[Shader], in_order: frozenset[str]) -> Interface:
         if entry is None:
             unseen.append(NO_SHADER)
             continue
-        unseen += [POINTERS] * entry.uses_pointers
+        unseen += [POINTERS] * entry.uses_pointers + [DESCRIPTORS_IN_MEMORY] * entry.is_bindless
         unseen += [f"a shader is not fully understood: {reason}" for reason in entry.unknown]
         for access in entry.descriptors:
             use = sets.setdefault(access.set, SetUse(access.set, [], in_order))

@@ -32,15 +32,26 @@ class Step(Struct, gc=False):
     """For `stencils`: how often its pass has written the stencil, and the values that pass its test, as bits."""
 
 
+class Unseen(Struct, frozen=True, gc=False):
+    """A count of commands with accesses that the trace lacks."""
+
+    commands: int = 0
+    on_images: int = 0
+    """Those that may reach more than buffers."""
+
+    def __add__(self, other: "Unseen") -> "Unseen":
+        return Unseen(self.commands + other.commands, self.on_images + other.on_images) if other.commands else self
+
+
 class Run(Struct, gc=False):
     """One execution of a command buffer, or what else a queue is given."""
 
     submission: Step | None
     labels: Labels = ()
     """Those that are open on the queue as it starts."""
-    unseen_before: int = 0
-    unseen_after: int = 0
-    """How many commands with accesses that the trace lacks have been submitted before it, and with it."""
+    unseen_before: Unseen = Unseen()
+    unseen_after: Unseen = Unseen()
+    """What has been submitted before it, and with it."""
 
 
 class Given(Struct):
@@ -64,6 +75,8 @@ class Description(Struct, eq=False):
     locate: Callable[[tuple[tuple[int, int], ...]], str] | None = None
     """Puts cells into words."""
     is_mapped: Callable[[], bool] = bool
+    is_opaque: bool = False
+    """It is an image whose contents no buffer can share (`resources-memory-aliasing`)."""
 
 
 class Flaw(Struct, frozen=True):

@@ -66,7 +66,7 @@ def _build(buffer: CommandBuffer, args: Args) -> None:
     """The builds of one command are not ordered with each other."""
     structures, ranges = buffer.program.structures, each(args, "ppBuildRangeInfos")
     if not ranges:
-        buffer.miss("the inputs of a build whose ranges are in memory")
+        buffer.miss("the inputs of a build whose ranges are in memory", only_buffers=True)
     for position, info in enumerate(each(args, "pInfos")):
         is_update = word(info["mode"], "BUILD_ACCELERATION_STRUCTURE_MODE") == "UPDATE"
         uses = list(_use(structures[info["dstAccelerationStructure"]], mode(_BUILD, _WRITE, assumes=_WHOLE)))
@@ -115,7 +115,7 @@ def _inputs(buffer: CommandBuffer, geometry: Args, given: Args) -> Iterator[Use]
         yield from _use(at("data", offset, count * (8 if data["arrayOfPointers"] else 64)), _INPUT)
         buffer.miss(INSTANCES, only_reads=True)
     else:
-        buffer.miss(f"the inputs of a geometry of type {kind}")
+        buffer.miss(f"the inputs of a geometry of type {kind}", only_buffers=True)
 
 
 @records("CopyAccelerationStructureKHR", "CopyAccelerationStructureToMemoryKHR", "CopyMemoryToAccelerationStructureKHR")

@@ -10,7 +10,7 @@ from .commands import CommandBuffer, CommandBuffers, Execution, Late
 from .program import Program, lowers, step_of
 from .queues import Queues
 from .signals import Batch, Fence, Line, Semaphore, Signal
-from .steps import Description, Given, Labels, Run, Step
+from .steps import Description, Given, Labels, Run, Step, Unseen
 from .values import Args, chained, each, number, stages
 
 Operation = tuple[int, int, Scope]
@@ -24,7 +24,7 @@ class Recorded(NamedTuple):
     has_late: bool
     labels: Labels
     closed: int
-    unseen: int
+    unseen: Unseen
     transfers: list[tuple[ops.Entry, Step]]
 
 

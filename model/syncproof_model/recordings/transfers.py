@@ -223,7 +223,9 @@ def _copy_queries(buffer: CommandBuffer, args: Args) -> None:
 def _write_marker(buffer: CommandBuffer, args: Args) -> None:
     """It follows its stage, and needs no order with other markers (`copies-buffer-markers`)."""
     held = buffer.program.buffers[args["dstBuffer"]]
-    buffer.miss("whether a buffer marker is also synchronized in its own stage, and with other markers")
+    buffer.miss(
+        "whether a buffer marker is also synchronized in its own stage, and with other markers", only_buffers=True
+    )
     if not buffer.instance and (spans := held.span(args["dstOffset"], 4)):
         step, stage = buffer.step(), stages(args.get("stage", args.get("pipelineStage", 0)))
         marker = Use(held.number, spans, mode("COPY", "TRANSFER_WRITE", atomic=True))

@@ -45,7 +45,7 @@ class Flow:
     def __init__(self, declarations: Declarations, functions: Functions, constants: Constants, *, pushed: bool) -> None:
         self.touches: set[Touch] = set()
         self.unknown: set[str] = set()
-        self.uses_pointers = False
+        self.uses_pointers = self.makes_images = False
         self.loaded: set[Origin] = set()
         """The push constants that are read."""
         self.converted: set[Origin] = set()
@@ -286,6 +286,7 @@ class Flow:
 
     def _on_copy(self, opcode: int, words: "array[int]") -> None:
         self.uses_pointers |= opcode in op.FROM_ADDRESS
+        self.makes_images |= opcode in op.IMAGE_FROM_NUMBER
         self._set(words[2], self._get(words[3]))
 
     def _on_texel_pointer(self, opcode: int, words: "array[int]") -> None:

@@ -70,6 +70,7 @@ class Module:
                 tuple(sorted(flow.unknown | unknown)),
                 written_locations(declarations, constants, entry, flow.touches) if fragment else frozenset(),
                 (entry.function, op.EARLY_FRAGMENT_TESTS) in declarations.modes,
+                flow.makes_images or heaps,
             )
 
     def reach(self, name: str, stage: str, specialization: Mapping[int, bytes] = _DEFAULTS) -> "Reach":

@@ -49,7 +49,8 @@ RAW_CHAIN, BITCAST = 5398, 124
 TEXEL_POINTERS = {60: 3, 5126: 4}
 COPIES = {COPY_OBJECT, WITH_SAMPLER, WITHOUT_SAMPLER, COPY_LOGICAL, 5159, 5631}
 """The result is the first operand, or holds it: also sampled images, logical copies, freezes and expectations."""
-FROM_ADDRESS = {4447, 5119, 5391, 5395}
+IMAGE_FROM_NUMBER = {5391, 5395}
+FROM_ADDRESS = {4447, 5119, *IMAGE_FROM_NUMBER}
 """Makes an acceleration structure, a buffer or an image from a number or from a heap's entry."""
 EITHER_OPERAND = {79, 128, 197, 199}
 ARITHMETIC = {77, 113, 114, 117, 120, 130, 194, 195, 196, *EITHER_OPERAND}

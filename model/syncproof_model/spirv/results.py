@@ -39,6 +39,8 @@ class EntryPoint(msgspec.Struct, frozen=True):
     outputs: frozenset[int]
     """The colour locations that a fragment shader may write."""
     early_fragment_tests: bool
+    is_bindless: bool
+    """Whether its pointers may lead to images: it takes descriptors from a heap, or makes them from numbers."""
 
 
 class ImageType(msgspec.Struct, frozen=True):

@@ -37,7 +37,7 @@ def near_the_unseen(survey: Survey) -> Iterator[Stretch]:
     unseen = {
         position
         for position, op in enumerate(survey.trace)
-        if (isinstance(op, ops.Submit) and op.context and op.context.unseen_after > op.context.unseen_before)
+        if (isinstance(op, ops.Submit) and op.context and op.context.unseen_after != op.context.unseen_before)
         or (isinstance(op, ops.Barrier) and op.opens)
         or (isinstance(op, ops.Close) and len(op.opens) > 1)
         or any(each.is_by_region for each in survey.stated.get(position, ()))
