@@ -251,6 +251,26 @@ def test_the_generic_layouts_stand_for_the_specific_ones(s, c, wrong):
     empty_pass(c, "dynamic", target.at(layout="COLOR_ATTACHMENT_OPTIMAL"))
 
 
+@twin(
+    "layout.use",
+    "resources-image-layouts",
+    each={f"{aspect}, {form}": (aspect, form) for aspect in ("depth", "stencil") for form in TWO_FORMS},
+)
+def test_a_draw_writes_no_aspect_that_is_attached_read_only(s, c, wrong, variant):
+    aspect, form = variant
+    layouts = ["DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL", "DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL"]
+    both = image(s, DEPTH_STENCIL, layout=layouts[wrong == (aspect == "depth")])
+    with one_pass(c, form, Attachment(both, "LOAD")):
+        c.draw(state="depth-test stencil-test")
+        c.draw(state=f"depth-test stencil-test {aspect}-write")
+
+
+@twin("layout.use", "fragops-depth-write")
+def test_a_write_whose_test_is_off_suits_a_read_only_layout(s, c, wrong):
+    with c.rendering(Attachment(image(s, DEPTH_STENCIL, layout="READ_ONLY_OPTIMAL"), "LOAD", "NONE")):
+        c.draw(state="depth-write stencil-write" + " depth-test" * wrong)
+
+
 @twin(WAW, "renderpass-suspension", each={"one buffer": False, "two buffers": True})
 def test_a_resumed_pass_goes_on_without_a_load_or_a_store(s, c, wrong, apart):
     target, later = Attachment(image(s)), Commands(s) if apart else c

@@ -1,17 +1,22 @@
 """Resources that share memory, and acceleration structures over their buffers."""
 
-from syncproof_fuzz.streams import Use
+import pytest
+
+from syncproof_fuzz.streams import Attachment, Commands, Stream, Use
 from syncproof_fuzz.streams.shapes import struct
 from syncproof_fuzz.streams.stream import IMAGE_BYTES
+from syncproof_model.recordings import check_calls
 from tests.recordings.twins import (
     COPIED,
     COPY_READ,
+    ENGINES,
     EVERYTHING,
     FILLED,
     LOADED,
     RAW,
     WAR,
     WAW,
+    built,
     image,
     on_queue,
     read,
@@ -37,6 +42,52 @@ def test_a_buffer_reads_what_was_written_through_another(s, c, wrong):
     c.fill(first)
     c.barrier(FILLED, "COPY" if wrong else COPY_READ)
     read(c, s.buffer(memory=first.memory))
+
+
+def fetch_and_store(c, source, target):
+    with c.rendering(Attachment(image(c.stream))):
+        c.draw(Use("STORAGE_BUFFER", "write", target, "VERTEX"), vertices=source)
+
+
+def load_and_store(c, source, target):
+    c.dispatch(Use("STORAGE_BUFFER", "read", source), Use("STORAGE_BUFFER", "write", target))
+
+
+@twin(HAND_OVER, "resources-memory-aliasing", each={"draw": fetch_and_store, "dispatch": load_and_store})
+def test_a_shader_may_work_in_place_through_a_second_buffer_on_the_same_bytes(s, c, wrong, work):
+    memory = s.memory(1024)
+    work(c, s.buffer(memory=memory), s.buffer(memory=memory, offset=16 * wrong))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("works", "doubted", "expected"),
+    [
+        ([load_and_store], True, set()),
+        ([load_and_store, load_and_store], True, {HAND_OVER, WAW}),
+        ([Commands.copy], False, {HAND_OVER}),
+    ],
+)
+def test_work_in_place_is_not_proved_and_excuses_nothing_else(engine, works, doubted, expected):
+    c = Commands(s := Stream())
+    first = s.buffer()
+    second = s.buffer(memory=first.memory)
+    for work in works:
+        work(c, first, second)
+    c.submit()
+    verdict = check_calls(s.lines, engine)
+    assert {found.rule for found in verdict.violations} == expected
+    assert any("in place" in each.reason for each in verdict.unchecked) == doubted
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_no_barrier_is_advised_within_one_command(engine):
+    def scene(s, c, _):
+        first = s.buffer()
+        c.copy(first, s.buffer(memory=first.memory))
+
+    (found,) = check_calls(built(scene, True), engine).violations
+    assert "do not overlap" in found.fix.text
 
 
 @twin(HAND_OVER, "resources-memory-aliasing")

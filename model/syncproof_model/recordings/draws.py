@@ -150,6 +150,7 @@ def _draw(buffer: CommandBuffer, uses: list[Use], vertices: Run, instances: Run,
         ]
     if instance and raster.likeness not in done:
         done.add(raster.likeness)
+        _check_read_only(buffer, instance, raster)
         uses += _attachments(instance, raster)
         run_shaders(buffer, bound.graphics, uses, is_empty)
     else:
@@ -199,6 +200,15 @@ def _raster(buffer: CommandBuffer) -> Raster:
         )
     buffer.bound.raster = raster
     return raster
+
+
+def _check_read_only(buffer: CommandBuffer, instance: Instance, raster: Raster) -> None:
+    for target, (_, writes) in (instance.depth, raster.depth), (instance.stencil, raster.stencil):
+        if target and writes and not target.is_writable:
+            aspect = target.aspect.lower()
+            text = f"has {aspect} writes enabled, but that aspect is attached in {target.layout}"
+            fix = f"Disable {aspect} writes, or attach that aspect in a layout that allows them."
+            buffer.flaw("layout.use", text, fix, target.view.image.about)
 
 
 def _attachments(instance: Instance, raster: Raster) -> Iterator[Use]:

@@ -73,7 +73,7 @@ class Findings:
         fault.rule = _rule_of(fault)
         if self.notes.narrowed and (are_apart(fault) or self._is_stored_after_its_read(fault)):
             return True
-        loose = fault.loose or _both_append(fault)
+        loose = fault.loose or _both_append(fault) or _works_in_place(fault)
         if doubt := f"a possible race, where {loose}" if loose else _doubt(fault):
             if self._latest_loose != (occurrence := (fault.positions[1], doubt)):
                 self._latest_loose = occurrence
@@ -187,6 +187,17 @@ def _both_append(fault: Fault) -> str:
     appends = (party and party.mode and party.mode.assumes == SLOTS for party in (fault.earlier, fault.later))
     is_excused = fault.rule == "hazard.write-after-write" and not fault.ordered and all(appends)
     return "two commands write at indices that come from an atomic counter" * is_excused
+
+
+def _works_in_place(fault: Fault) -> str:
+    """Each invocation may keep to its own element, as it may when a command is given one buffer twice."""
+    if not fault.is_within_a_command:
+        return ""
+    parties = [party for party in (fault.earlier, fault.later) if party]
+    places = [party.resource.about.memory for party in parties if party.resource and not party.resource.aspects]
+    are_alike = len(places) == 2 and places[0] == places[1]
+    is_excused = are_alike and any(party.mode and "SHADER_STORAGE_WRITE" in party.mode.access for party in parties)
+    return "a shader works in place, through two buffers that are bound to the same bytes" * is_excused
 
 
 def _doubt(fault: Fault) -> str:

@@ -40,6 +40,8 @@ def fix_for(fault: Fault, *, version_2: bool) -> str:
             earlier=earlier and _call(earlier.step), later=_call(later.step), layout=layout, named=named
         )
     assert earlier
+    if fault.is_within_a_command:
+        return f"No barrier runs within {_call(later.step)}. Bind the two resources so that they do not overlap."
     if later.queue.is_host:
         wait = f"Before {_call(later.step)}, wait for a fence or a timeline semaphore that is signalled after"
         if later.writes:

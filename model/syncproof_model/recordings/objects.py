@@ -156,6 +156,7 @@ def _bind(program: Program, resource: Buffer | Image, info: Args, size: int) -> 
     if resource.number.place or not (isinstance(offset, int) and 0 <= offset < 2**64 and 0 < size < 2**64):
         raise Nonsense("call.range", "binds memory twice, or at an impossible place", "Bind each resource once.")
     resource.about.is_mapped = lambda: memory.is_mapped
+    resource.about.memory = memory.heap, offset, size
     resource.number.place = ops.Bind(int(resource.number), memory.heap, offset, size, isinstance(resource, Buffer))
     program.out.append(resource.number.place)
 

@@ -77,6 +77,8 @@ class Description(Struct, eq=False):
     is_mapped: Callable[[], bool] = bool
     is_opaque: bool = False
     """It is an image whose contents no buffer can share (`resources-memory-aliasing`)."""
+    memory: tuple[int, int, int] | None = None
+    """The heap, offset and size that it is bound to."""
 
 
 class Flaw(Struct, frozen=True):

@@ -47,6 +47,12 @@ class Fault(Struct):
     """How many operations of the trace precede the earlier and the later access."""
 
     @property
+    def is_within_a_command(self) -> bool:
+        """One command uses two resources that share memory."""
+        are_uses = all(party and party.actor == "use" for party in (self.earlier, self.later))
+        return self.rule == "alias.hand-over" and are_uses and self.positions[0] == self.positions[1]
+
+    @property
     def why_not_twins(self) -> str:
         """A clause for the message of a race between two concurrent uses."""
         earlier, later = self.earlier, self.later
