@@ -289,7 +289,7 @@ def _draw_indirect(buffer: CommandBuffer, args: Args) -> None:
     ):
         uses.append(Use(found.buffer.number, found.spans, _ARGUMENTS))
     if count and (found := _argument(buffer, info, "buffer", "offset", "addressRange", size)):
-        spans = rows(found.offset, size, [(count, info.get("addressRange", info)["stride"])])
+        spans = rows(found.offset, size, (count, info.get("addressRange", info)["stride"]))
         how = _COUNTED if "Count" in name else _MANY_ARGUMENTS if isinstance(spans, Hull) else _ARGUMENTS
         uses.append(Use(found.buffer.number, tuple(s for a, b in spans for s in found.buffer.span(a, b - a)), how))
     if "Indexed" in name and (indices := buffer.bound.indices) and indices[0].spans:

@@ -4,7 +4,7 @@ A cell of an image is a texel block. Every subresource has as many cells as the 
 numbered as in a plan, and a region within one takes a span for each row.
 """
 
-from collections.abc import Iterable
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -198,9 +198,7 @@ class Image(Struct, eq=False):
         if counts == sizes:
             return ((first, first + (layers[1] - layers[0]) * stride),)
         first += (lows[2] * height + lows[1]) * width + lows[0]
-        spans = rows(
-            first, counts[0], [(counts[1], width), (counts[2], width * height), (layers[1] - layers[0], stride)]
-        )
+        spans = rows(first, counts[0], (counts[1], width), (counts[2], width * height), (layers[1] - layers[0], stride))
         last = width * height * depth % stride  # the cells after a subresource's last block go with it
         return type(spans)(
             (start, end + stride - last) if last and end % stride == last else (start, end) for start, end in spans
@@ -231,10 +229,10 @@ class View(Struct, eq=False):
     """A shader's coordinates in it are those of the image's texels."""
 
 
-def rows(first: int, length: int, repeats: Iterable[tuple[int, int]]) -> Spans:
+@lru_cache(maxsize=32)
+def rows(first: int, length: int, *repeats: tuple[int, int]) -> Spans:
     """A row of `length` cells, repeated so many times at each pitch, the innermost first."""
     starts = [first]
-    repeats = list(repeats)
     end = first + length + sum((count - 1) * pitch for count, pitch in repeats)
     for count, pitch in repeats:
         if len(starts) == 1 and pitch <= length:

@@ -196,7 +196,7 @@ def _rows_in_buffer(image: Image, part: Subresources, region: Args, offset: int)
     )
     x, y, z = (-(-side // block) for side, block in zip(extent, plane.block, strict=True))
     pitch, slices = row * plane.block_bytes, z if image.is_3d else part.layers[1] - part.layers[0]
-    return rows(offset, x * plane.block_bytes, [(y, pitch), (slices, pitch * height)]) if min(x, y, slices) > 0 else ()
+    return rows(offset, x * plane.block_bytes, (y, pitch), (slices, pitch * height)) if min(x, y, slices) > 0 else ()
 
 
 @records("ClearColorImage", "ClearDepthStencilImage")
@@ -214,7 +214,7 @@ def _copy_queries(buffer: CommandBuffer, args: Args) -> None:
     values += has(flags, "QUERY_RESULT_WITH_AVAILABILITY_BIT") or has(flags, "QUERY_RESULT_WITH_STATUS_BIT_KHR")
     size = values * (8 if has(flags, "QUERY_RESULT_64_BIT") else 4)
     if args["queryCount"]:
-        spans = rows(args["dstOffset"], size, [(args["queryCount"], args["stride"])])
+        spans = rows(args["dstOffset"], size, (args["queryCount"], args["stride"]))
         transfer.bytes(buffer.program.buffers[args["dstBuffer"]], spans, "WRITE")
     buffer.work(transfer.uses)
 
