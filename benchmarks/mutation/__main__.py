@@ -31,7 +31,8 @@ CODE = (
 TESTS = (
     *(f"tests/{part}" for part in ("model", "recordings", "compiler", "runtime", "oracle", "wording", "pinned")),
     *(f"tests/declared/test_{part}.py" for part in ("tasks", "uses", "stand_ins", "command")),
-    *(f"tests/recorder/test_{part}.py" for part in ("faults_of_programs", "layer", "command")),
+    *(f"tests/recorder/test_{part}.py" for part in ("layer", "command")),
+    *(f"tests/recorder/test_faults_of_{part}.py" for part in ("programs", "examples", "zink")),
     *(f"tests/library/test_{part}.py" for part in ("transfers", "engine_features", "lifetimes", "safety", "variants")),
     *(f"tests/explain/test_{part}.py" for part in ("recordings", "explain", "exports", "lint", "view")),
     *(f"tests/library/test_{part}.py" for part in ("declaring", "mistakes", "running", "swapchain")),

@@ -4,9 +4,11 @@ A cell is a byte of a buffer, or a subresource of an image, numbered `(aspect * 
 is thus one interval of a buffer, and at most one for each mip and aspect of an image, however large the resource.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from functools import lru_cache
 from math import prod
+from operator import itemgetter
 
 from ..tables.names import Mask, short_mask
 from ..tables.registry import FORMATS
@@ -143,10 +145,18 @@ def common_spans(left: Iterable[Span], right: Spans) -> list[Span]:
     return [(max(a, c), min(b, d)) for a, b in left for c, d in right if a < d and c < b]
 
 
+def spans_between(spans: Spans, start: int, end: int) -> list[Span]:
+    """The parts of `spans`, which are in rising order, from `start` to `end`."""
+    if len(spans) > 1:
+        spans = spans[bisect_right(spans, start, key=itemgetter(1)) : bisect_left(spans, end, key=itemgetter(0))]
+    return common_spans(((start, end),), spans)
+
+
 def without_spans(spans: Spans, taken: Iterable[Span]) -> Spans:
     """What is left of `spans`, which are in rising order."""
     edges = [0, *(edge for span in merge_spans(taken) for edge in span), spans[-1][1] if spans else 0]
-    return tuple(common_spans([gap for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1]], spans))
+    gaps = (gap for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1])
+    return tuple(span for gap in gaps for span in spans_between(spans, *gap))
 
 
 def least_bytes(resource: Resource) -> int:

@@ -7,7 +7,7 @@ Read it in this order:
    visible to it. `branches` does that for subpasses.
 3. `cells` and `memory` keep each resource's history, cut only where writes and barriers begin and end.
 4. `hazards`, `custody`, `list_order` and `aliasing` are the rules.
-5. `reads` and `tables` make a wide read, or a set of reads, cost about as much as one.
+5. `reads`, `tables` and `folds` make a wide read, a set of reads, or many rows cost about as much as one use.
 6. For a plan, `search` applies waivers and `advice` groups findings by cause, proposes edits and tries them.
 """
 

@@ -18,6 +18,7 @@ from .cells import Tracked
 from .custody import cancel_release
 from .events import DIVIDER, Access, Alias
 from .findings import Found, Report
+from .folds import unfold
 from .hazards import Hazards, unread
 from .reads import Reads
 
@@ -74,6 +75,7 @@ class Aliases:
     def touch(self, tracked: Tracked, spans: Spans, access: Access) -> None:
         """Called before each access of a resource that is not alone."""
         assert tracked.place
+        unfold(tracked)
         heap, own = self._heaps[tracked.place.heap], self._tenancies[tracked]
         plots = heap.cover(_footprint(tracked, spans))
         if any(plot.tenants != (own,) for plot in plots):
@@ -117,6 +119,7 @@ class Aliases:
         for tenancy in others:
             other = tenancy.tracked
             other.alone = False
+            unfold(other)
             if tenancy.left_behind is not None:
                 unfinished += tenancy.left_behind
                 continue

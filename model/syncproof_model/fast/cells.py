@@ -78,6 +78,15 @@ class Latest(Piece, gc=False, eq=False):
     """The latest that is not a twin of `write`."""
 
 
+class Fold(Struct, gc=False):
+    """For `folds`: many rows, and the three spans that stand for them."""
+
+    start: int
+    end: int
+    rows: Spans
+    spans: Spans
+
+
 class Tracked(Struct, eq=False):
     """One resource."""
 
@@ -100,6 +109,7 @@ class Tracked(Struct, eq=False):
     """Wide reads that were found to be right, each with how many `changes` there had been."""
     changes: list[Spans] = []
     watches: list[Watcher] = []
+    folds: tuple[Fold, ...] = ()
     place: Bind | None = None
     alone: bool = True
     """No other resource has a claim on its memory."""

@@ -5,7 +5,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from ..documents.ranges import Span, Spans, common_spans, without_spans
+from ..documents.ranges import Span, Spans, spans_between, without_spans
 from .bits import HOST_KINDS
 from .cells import Cell, Tracked
 from .events import Access, Dependency, are_twins, in_pass_order, in_transition_order
@@ -59,7 +59,7 @@ class Hazards:
             for track in (role.track,) if role.track is role.track.root else (role.track.root, role.track):
                 if ordering.is_visible(write, access, track, role.kinds, _naming(tracked, cell, write)):
                     return track is track.root
-        missed = common_spans([(cell.start, cell.end)], spans)
+        missed = spans_between(spans, cell.start, cell.end)
         if missed := self._unseen(tracked, cell, write, access, tuple(missed)) if role.kinds else missed:
             rule, ordered = self._rule(tracked, cell, write, access), ordering.executes_before(write, access)
             self._race(rule, tracked, missed, write, access, ordered=ordered)

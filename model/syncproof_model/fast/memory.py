@@ -9,6 +9,7 @@ from .cells import Cell, Tracked
 from .custody import Custody, spoil
 from .events import Access, Log, Scene, Track
 from .findings import Found, Report
+from .folds import MANY_ROWS, fold, folded, unfold_where_cut
 from .hazards import Hazards
 from .list_order import ListOrder
 from .ordering import Ordering
@@ -31,6 +32,8 @@ class Memory:
         self.aliases = Aliases(self.hazards, self._report)
         self.resources: dict[int, Tracked] = {}
         self.watches: dict[tuple[Table, Track], Watch] = {}
+        self.folded: set[int] = set()
+        """The resources that may have folds."""
 
     def end(self) -> None:
         """Lets go of everything at once, which is cheaper than leaving it to the collector."""
@@ -50,6 +53,11 @@ class Memory:
         uses: Sequence[Use] = op.uses
         if op.tables:
             uses = [*uses, *(use for table in op.tables for use in self._unchecked(table, track, rank))]
+        if self.folded or rank < 0:
+            for use in uses:
+                if len(use.spans) > MANY_ROWS or use.resource in self.folded:
+                    uses = self._with_folds(op, uses)
+                    break
         reads: list[tuple[Tracked, Spans, Access]] = []
         writes: list[Write] = []
         faulty: list[Tracked] = []
@@ -96,6 +104,20 @@ class Memory:
                 known.latest = known.recent[spans] = access
         for table in op.tables:
             self._read_table(table, op, track, scene, time, {*faulty, *(write[0] for write in writes)})
+
+    def _with_folds(self, op: Work, uses: Sequence[Use]) -> list[Use]:
+        """Folds are only for the ranges of a recording's own commands. Findings in a plan name every row."""
+        known = [(tracked, use) for use in uses if (tracked := self.resources.get(use.resource))]
+        may_fold = op.rank < 0 and not op.tables and self._ordering.takes_shortcuts
+        may_fold = may_fold and all(tracked.alone for tracked, _ in known)
+        for tracked, use in known:
+            if may_fold and len(use.spans) > MANY_ROWS:
+                fold(tracked, use.spans)
+                self.folded.add(use.resource)
+        for tracked, use in known:
+            if not may_fold or folded(tracked, use.spans) is use.spans:
+                unfold_where_cut(tracked, use.spans)
+        return [Use(use.resource, folded(tracked, use.spans), use.mode) for tracked, use in known]
 
     def _check_read(self, tracked: Tracked, spans: Spans, access: Access) -> bool:
         """Returns whether the next such read may leave these cells unchecked."""
@@ -235,6 +257,8 @@ class Memory:
         for number, (effect, resource, spans) in enumerate(op.entries):
             if resource == GLOBAL or (tracked := resources.get(resource)) is None:
                 continue
+            if tracked.folds:
+                unfold_where_cut(tracked, spans)
             dependency, whole = dependencies[number], spans == tracked.whole
             cells = tracked.cell if whole and tracked.cell else tracked.cover(spans)
             flushed = 0

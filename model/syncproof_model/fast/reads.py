@@ -41,6 +41,12 @@ class Reads(Struct, gc=False):
     def erase(self, span: Span) -> None:
         self._laid_out().paint(_Latest(*span))
 
+    def repeat(self, model: Span, others: list[Span]) -> None:
+        """`others` have been read just as `model` has, all of which was read alike."""
+        read, line = next((read for read, _ in self.within((model,))), None), self._laid_out()
+        for start, end in others:
+            line.paint(_Latest(start, end, read))
+
     def forget(self, is_over: Callable[[Access], bool]) -> None:
         if self.line:
             for piece in self.line.pieces:

@@ -62,6 +62,7 @@ class Walk:
 
     def _destroy(self, op: ops.Destroy, _: int) -> None:
         tracked = self._memory.resources.pop(op.resource)
+        self._memory.folded.discard(op.resource)
         tracked.note_change(tracked.whole)
         self._memory.aliases.destroy(tracked)
         while tracked.watches:  # the next tenant of its memory will still visit it

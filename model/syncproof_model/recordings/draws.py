@@ -291,7 +291,7 @@ def _draw_indirect(buffer: CommandBuffer, args: Args) -> None:
     if count and (found := _argument(buffer, info, "buffer", "offset", "addressRange", size)):
         spans = rows(found.offset, size, (count, info.get("addressRange", info)["stride"]))
         how = _COUNTED if "Count" in name else _MANY_ARGUMENTS if isinstance(spans, Hull) else _ARGUMENTS
-        uses.append(Use(found.buffer.number, tuple(s for a, b in spans for s in found.buffer.span(a, b - a)), how))
+        uses.append(Use(found.buffer.number, found.buffer.clip(spans), how))
     if "Indexed" in name and (indices := buffer.bound.indices) and indices[0].spans:
         uses.append(Use(indices[0].buffer.number, indices[0].spans, _ANY_INDICES))
     _draw(buffer, uses, None, None, is_empty=not count)

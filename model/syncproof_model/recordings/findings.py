@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..documents import Fix, Mode, RecordingVerdict, Unchecked, Violation, Witness
+from ..documents.ranges import merge_spans
 from ..rules import RULES
 from ..trace.findings import Fault, Party, is_race
 from ..trace.ops import Create
@@ -245,7 +246,8 @@ def _placed(violation: Violation, about: Description | None, calls: list[tuple[S
 
 def _message(fault: Fault) -> str:
     assert fault.resource and fault.later
-    part = "" if tuple(fault.spans) == fault.resource.whole else fault.resource.about.locate(tuple(fault.spans))
+    is_whole = merge_spans(fault.spans) == merge_spans(fault.resource.whole)
+    part = "" if is_whole else fault.resource.about.locate(tuple(fault.spans))
     what = describe(fault.resource.about) + f", {part}," * bool(part)
     with_queue = fault.earlier is not None and fault.earlier.queue is not fault.later.queue
     earlier, later = (party and describe_party(party, with_queue=with_queue) for party in (fault.earlier, fault.later))

@@ -50,6 +50,11 @@ class Buffer(Struct, eq=False):
         end = self.size if size is None or size == WHOLE_SIZE else min(offset + size, self.size)
         return ((offset, end),) if 0 <= offset < end else ()
 
+    def clip(self, spans: Spans) -> Spans:
+        if len(spans) > 1 and spans[0][0] >= 0 and spans[-1][1] <= self.size:
+            return tuple(spans)
+        return tuple(span for start, end in spans for span in self.span(start, end - start))
+
     def holds(self, offset: int, size: int) -> bool:
         return 0 <= offset <= self.size and (size == WHOLE_SIZE or 0 <= size <= self.size - offset)
 
@@ -200,9 +205,9 @@ class Image(Struct, eq=False):
         first += (lows[2] * height + lows[1]) * width + lows[0]
         spans = rows(first, counts[0], (counts[1], width), (counts[2], width * height), (layers[1] - layers[0], stride))
         last = width * height * depth % stride  # the cells after a subresource's last block go with it
-        return type(spans)(
-            (start, end + stride - last) if last and end % stride == last else (start, end) for start, end in spans
-        )
+        if not last:
+            return spans
+        return type(spans)((start, end + stride - last if end % stride == last else end) for start, end in spans)
 
     def locate(self, spans: Spans) -> str:
         """The subresources that `spans` lie in."""

@@ -28,7 +28,7 @@ class Transfer:
     def bytes(self, buffer: Buffer, spans: Spans, verb: str) -> None:
         if spans and not buffer.holds(spans[0][0], spans[-1][1] - spans[0][0]):
             self._complain(buffer.about)
-        within = tuple(span for start, end in spans for span in buffer.span(start, end - start))
+        within = buffer.clip(spans)
         how = mode(self._stage, f"{self._verb}_{verb}", assumes=_HULL * isinstance(spans, Hull))
         self.uses.append(Use(buffer.number, within, how))
 
