@@ -6,6 +6,7 @@ from tests.recordings.twins import (
     COPY_READ,
     DEPTH,
     DRAWN,
+    EVERYTHING,
     OUTPUT,
     RAW,
     SAMPLED,
@@ -18,6 +19,8 @@ from tests.recordings.twins import (
 )
 
 READ_ONLY, LOOP = "SHADER_READ_ONLY_OPTIMAL", "ATTACHMENT_FEEDBACK_LOOP_OPTIMAL"
+NOT_VISIBLE = "hazard.write-not-visible"
+DEPTH_ACCESS = "EARLY_FRAGMENT_TESTS|LATE_FRAGMENT_TESTS:DEPTH_STENCIL_ATTACHMENT"
 
 
 def only_tested(s, c, store):
@@ -39,6 +42,22 @@ def test_a_transition_from_read_only_depth_must_flush_its_store(s, c, wrong):
     depth = only_tested(s, c, "STORE")
     first = TESTED.removesuffix("|DEPTH_STENCIL_ATTACHMENT_WRITE") if wrong else TESTED
     c.barrier(first, TESTED, depth, (depth.layout, "DEPTH_STENCIL_ATTACHMENT_OPTIMAL"))
+
+
+@twin(NOT_VISIBLE, "renderpass-load-operations")
+def test_a_load_that_does_not_care_writes_even_read_only_depth(s, c, wrong):
+    depth = s.image(DEPTH).at(layout="DEPTH_STENCIL_READ_ONLY_OPTIMAL")
+    c.barrier("", f"{DEPTH_ACCESS}_READ" if wrong else TESTED, depth, ("UNDEFINED", depth.layout))
+    with c.rendering(Attachment(depth, "DONT_CARE", "STORE")):
+        pass
+
+
+@twin(RAW, "renderpass-load-operations")
+def test_depth_that_is_about_to_be_written_is_first_read_by_its_load(s, c, wrong):
+    depth = image(s, DEPTH, layout="TRANSFER_SRC_OPTIMAL").at(layout="DEPTH_STENCIL_ATTACHMENT_OPTIMAL")
+    c.barrier("", f"{DEPTH_ACCESS}_WRITE" if wrong else TESTED, depth, ("TRANSFER_SRC_OPTIMAL", depth.layout))
+    with c.rendering(Attachment(depth, "LOAD", "STORE")):
+        pass
 
 
 @twin(WAR, "vkAcquireNextImageKHR")
@@ -63,6 +82,34 @@ def test_the_mip_that_is_sampled_for_the_next_is_in_the_layout_of_the_whole_imag
     c.barrier("", f"FRAGMENT_SHADER|{OUTPUT}:MEMORY_READ|MEMORY_WRITE", texture.at(mips=2), ("UNDEFINED", LOOP))
     with c.rendering(Attachment(texture.at(mip=1, mips=1))):
         c.draw(Use("SAMPLED_IMAGE", "read", texture.at(mips=1, layout=READ_ONLY if wrong else LOOP)))
+
+
+@twin(RAW, "synchronization-dependencies-access-scopes")
+def test_a_mip_that_was_just_drawn_needs_a_barrier_for_the_shader_that_makes_the_next(s, c, wrong):
+    texture = s.image(mips=3).at(layout=LOOP)
+    c.barrier("", EVERYTHING, texture.at(mips=3), ("UNDEFINED", LOOP))
+    for mip in 1, 2:
+        with c.rendering(Attachment(texture.at(mip=mip, mips=1))):
+            c.draw(Use("SAMPLED_IMAGE", "read", texture.at(mip=mip - 1, mips=1)))
+        c.barrier(BLENDED, BLENDED if wrong else SAMPLED)
+
+
+@twin(RAW, "synchronization-dependencies-access-scopes")
+def test_an_image_in_two_bindings_needs_a_barrier_for_both(s, c, wrong):
+    both = image(s, layout="TRANSFER_DST_OPTIMAL").at(layout="GENERAL")
+    second = "FRAGMENT_SHADER:SHADER_WRITE" + ("" if wrong else "|SHADER_READ")
+    c.barrier("", second, both, ("TRANSFER_DST_OPTIMAL", "GENERAL"))
+    with c.rendering(Attachment(image(s))):
+        c.draw(Use("STORAGE_IMAGE", "read", both), Use("STORAGE_IMAGE", "write", both))
+
+
+@twin(NOT_VISIBLE, "synchronization-dependencies-access-scopes")
+def test_a_barrier_for_a_shaders_reads_does_not_cover_its_writes(s, c, wrong):
+    stored = image(s)
+    for target in image(s), image(s):
+        with c.rendering(Attachment(target)):
+            c.draw(Use("STORAGE_IMAGE", "write", stored))
+        c.barrier("FRAGMENT_SHADER:SHADER_WRITE", f"FRAGMENT_SHADER:SHADER_{'READ' if wrong else 'WRITE'}", old=True)
 
 
 @twin(WAR, "renderpass-feedbackloop")
@@ -90,6 +137,17 @@ def test_two_draws_of_a_pass_are_not_ordered_in_a_buffer_that_has_two_handles(s,
         c.draw(Use("UNIFORM_BUFFER", "read", s.buffer(memory=memory, offset=0 if wrong else 256)))
 
 
+@twin(RAW, "renderpass-load-operations")
+def test_a_pass_that_clears_is_not_ordered_before_the_pass_that_loads(s, c, wrong):
+    target = image(s)
+    with c.render_pass([Attachment(target, "CLEAR", "STORE")]):
+        pass
+    if not wrong:
+        c.barrier(DRAWN, BLENDED)
+    with c.render_pass([Attachment(target, "LOAD", "STORE")]):
+        c.draw()
+
+
 @twin(RAW, "vkQueuePresentKHR")
 def test_a_wait_for_the_frame_comes_too_late_after_its_presentation(s, c, wrong):
     (swapchain, images), acquired, drawn = s.swapchain(), s.fence(), s.fence()
@@ -101,6 +159,12 @@ def test_a_wait_for_the_frame_comes_too_late_after_its_presentation(s, c, wrong)
         s.wait_for_fences(drawn)
     s.present(swapchain, 0)
     s.wait_for_fences(drawn)
+
+
+@twin("call.range", "VUID-vkCmdResolveImage-srcOffset-00269")
+def test_a_resolve_stays_within_its_source(s, c, wrong):
+    source = image(s, samples=4)
+    c.resolve(source.at(offset=(1 if wrong else 0, 0, 0), extent=source.texels), image(s))
 
 
 @twin("call.range", "fundamentals-validusage")
