@@ -68,6 +68,14 @@ def test_a_wait_in_a_batch_of_its_own_holds_back_only_its_stages(s, c, wrong):
     s.submit(Batch([], [Sync(acquired, 0, OUTPUT)]), Batch([c.end()]), old=True)
 
 
+@twin(WAR, "synchronization-image-layout-transitions")
+def test_a_transition_from_the_top_of_the_pipe_does_not_wait_for_the_draw_that_samples(s, c, wrong):
+    texture = image(s, layout=READ_ONLY)
+    with c.rendering(Attachment(image(s))):
+        c.draw(Use("SAMPLED_IMAGE", "read", texture))
+    c.barrier("TOP_OF_PIPE" if wrong else "FRAGMENT_SHADER", DRAWN, texture, (READ_ONLY, "COLOR_ATTACHMENT_OPTIMAL"))
+
+
 @twin("layout.use", "synchronization-submission-order", also=[RAW])
 def test_a_transition_that_is_recorded_after_a_use_may_not_be_submitted_before_it(s, c, wrong):
     texture, ahead = image(s, layout="TRANSFER_SRC_OPTIMAL"), Commands(s)
