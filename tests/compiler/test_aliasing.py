@@ -62,6 +62,13 @@ def test_requirements_too_small_for_a_buffer_are_refused():
         planned(relay([buffer("a")]), alias=True, memory=DeviceMemory({"a": Requirement(4)}))
 
 
+@pytest.mark.parametrize("numbers", [(0, 1, 1, 1), (1, 0, 1, 1), (1, 1, 0, 1), (1, 1, 1, 0)], ids=str)
+def test_a_zero_in_the_requirements_of_an_image_is_refused(numbers):
+    memory = DeviceMemory({"a": Requirement(*numbers[:3])}, granularity=numbers[3])
+    with raises(InvalidInput, match="cannot hold"):
+        planned(relay([image("a")]), alias=True, memory=memory)
+
+
 def test_an_unread_write_is_flushed_by_a_global_entry_before_an_alias_leaves_undefined():
     document = graph([image("a"), image("b")], task("a", use("write", "a")), task("b", use("write", "b")))
     assert [entry.resource for entry in entries(planned(document, "single", alias=True))] == ["a", None, "b"]

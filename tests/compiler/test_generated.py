@@ -162,6 +162,7 @@ def test_empty_nodes_give_exactly_the_order_of_the_hazards(seed):
         ancestors.append(conflicts | implied)
         reduced.append(sorted(conflicts - implied))
     assert paths.direct == reduced
+    assert all(set(paths.declared(index)) <= before for index, before in enumerate(ancestors))
 
 
 @pytest.mark.parametrize("options", [{}, {"alias": True}, {"in_flight": 2}], ids=str)
@@ -206,6 +207,14 @@ def test_a_pool_gets_the_entries_and_end_states_that_each_member_needs(more, opt
     assert broken_rules(document, compiled.plan) == []
     assert compiled.end_states["t39"] == compiled.end_states["t0"]
     assert compiled.end_states["t39"][0].layout != "TRANSFER_DST_OPTIMAL"
+
+
+IN_PARTS = {"initial": {"layout": "GENERAL", "parts": [{"mips": [0, 1], "layout": "TRANSFER_DST_OPTIMAL"}]}}
+
+
+@pytest.mark.parametrize("more", [IN_PARTS, {"lifetime": "double_buffered"}, {"lifetime": "transient"}], ids=str)
+def test_resources_whose_states_depend_on_more_than_their_uses_form_no_pool(more):
+    assert pools.find_pools(resolve_graph(bindless(40, **more))) == {}
 
 
 def test_work_spreads_over_many_queues():

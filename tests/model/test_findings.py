@@ -2,6 +2,7 @@
 
 import pytest
 
+from syncproof_model import smt
 from syncproof_model.documents import Place, Region, Signal, Wait
 from syncproof_model.documents.edits import apply_edits
 from syncproof_model.fast import broken_rules, check
@@ -61,3 +62,9 @@ def test_a_wait_that_would_deadlock_is_not_proposed():
     assert [found.rule for found in verdict.violations] == ["hazard.read-after-write"]
     assert not any(edit.wait for edit in verdict.violations[0].fix.edits)
     assert "timeline.cycle" not in broken_rules(tasks, fixed(wrong, verdict))
+
+
+def test_the_witness_of_a_cycle_tells_each_link():
+    packets = packet("gfx0", waits=[Wait("gfx1", 1)], signal=1), packet("gfx1", waits=[Wait("gfx0", 1)], signal=1)
+    (found,) = smt.check(graph([]), plan(*packets)).violations
+    assert found.witness.events == ("packet 0 cannot run until packet 1 has", "packet 1 cannot run until packet 0 has")

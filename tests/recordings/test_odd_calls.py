@@ -1,6 +1,7 @@
 """Calls that cannot mean anything, calls that leave something unchecked, and handles that are gone."""
 
 import pytest
+from vulkan_object import get_vulkan_object
 
 from syncproof_fuzz.streams import Attachment, Commands, Dependency, Subpass, Sync, Use
 from syncproof_fuzz.streams import SubpassDependency as Between
@@ -335,3 +336,13 @@ def test_a_push_names_a_pipeline_layout_that_exists():
     t = Bench()
     t.record("PushDescriptorSet", pipelineBindPoint="VK_PIPELINE_BIND_POINT_COMPUTE", layout=999, set=0)
     assert first_finding(t)[:2] == ("call.handle", "names the pipeline layout 999, which does not exist")
+
+
+def test_destroying_a_null_handle_does_nothing():
+    t = Bench()
+    for name, command in get_vulkan_object().commands.items():
+        if name.startswith(("vkDestroy", "vkFreeMemory")) and len(command.params) == 3:
+            t.stream.on_device(name, None, **{command.params[1].name: 0})
+    t.commands.fill(t.a)
+    read(t.commands, t.a)
+    assert t.breaks() == ["hazard.read-after-write 'a'"]

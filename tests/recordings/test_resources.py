@@ -47,13 +47,19 @@ def test_a_waiver_may_name_a_whole_rule():
     assert [verdict(t, waivers=Waivers([Waiver(rule, "", 1)])).ok for rule in (RAW, "layout.use")] == [True, False]
 
 
+@pytest.mark.parametrize("is_chained", [False, True])
 @pytest.mark.parametrize(("usage", "is_kept"), [("", True), ("|COLOR_ATTACHMENT", False), ("|INPUT_ATTACHMENT", False)])
-def test_maintenance9_keeps_an_optimal_image_unless_it_is_an_attachment(usage, is_kept):
+def test_maintenance9_keeps_an_optimal_image_unless_it_is_an_attachment(usage, is_kept, is_chained):
     t = Bench("maintenance9")
     families = last(t, "QueueFamilyProperties")["pQueueFamilyProperties"]
     families[0]["pNext"] = link("QUEUE_FAMILY_OWNERSHIP_TRANSFER_PROPERTIES_KHR", optimalImageTransferToQueueFamilies=2)
     picture, done = image(t.stream), t.stream.semaphore()
-    last(t, "CreateImage")["pCreateInfo"]["usage"] = in_hex(bits("IMAGE_USAGE", f"TRANSFER_SRC|TRANSFER_DST{usage}"))
+    info = last(t, "CreateImage")["pCreateInfo"]
+    if is_chained:
+        info["usage"] = info["usage"] if is_kept else 0  # the opposite, which is ignored
+        info["pNext"] = link("IMAGE_USAGE_FLAGS_2_CREATE_INFO_KHR")
+        info = info["pNext"]
+    info["usage"] = in_hex(bits("IMAGE_USAGE", f"TRANSFER_SRC|TRANSFER_DST{usage}"))
     t.commands.clear(picture)
     t.commands.submit(signals=[Sync(done)])
     read(other := Commands(t.stream, 2), picture)
@@ -71,6 +77,21 @@ def test_a_third_image_that_is_made_alike_shares_the_contents_too(is_ordered):
     t.commands.barrier(FILLED, COPY_READ if is_ordered else "COPY")
     read(t.commands, third)
     assert [found.rule for found in verdict(t).violations] == [RAW] * (not is_ordered)
+
+
+@pytest.mark.parametrize(("own", "chained"), [("", "ALIAS"), ("ALIAS", "")])
+def test_chained_flags_take_the_place_of_an_images_own(own, chained):
+    t = Bench()
+    memory, pair = t.stream.memory(1 << 16), []
+    for _ in range(2):
+        pair.append(t.stream.image(memory=memory, flags=own))
+        flags = link("IMAGE_CREATE_FLAGS_2_CREATE_INFO_KHR", flags=bits("IMAGE_CREATE", chained))
+        last(t, "CreateImage")["pCreateInfo"]["pNext"] = flags
+    t.commands.barrier("", FILLED, pair[0], ("UNDEFINED", "GENERAL"))
+    t.commands.clear(pair[0])
+    t.commands.barrier(EVERYTHING, EVERYTHING)
+    read(t.commands, pair[1])
+    assert verdict(t).ok == bool(chained)
 
 
 def test_a_transfer_in_a_command_buffer_that_is_never_submitted_is_a_transition():

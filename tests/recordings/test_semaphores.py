@@ -2,7 +2,7 @@
 
 from syncproof_fuzz.streams import Batch, Commands, Dependency, Sync, Use
 from syncproof_fuzz.streams.commands import texel_region
-from syncproof_fuzz.streams.shapes import in_hex, struct
+from syncproof_fuzz.streams.shapes import bits, in_hex, struct
 from tests.recordings.twins import (
     COPY_READ,
     FILLED,
@@ -351,6 +351,24 @@ def test_a_fence_does_not_show_writes_to_the_host(s, c, wrong):
     c.submit()
     s.wait_idle()
     host_copy(s, "ImageToMemory", target)
+
+
+HOST_USAGES = {
+    "for stencil": ("VK_STRUCTURE_TYPE_IMAGE_STENCIL_USAGE_CREATE_INFO", "stencilUsage"),
+    "in a chain": ("VK_STRUCTURE_TYPE_IMAGE_USAGE_FLAGS_2_CREATE_INFO_KHR", "usage"),
+}
+
+
+@twin(WAR, "VkImageStencilUsageCreateInfo", each=HOST_USAGES)
+def test_a_chained_usage_lets_the_host_copy_too(s, c, wrong, usage):
+    texture = image(s, "S8_UINT")
+    made = next(line["function"] for line in s.lines[1:] if line["function"]["name"] == "vkCreateImage")
+    made["args"]["pCreateInfo"]["pNext"] = {"sType": usage[0], usage[1]: bits("IMAGE_USAGE", "HOST_TRANSFER")}
+    read(c, texture)
+    c.submit()
+    if not wrong:
+        s.wait_idle()
+    host_copy(s, "MemoryToImage", texture)
 
 
 @twin("layout.use", "vkTransitionImageLayout")

@@ -89,6 +89,9 @@ UNKNOWN = {
     "a pointer": lambda c, b: c.dispatch(Use("POINTER", "read", b)),
     "a descriptor buffer": by_descriptor_buffer,
     "mapped memory": lambda c, b: c.stream.map(b.memory),
+    "a marker": lambda c, b: c.record(
+        "WriteBufferMarker2AMD", stage=0, dstBuffer=c.stream.buffer().handle, dstOffset=0
+    ),
     "missing SPIR-V": lambda c, b: with_code(c, b, "[Binary data]"),
     "a command of the future": lambda c, b: c.record("TeleportBufferXYZ", buffer=b.handle),
     "a command that the model lacks": lambda c, b: c.record("DecodeVideoKHR", pDecodeInfo={"srcBuffer": b.handle}),
@@ -133,6 +136,7 @@ def test_an_unknown_access_is_always_unchecked(engine, action, separated):
         ("a pointer", "OPTIMAL", False),
         ("a pointer", "LINEAR", True),
         ("a structure from a number", "OPTIMAL", False),
+        ("a marker", "OPTIMAL", False),
         ("an image from a number", "OPTIMAL", True),
         ("a descriptor heap", "OPTIMAL", True),
         ("a descriptor buffer", "OPTIMAL", True),

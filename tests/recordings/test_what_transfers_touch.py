@@ -220,3 +220,9 @@ def test_rows_that_touch_are_one_exact_range_however_many_they_are():
 def test_very_many_rows_of_a_buffer_count_as_their_hull(t):
     large, tall = t.named(t.stream.buffer(1 << 16), "large"), t.image("tall", size=(1, 5000, 1))
     t.commands.copy(tall, large, bufferRowLength=2)
+
+
+@touching(BUILT, f"c[128:129] {SCRATCH}", f"c[129:256] {SCRATCH} loose")
+def test_a_geometry_with_no_primitives_is_not_read(t):
+    info = build_info(t, "TRIANGLES", triangles(t, "UINT16"))
+    t.record("BuildAccelerationStructuresKHR", pInfos=[info], ppBuildRangeInfos=[[RANGE | {"primitiveCount": 0}]])

@@ -63,6 +63,7 @@ def generator(_recorder):
         {"record": generator},
         {"record": "draw"},
         {"accepted": lambda *, token: None},
+        {"accepted": lambda token, *, more: None},
         {"discarded": lambda token: None},
         {"before_submit": lambda: None},
     ],

@@ -412,11 +412,14 @@ def test_a_transfer_without_layouts_is_given_the_current_ones(scheduler, backend
         assert entries == [((n, 1), layout, layout) for n, layout in enumerate(LAYOUTS)]
 
 
-def test_a_transfer_whose_layout_varies_among_later_frames_is_not_given_one():
-    image = Resource("image", "image", format="R8_UNORM", extent=(2, 2, 1), lifetime="persistent")
+@pytest.mark.parametrize("lifetime", ["persistent", "double_buffered"])
+def test_a_transfer_whose_layout_varies_among_later_frames_is_not_given_one(lifetime):
+    """With two copies, it is the fourth frame that first finds the other layout."""
+    image = Resource("image", "image", format="R8_UNORM", extent=(2, 2, 1), lifetime=lifetime)
     first, later = (Barrier("image", old_layout="UNDEFINED", new_layout=new) for new in LAYOUTS)
+    opening = first, replace(first, previous=lifetime == "double_buffered")
     release = Barrier("image", src_family=0, dst_family=1)
-    plan = plan_of(packet("gfx0", first), repeat=Repeat(2, (packet("gfx0", release, later),)))
+    plan = plan_of(packet("gfx0", *opening), repeat=Repeat(2, (packet("gfx0", release, later),)))
     assert spelt_for_vulkan(resolve_graph(Graph((image,), ())), plan) == plan
 
 

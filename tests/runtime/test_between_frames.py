@@ -152,6 +152,14 @@ def test_a_transfer_in_later_frames_gets_the_layout_that_the_first_frame_left():
     assert {(entry.old_layout, entry.new_layout) for entry in barriers_in(named.frame(1))} == {("GENERAL", "GENERAL")}
 
 
+def test_a_second_release_with_no_acquire_between_finds_the_layout_lost():
+    image = Resource("image", "image", format="R8_UNORM", extent=(1, 1, 1), lifetime="persistent")
+    opening = Barrier("image", old_layout="UNDEFINED", new_layout="GENERAL")
+    releases = (Barrier("image", src_family=0, dst_family=family) for family in (1, 2))
+    named = spelt_for_vulkan(resolve_graph(Graph((image,), ())), plan_of(packet("gfx0", opening, *releases)))
+    assert [entry.old_layout for entry in barriers_in(named.packets)] == ["UNDEFINED", "GENERAL", "UNDEFINED"]
+
+
 def test_a_task_gets_the_current_copy_unless_it_asks_for_the_previous(scheduler):
     seen, graph = [], Graph((replace(DATA, lifetime="double_buffered", final=None),), (use("write", WRITE),))
     record = Callbacks(lambda recorder: seen.append(recorder.resource("data") + recorder.resource("data", True)))

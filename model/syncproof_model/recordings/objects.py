@@ -42,7 +42,7 @@ def _create_buffer(program: Program, call: Call) -> None:
 
 @lowers("CreateImage")
 def _create_image(program: Program, call: Call) -> None:
-    info, device = call.args["pCreateInfo"], program.devices[call.args["device"]]
+    info, device = _with_effective_flags(call.args["pCreateInfo"]), program.devices[call.args["device"]]
     image = program.images[call.args["pImage"]] = new_image(program, call, info, "image")
     image.has_slices = "maintenance9" in device.features and has(info["flags"], "IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT")
     if has(info["flags"], "IMAGE_CREATE_ALIAS_BIT"):
@@ -55,6 +55,12 @@ def _create_image(program: Program, call: Call) -> None:
     begin_image(program, device, image, start, keeps_everywhere=is_linear, keeps_some=not is_rendered)
     usages = [link.get(field) for link in (info, *chain(info)) for field in ("usage", "stencilUsage")]
     image.number.created.host_uses = any(has(usage, "IMAGE_USAGE_HOST_TRANSFER_BIT") for usage in usages)
+
+
+def _with_effective_flags(info: Args) -> Args:
+    """Chained flags take the place of the image's own (`fundamentals-effective-flags`)."""
+    links = {"flags": "IMAGE_CREATE_FLAGS_2_CREATE_INFO", "usage": "IMAGE_USAGE_FLAGS_2_CREATE_INFO"}
+    return {**info, **{field: number((chained(info, kind) or info)[field]) for field, kind in links.items()}}
 
 
 def new_image(program: Program, call: Call, info: Args, kind: str) -> Image:
