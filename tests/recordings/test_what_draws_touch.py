@@ -367,3 +367,26 @@ def test_the_arguments_of_very_many_draws_count_as_their_hull(t):
     large = t.named(t.stream.buffer(1 << 20), "large")
     with drawing(t):
         t.record("DrawIndirect", buffer=large.handle, offset=0, drawCount=5000, stride=32)
+
+
+@pytest.mark.parametrize(
+    ("state", "operation", "features", "is_unchecked"),
+    [
+        ("blend", "MULTIPLY_EXT", (), True),
+        ("blend", "MULTIPLY_EXT", ("advancedBlendCoherentOperations",), False),
+        ("", "MULTIPLY_EXT", (), False),
+        ("blend", "ADD", (), False),
+        ("blend", None, (), True),
+        ("blend", None, ("advancedBlendCoherentOperations",), False),
+    ],
+)
+def test_advanced_blending_that_keeps_no_order_is_unchecked(state, operation, features, is_unchecked):
+    t = Bench(*features)
+    with drawing(t, state=state):
+        if operation:
+            blend = last(t, "CreateGraphicsPipelines")["pCreateInfos"][0]["pColorBlendState"]
+            blend["pAttachments"][0]["colorBlendOp"] = f"VK_BLEND_OP_{operation}"
+        else:
+            t.record("SetColorBlendAdvancedEXT", firstAttachment=0, attachmentCount=1)
+        t.commands.draw()
+    assert t.touches() == ["unchecked 1: the order of draws whose advanced blending is not coherent"] * is_unchecked

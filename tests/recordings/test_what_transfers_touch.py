@@ -7,6 +7,7 @@ import pytest
 
 from syncproof_fuzz.streams.commands import texel_region
 from syncproof_fuzz.streams.shapes import WHOLE_SIZE
+from tests.recordings.test_odd_calls import link
 from tests.recordings.touches import Bench, span, touching
 
 READ, WRITE, FILL = "COPY TRANSFER_READ", "COPY TRANSFER_WRITE", "CLEAR TRANSFER_WRITE"
@@ -146,6 +147,12 @@ GEOMETRIES = {
         )
         for bits in (8, 16, 32)
     },
+    "triangles with a micromap": (
+        "TRIANGLES",
+        lambda t: triangles(t, "NONE_KHR") | {"pNext": link(f"{STRUCTURE}_TRIANGLES_OPACITY_MICROMAP_EXT")},
+        [f"a[24:116] {INPUT} bounded", TRANSFORM],
+        ["unchecked 1: the micromaps or motion of a geometry"],
+    ),
     "boxes": ("AABBS", lambda t: {"data": at(t.a), "stride": 32}, [f"a[8:64] {INPUT}"], []),
     "instances": (
         "INSTANCES",

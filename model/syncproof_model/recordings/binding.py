@@ -5,7 +5,7 @@ from typing import Any
 from .commands import BindPoint, CommandBuffer, records
 from .descriptors import Descriptors, DescriptorSet
 from .launches import Push, after_push
-from .pipelines import UNKNOWN, Pipelines, changes_stencil, of_shader_objects, streams_of
+from .pipelines import UNKNOWN, Pipelines, changes_stencil, note_advanced_blending, of_shader_objects, streams_of
 from .resources import Slice
 from .shaders import DESCRIPTORS_IN_MEMORY
 from .stencils import set_stencil_test
@@ -191,6 +191,11 @@ _FOR_TARGETS = {
     "BlendEnable": "COLOR_BLEND_ENABLE",
     "WriteEnable": "COLOR_WRITE_ENABLE",
 }
+
+
+@records("SetColorBlendAdvancedEXT")
+def _set_advanced_blending(buffer: CommandBuffer, _: Args) -> None:
+    note_advanced_blending(buffer.program, buffer.device)
 
 
 @records("SetVertexInputEXT")

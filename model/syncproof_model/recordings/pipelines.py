@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from ..calls import Call
-from .program import Handles, Part, Program, lowers
+from .program import Device, Handles, Part, Program, lowers
 from .resources import format_of
 from .shaders import DESCRIPTORS_IN_MEMORY, NO_SHADER, Code, Interface, Shader, interface_of
 from .values import Args, chained, each, has, number, word
@@ -110,6 +110,8 @@ def _create_pipelines(program: Program, call: Call) -> None:
         shaders = [known.shader(stage) for stage in ([info["stage"]] if "stage" in info else each(info, "pStages"))]
         dynamic = {word(name, "DYNAMIC_STATE") for name in each(info.get("pDynamicState") or {}, "pDynamicStates")}
         state, unseen = _state_of(info), _unseen(info)
+        if _has_advanced_blending(info):
+            note_advanced_blending(program, program.devices[call.args["device"]])
         linked = info.get("pLibraryInfo") or chained(info, "PIPELINE_LIBRARY_CREATE_INFO")
         own = chained(info, "GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO")
         if own or each(linked, "pLibraries"):
@@ -140,6 +142,17 @@ def _unseen(info: Args) -> tuple[str, ...]:
     flags = number(chained(info, "PIPELINE_CREATE_FLAGS_2_CREATE_INFO").get("flags", info.get("flags")))
     in_memory = any(has(flags, f"PIPELINE_CREATE_2_DESCRIPTOR_{kind}_BIT_EXT") for kind in ("BUFFER", "HEAP"))
     return (DESCRIPTORS_IN_MEMORY,) * in_memory
+
+
+def _has_advanced_blending(info: Args) -> bool:
+    targets = each(info.get("pColorBlendState") or {}, "pAttachments")
+    return any(target["blendEnable"] and str(target.get("colorBlendOp")).endswith("_EXT") for target in targets)
+
+
+def note_advanced_blending(program: Program, device: Device) -> None:
+    """Such draws need a barrier between them if they cover the same sample, which is not known."""
+    if "advancedBlendCoherentOperations" not in device.features:
+        program.notes.unchecked["the order of draws whose advanced blending is not coherent"] += 1
 
 
 def _state_of(info: Args) -> State:

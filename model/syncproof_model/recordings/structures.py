@@ -109,6 +109,8 @@ def _inputs(buffer: CommandBuffer, geometry: Args, given: Args) -> Iterator[Use]
         else:
             yield from _use(at("vertexData", offset + first, (3 * count - 1) * stride + size), _VERTICES)
         yield from _use(at("transformData", given["transformOffset"], 48), _INPUT)
+        if data.get("pNext"):
+            buffer.miss("the micromaps or motion of a geometry", only_reads=True)
     elif kind == "AABBS":
         yield from _use(at("data", offset, (count - 1) * data["stride"] + 24), _INPUT)
     elif kind == "INSTANCES":
