@@ -1,10 +1,16 @@
 """What the compiler says about a plan: reasons, scores, end states, metrics and timing feedback."""
 
+import gc
+
 import pytest
 
 from syncproof.compiler import EndState, Metrics, Options, Reason, Score, analyse, compile_in_detail, measure
+from syncproof.compiler.dependencies import Dependencies
 from syncproof.compiler.feedback import FRAMES_BETWEEN_SWITCHES, SAMPLES_NEEDED, TimingHistory
+from syncproof.compiler.scheduling.readiness import Readiness
 from syncproof_model.documents import TOPOLOGIES, InvalidInput, Packet, Plan, Queue, Region, Signal, Topology, Wait
+from syncproof_model.documents.collector import collector_paused
+from syncproof_model.documents.intervals import Line
 from tests.compiler.graphs import buffer, graph, image, task, use
 from tests.wording.refusals import raises
 
@@ -129,3 +135,13 @@ def test_a_late_sample_does_not_rewind_the_switch_clock_and_a_new_device_starts_
 def test_feedback_leaves_a_merge_alone():
     document = graph([], task("a", hints={"timing": "any"}), task("b", hints={"timing": "any", "merge": True}))
     assert TimingHistory().routes(compile_in_detail(document, QUEUES), 0) == {}
+
+
+def test_the_working_state_is_freed_without_the_collector():
+    def kept():
+        return sum(type(each) in (Dependencies, Readiness, Line) for each in gc.get_objects())
+
+    with collector_paused():
+        before = kept()
+        compile_in_detail(FRAME, DISCRETE)
+        assert kept() == before

@@ -35,13 +35,16 @@ class _AccessGroup(msgspec.Struct, frozen=True, gc=False):
 
 
 _Piece = Labelled[_AccessGroup]
+_Builder = GraphBuilder[TrackedResource, _Piece]
 
 
 def find_dependencies(graph: ResolvedGraph, uses: Uses) -> Dependencies:
     nobody = _AccessGroup()
     latest = {resource: resource.line_of(nobody) for resource in uses.resources}
 
-    def add_user(node: int, resource: TrackedResource, pieces: list[_Piece], key: Hashable) -> list[int]:
+    def add_user(
+        builder: _Builder, node: int, resource: TrackedResource, pieces: list[_Piece], key: Hashable
+    ) -> list[int]:
         """Put `node` in the latest group of each piece, or in a new one. Returns the nodes that it must follow."""
         earlier: list[int] = []
         for piece in pieces:

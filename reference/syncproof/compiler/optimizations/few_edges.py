@@ -27,7 +27,7 @@ class _Used(Protocol):
 
 Resource = TypeVar("Resource", bound=_Used)
 
-AddUser = Callable[[int, Resource, list[P], Hashable], list[int]]
+AddUser = Callable[["GraphBuilder[Resource, P]", int, Resource, list[P], Hashable], list[int]]
 """Makes a node a user of some pieces of a resource, in an access group. Returns the nodes that it follows."""
 
 
@@ -65,7 +65,7 @@ class GraphBuilder(Generic[Resource, P]):
         pieces = self._lines[resource].within(start, end)
         if len(pieces) > WIDEST_PLAIN_USE and resource not in self._cuts:
             self._cuts[resource] = sorted({edge for use in resource.uses for span in use.spans for edge in span})
-        return self._add_user(node, resource, pieces, group)
+        return self._add_user(self, node, resource, pieces, group)
 
     def shorten(self, members: tuple[int, ...]) -> tuple[int, ...]:
         """The members of a group that is about to gain one, or an empty node that stands for them."""
@@ -91,7 +91,8 @@ class GraphBuilder(Generic[Resource, P]):
         if (wide_use := self._wide_uses.get(key)) is None:
             after, cuts = self._new_node(), self._cuts[resource]
             if last - first <= WIDEST_PLAIN_USE:
-                earlier = self._add_user(after, resource, self._lines[resource].within(cuts[first], cuts[last]), group)
+                pieces = self._lines[resource].within(cuts[first], cuts[last])
+                earlier = self._add_user(self, after, resource, pieces, group)
             else:
                 earlier = [self._add_wide_user(after, resource, *part, group) for part in _aligned_parts(first, last)]
             wide_use = self._wide_uses[key] = _WideUse(self._add_empty_node(earlier), after)

@@ -1,7 +1,5 @@
 """Which units have all their predecessors placed, and when and where their inputs are finished."""
 
-from collections.abc import Callable
-
 import msgspec
 
 from .merging import Units
@@ -28,12 +26,12 @@ class Inputs(msgspec.Struct, frozen=True, gc=False):
 
 
 class Readiness:
-    """Calls `on_ready` for a unit once it has been admitted and all its predecessors are placed."""
+    """A unit is *ready* once it has been admitted and all its predecessors are placed."""
 
-    def __init__(self, units: Units, on_ready: Callable[[int, Inputs], None]) -> None:
+    def __init__(self, units: Units) -> None:
         graph = units.graph
-        self._task_count, self._successors, self._on_ready = graph.task_count, units.successors(), on_ready
-        self._inputs = [Inputs()] * len(graph.predecessors)
+        self._task_count, self._successors = graph.task_count, units.successors()
+        self.inputs = [Inputs()] * len(graph.predecessors)
         self._unmet = [len(earlier) for earlier in graph.predecessors]
         for task in range(graph.task_count):
             self._unmet[task] += 1  # until it is admitted
@@ -41,18 +39,19 @@ class Readiness:
             if node >= graph.task_count and not graph.predecessors[node]:
                 self._pass_on(node, Inputs())
 
-    def admit(self, unit: int) -> None:
+    def admit(self, unit: int) -> bool:
+        """Returns whether that makes it ready."""
         self._unmet[unit] -= 1
-        if not self._unmet[unit]:
-            self._on_ready(unit, self._inputs[unit])
+        return not self._unmet[unit]
 
-    def placed(self, unit: int, queue: int, finish: float) -> None:
-        self._pass_on(unit, Inputs(finish, queue))
+    def place(self, unit: int, queue: int, finish: float) -> list[int]:
+        """Returns the units that this makes ready."""
+        return self._pass_on(unit, Inputs(finish, queue))
 
-    def _pass_on(self, node: int, outputs: Inputs) -> None:
+    def _pass_on(self, node: int, outputs: Inputs) -> list[int]:
         """An empty node is finished as soon as it has its inputs, and they are its outputs."""
-        inputs, unmet = self._inputs, self._unmet
-        finished = [(node, outputs)]
+        inputs, unmet = self.inputs, self._unmet
+        finished, ready = [(node, outputs)], []
         while finished:
             node, outputs = finished.pop()
             for later in self._successors[node]:
@@ -62,6 +61,7 @@ class Readiness:
                 if unmet[later]:
                     continue
                 if later < self._task_count:
-                    self._on_ready(later, inputs[later])
+                    ready.append(later)
                 else:
                     finished.append((later, inputs[later]))
+        return ready

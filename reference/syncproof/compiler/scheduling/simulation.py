@@ -22,7 +22,7 @@ from . import tuning
 from .merging import Units, section_of
 from .queues import Choice
 from .readers import Readers
-from .readiness import Inputs, Readiness
+from .readiness import Readiness
 
 
 class Forecast(msgspec.Struct, frozen=True):
@@ -92,7 +92,7 @@ class _Simulation:
         options: Options,
     ) -> None:
         self._tasks, self._units, self._ranked = graph.tasks, units, ranked
-        self._readiness, self._readers = Readiness(units, self._offer), Readers(queues, uses)
+        self._readiness, self._readers = Readiness(units), Readers(queues, uses)
         self._scheduled: list[ScheduledTask] = []
         self._is_placed = [False] * len(graph.tasks)
         self._ready_count = 0
@@ -121,11 +121,11 @@ class _Simulation:
         """Section by section. A unit is admitted when fewer than `window` of those ranked before it are unplaced."""
         for _, group in groupby(self._ranked, lambda unit: section_of(self._tasks[unit])):
             section = list(group)
-            for unit in section[:window]:
-                self._readiness.admit(unit)
-            for unit in section[window:]:
-                self._place_one()
-                self._readiness.admit(unit)
+            for position, unit in enumerate(section):
+                if position >= window:
+                    self._place_one()
+                if self._readiness.admit(unit):
+                    self._offer(unit)
             for _ in section[:window]:
                 self._place_one()
         finish = max([each.finish for each in self._scheduled])
@@ -149,9 +149,9 @@ class _Simulation:
         weight = tuning.CRITICAL_PATH_WEIGHT
         return {unit: rank - weight * longest[unit] / self._mean for rank, unit in enumerate(self._ranked)}
 
-    def _offer(self, unit: int, inputs: Inputs) -> None:
+    def _offer(self, unit: int) -> None:
         """Make a unit that has become ready a candidate on its queues."""
-        choice, hints = self._units.choices[unit], self._tasks[unit].hints
+        choice, hints, inputs = self._units.choices[unit], self._tasks[unit].hints, self._readiness.inputs[unit]
         if hints and not hints.crossings and inputs.queue in choice:
             choice = (inputs.queue,)
         # Older candidates go first, so a queue runs independent tasks together and they share a barrier call.
@@ -196,7 +196,8 @@ class _Simulation:
             queue.idle_at += self._costs[task]
             self._scheduled.append(ScheduledTask(task, queue.index, start, queue.idle_at))
             self._readers.add(task, queue.family, queue.idle_at)
-        self._readiness.placed(candidate.unit, queue.index, queue.idle_at)
+        for unit in self._readiness.place(candidate.unit, queue.index, queue.idle_at):
+            self._offer(unit)
 
     def _next_queue(self) -> _Queue:
         """The queue that can start something first, after a wait if need be. On a tie, one that needs no wait."""
