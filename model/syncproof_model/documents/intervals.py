@@ -28,7 +28,7 @@ class Labelled(Piece, Generic[T], gc=False, eq=False):
 
 P = TypeVar("P", bound=Piece)
 
-_PIECES_PER_LANDMARK = 6
+_PIECES_PER_LANDMARK = 4
 """With fewer, keeping the landmarks in order costs more than it saves. With more, walking from one does."""
 
 

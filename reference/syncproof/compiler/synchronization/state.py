@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import groupby
+from types import MappingProxyType
 
 import msgspec
 
@@ -16,6 +17,8 @@ from ..optimizations.limits import MOST_ACCESSES, MOST_PIECES
 from ..usage import READS, Usage
 from .steps import Access, BarrierRequest, Change
 
+NO_BARRIERS: Mapping[int, BarrierRequest | Usage] = MappingProxyType({})
+
 
 class State(msgspec.Struct, frozen=True, gc=False):
     layout: str | None = None
@@ -29,7 +32,7 @@ class State(msgspec.Struct, frozen=True, gc=False):
     """The `Usage.group` that they have in common."""
     follows: tuple[Access, ...] = ()
     """What each of them had to follow, and so must whoever joins them."""
-    barriers: Mapping[int, BarrierRequest | Usage] = {}
+    barriers: Mapping[int, BarrierRequest | Usage] = NO_BARRIERS
     """For each timeline that has followed `follows`: the barrier that did it, or, once that can no longer grow, the
     usage that it made safe."""
     unacquired: Start | None = None

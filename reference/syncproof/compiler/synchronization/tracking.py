@@ -22,7 +22,7 @@ from ..dependencies import RangeUse, TrackedResource
 from ..optimizations.layouts import LayoutPlanner, layout_to_keep
 from ..usage import ANYTHING, NOTHING, VISIBLE_WRITE, Usage, barrier_write, combine
 from .requests import Frame
-from .state import Pieces, State, States, change_to, defragment, last_users, unfinished, with_member
+from .state import NO_BARRIERS, Pieces, State, States, change_to, defragment, last_users, unfinished, with_member
 from .steps import Access, BarrierRequest, Change, Step
 
 
@@ -91,25 +91,26 @@ def _join_group(
     frame: Frame, step: Step, resource: TrackedResource, pieces: Pieces, usage: Usage, family: int | None
 ) -> None:
     """Case 3: join the latest access group of each piece, or start the next."""
-    access = Access(step.timeline, step.position, usage)
+    timeline, group = step.timeline, usage.group
+    access = Access(timeline, step.position, usage)
+    alone = (access,)
     requests: list[BarrierRequest] = []
     for piece in pieces:
         state = piece.value
-        if state.group == usage.group:
+        if state.group == group:
             follows, members, barriers = state.follows, with_member(state.members, access), state.barriers
         else:
-            follows, members, barriers = state.unfinished(), (access,), {}
-        has_barrier = step.timeline in barriers and _share_barrier(frame, state, step.timeline, usage)
-        if follows and not has_barrier:
-            if requests and requests[-1].cells[0][1] == piece.start and not resource.info.format:
-                requests[-1].cells = ((requests[-1].cells[0][0], piece.end),)  # neighbours in a buffer share a request
-                requests[-1].sources += follows
-            else:
-                requests.append(BarrierRequest(resource, ((piece.start, piece.end),), [*follows], usage))
-            barriers = {**barriers, step.timeline: requests[-1]}
+            follows, members, barriers = state.unfinished(), alone, NO_BARRIERS
+        if follows and not (timeline in barriers and _share_barrier(frame, state, timeline, usage)):
+            if not requests or requests[-1].cells[0][1] != piece.start or resource.info.format:
+                requests.append(request := BarrierRequest(resource, ((piece.start, piece.end),), [*follows], usage))
+                own_barrier = {timeline: request}
+            else:  # neighbours in a buffer share a request
+                request.cells = ((request.cells[0][0], piece.end),)
+                request.sources += follows
+            barriers = {**barriers, **own_barrier} if barriers else own_barrier
         owner = state.owner if family is None else family
-        has_contents = state.has_contents or usage.writes
-        piece.value = State(state.layout, owner, has_contents, members, usage.group, follows, barriers)
+        piece.value = State(state.layout, owner, state.has_contents or usage.writes, members, group, follows, barriers)
     for request in requests:
         frame.request(step, request)
     defragment(frame.states[resource], pieces)
