@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from benchmarks import plans
 from benchmarks.workloads import make
 from syncproof.compiler import Options, analyse, compile_graph, compile_in_detail
+from syncproof.compiler.dependencies import find_dependencies, find_uses
 from syncproof.compiler.optimizations import chains, few_edges, pools
 from syncproof.compiler.scheduling import heaps
 from syncproof.compiler.synchronization import state
@@ -178,6 +179,17 @@ def test_many_writers_then_many_readers_take_few_edges_and_entries():
     document = graph([buffer("pool", count * 4)], *writers, *readers)
     assert len(entries(planned(document, "single"))) == 1
     assert len(analyse(document).predecessors("r7")) == count
+
+
+def test_wide_reads_between_small_writes_take_edges_in_proportion():
+    def edges(count):
+        tasks = []
+        for n in range(count):
+            tasks += task(f"w{n}", use("write", "pool", bytes=[n * 4, 4])), task(f"r{n}", use("read", "pool"))
+        resolved = resolve_graph(graph([buffer("pool", count * 4)], *tasks))
+        return sum(map(len, find_dependencies(resolved, find_uses(resolved, "fewest")).predecessors))
+
+    assert edges(1000) < 6 * edges(250)
 
 
 def bindless(textures, **more):

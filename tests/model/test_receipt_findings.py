@@ -172,3 +172,11 @@ def test_a_packet_of_the_later_frames_is_moved_among_those():
     first, second = packet("gfx0", "a"), packet("gfx0", barrier(None, COPY_IN, LOAD), "b")
     (found,) = check(document, plan(first, second, repeat=Repeat(1, (second, first)))).violations
     assert "$.repeat.packets[0]" in found.fix.text and "$.repeat.packets[1]" in found.fix.text, found.fix.text
+
+
+def test_a_run_that_lacks_a_barriers_packet_gets_a_fix_that_is_not_tried():
+    document = graph([buffer("data")], a=use("data", COPY_IN), b=use("data", LOAD))
+    planned = plan(packet("gfx0", "a"), packet("gfx0", barrier(None, COPY_IN, LOAD)), packet("gfx0", "b"))
+    receipt = Receipt((FIRST, replace(FIRST, packet=1, accepted=False), replace(FIRST, packet=2)))
+    (found,) = check(document, planned, receipt).violations
+    assert (found.rule, found.fix.edits, found.fix.tried) == ("receipt.unsafe", (), False)

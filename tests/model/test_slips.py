@@ -115,3 +115,14 @@ def test_the_wait_that_closes_a_cycle_is_found_among_many_for_the_frame_before()
     reader = packet("comp0", "read", waits=[Wait("gfx0", 1)], signal=9)
     writer = packet("gfx0", "write", waits=[*old, Wait("comp0", 9)], signal=1)
     assert mended(PAIR, plan(writer, reader, repeat=Repeat(2)))[1] == ["Remove $.packets[0].waits[9]."]
+
+
+def test_resources_that_move_out_of_one_place_get_different_ones():
+    document = graph(
+        [buffer(name) for name in "abcd"],
+        write=[use(name, STORE) for name in "abcd"],
+        read=[use(name, LOAD) for name in "abcd"],
+    )
+    memory = tuple(Placement(name, 0, 0, 1024) for name in "abcd")
+    fixed, _ = mended(document, on_one_queue("write", barrier(None, STORE, LOAD), "read", memory=memory))
+    assert len({each.offset for each in fixed.memory}) == 4

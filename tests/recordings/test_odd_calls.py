@@ -316,6 +316,15 @@ def test_a_command_buffer_that_is_judged_alone_keeps_its_events_apart():
     assert check_calls(t.stream.lines).violations == ()
 
 
+def test_it_takes_an_event_that_it_does_not_set_to_be_set_before_it_starts():
+    t = Bench()
+    t.commands.fill(t.a)
+    t.commands.wait_event(t.stream.event(), [Dependency(FILLED, COPY_READ)])
+    read(t.commands, t.a)
+    t.commands.end()
+    assert [found.rule for found in check_calls(t.stream.lines).violations] == ["hazard.read-after-write"]
+
+
 @touching("a[0:256] CLEAR TRANSFER_WRITE")
 def test_freeing_a_command_buffer_leaves_the_others_of_its_pool(t):
     other = t.stream.handle()

@@ -347,6 +347,13 @@ def test_a_store_follows_a_fragments_read_of_its_own_texel(s, c, wrong, forms):
         reading_depth(c, both.at(aspects="DEPTH"), kind, declaration, other if wrong else own)
 
 
+@twin(WAR, "renderpass-store-operations", each={"the first layer": 0, "a later layer": 1})
+def test_but_not_its_read_through_a_view_of_several_layers(s, c, wrong, layer):
+    both = image(s, DEPTH_STENCIL, layers=3)
+    with c.rendering(Attachment(image(s)), Attachment(both.at(layer=layer, layers=1), "LOAD", "STORE")):
+        reading_depth(c, both.at(aspects="DEPTH", layer=layer, layers=1 + wrong), *FETCHES["combined"])
+
+
 @twin(WAR, "renderpass-store-operations", each={"empty": False, "with the same read": True})
 def test_the_store_of_a_later_pass_does_not(s, c, wrong, reads_too):
     depth, colour = image(s, "D32_SFLOAT"), image(s)

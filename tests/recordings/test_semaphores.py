@@ -1,8 +1,11 @@
 """Binary and timeline semaphores, and what the host learns."""
 
-from syncproof_fuzz.streams import Batch, Commands, Dependency, Sync, Use
+import pytest
+
+from syncproof_fuzz.streams import Batch, Commands, Dependency, Stream, Sync, Use
 from syncproof_fuzz.streams.commands import texel_region
 from syncproof_fuzz.streams.shapes import bits, in_hex, struct
+from syncproof_model.recordings import check_calls
 from tests.recordings.twins import (
     COPY_READ,
     FILLED,
@@ -340,6 +343,27 @@ def test_the_host_copies_into_an_image_that_the_device_is_done_with(s, c, wrong)
         s.wait_idle()
     host_copy(s, "MemoryToImage", texture)
     c.submit()  # which shows the host's writes to the device
+
+
+@pytest.mark.parametrize("name", ["MemoryToImage", "ImageToMemory"])
+def test_a_host_copy_beyond_its_image_names_the_image(name):
+    stream = Stream()
+    texture = image(stream, usage="HOST_TRANSFER")
+    stream.name(texture, "atlas")
+    host_copy(stream, name, texture.box(8, 8, 16, 16))
+    assert [found.resource for found in check_calls(stream.lines).violations if found.rule == "call.range"] == ["atlas"]
+
+
+@twin(RAW, "vkCmdPipelineBarrier2", each={f"after {count} commands": count for count in (0, 40)})
+def test_a_signal_covers_no_later_transition_for_the_stages_of_an_earlier_barrier(s, c, wrong, count):
+    texture, done = image(s), s.semaphore()
+    for _ in range(count):
+        c.fill(s.buffer())
+    c.barrier(FILLED, COPY_READ)
+    c.submit(signals=[Sync(done)] * wrong)
+    (later := Commands(s)).barrier("", COPY_READ, texture, ("GENERAL", "TRANSFER_SRC_OPTIMAL"))
+    later.submit(signals=[Sync(done)] * (not wrong))
+    on_queue(s, 1, read, texture.at(layout="TRANSFER_SRC_OPTIMAL")).submit(waits=[Sync(done)])
 
 
 @twin(RAW, "vkCopyImageToMemory")

@@ -288,6 +288,24 @@ def test_dynamic_state_decides_which_attachments_a_draw_touches(state, dynamic, 
     assert t.touches() == [f"{PLACES[name]} {accesses}" for name, accesses in touched.items()]
 
 
+ENABLES = link("PIPELINE_COLOR_WRITE_CREATE_INFO_EXT", pColorWriteEnables=[True, False])
+OWN_STATES = {
+    "discard": ("depth-test", "Rasterization", {"rasterizerDiscardEnable": True}, {}),
+    "depth bounds": ("masked", "DepthStencil", {"depthBoundsTestEnable": True}, {"depth": TEST}),
+    "logic": ("", "ColorBlend", {"logicOpEnable": True}, {"first": BLEND, "second": BLEND}),
+    "write enables": ("", "ColorBlend", {"pNext": ENABLES}, {"first": PAINT}),
+}
+
+
+@pytest.mark.parametrize(("state", "part", "fields", "touched"), OWN_STATES.values(), ids=OWN_STATES)
+def test_so_does_a_pipelines_own_state(state, part, fields, touched):
+    t = Bench()
+    with drawing(t, *attachments(t), state=state):
+        last(t, "CreateGraphicsPipelines")["pCreateInfos"][0][f"p{part}State"] |= fields
+        t.record("Draw", **THREE)
+    assert t.touches() == [f"{PLACES[name]} {accesses}" for name, accesses in touched.items()]
+
+
 @touching(f"{PLACES['second']} {PAINT}", f"{PLACES['stencil']} DEPTH_STENCIL_ATTACHMENT_WRITE")
 def test_clearing_attachments_writes_those_that_it_names(t):
     with drawing(t, *attachments(t)):

@@ -6,6 +6,7 @@ import signal
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -236,6 +237,20 @@ def test_workers_record_together_and_independent_queues_submit_together(backend)
     meet = Callbacks(lambda _: recording.wait())
     with Scheduler(backend, workers=2) as scheduler:
         assert len(scheduler.execute(admit(scheduler, APART, a=meet, b=meet)).tokens) == 2
+
+
+@pytest.mark.parametrize("hooked", "ab")
+def test_workers_submit_a_packet_with_a_hook_by_itself(backend, hooked):
+    submitting, met = threading.Barrier(2, timeout=0.2), []
+
+    def try_to_meet(operation):
+        with suppress(threading.BrokenBarrierError):
+            met.extend([submitting.wait()] if operation == "submit" else [])
+
+    backend.fault = try_to_meet
+    with Scheduler(backend, workers=2) as scheduler:
+        program = admit(scheduler, APART, **{hooked: Callbacks(before_submit=lambda _: None)})
+        assert (len(scheduler.execute(program).tokens), met) == (2, [])
 
 
 @pytest.mark.parametrize("inside", [0, 1])
