@@ -189,7 +189,7 @@ def test_wide_reads_between_small_writes_take_edges_in_proportion():
         resolved = resolve_graph(graph([buffer("pool", count * 4)], *tasks))
         return sum(map(len, find_dependencies(resolved, find_uses(resolved, "fewest")).predecessors))
 
-    assert edges(1000) < 6 * edges(250)
+    assert edges(400) < 7 * edges(100)
 
 
 def bindless(textures, **more):

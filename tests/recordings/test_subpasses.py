@@ -4,6 +4,7 @@ from syncproof_fuzz.streams import Attachment, Commands, Subpass, Use
 from syncproof_fuzz.streams import SubpassDependency as Between
 from syncproof_fuzz.streams.dependencies import masks
 from syncproof_fuzz.streams.mutations import name_of
+from syncproof_fuzz.streams.programs import Program
 from syncproof_fuzz.streams.shapes import struct
 from tests.recordings.twins import (
     BLENDED,
@@ -24,6 +25,7 @@ from tests.recordings.twins import (
     image,
     read,
     twin,
+    write,
 )
 
 COLOUR, READ_ONLY = "COLOR_ATTACHMENT_OPTIMAL", "SHADER_READ_ONLY_OPTIMAL"
@@ -369,3 +371,19 @@ def test_a_store_does_not_follow_a_read_through_a_descriptor_in_another_subpass(
     draws = [[Use("SAMPLED_IMAGE", "read", target)]]
     attachments[0] = attachments[0]._replace(load="LOAD")
     run(c, attachments, [Subpass([1]), Subpass([0])], [Between(0, 1, "FRAGMENT_SHADER", OUTPUT)] * (not wrong), draws)
+
+
+@twin(WAR, "renderpass-dependencies")
+def test_a_table_that_two_subpasses_read_is_read_by_each(s, c, wrong):
+    table = [s.buffer() for _ in range(20)]
+    program = Program(s, [Use("UNIFORM_BUFFER", "read", each) for each in table], graphics=True)
+    shared = program.filled_set()
+    after = [Between(number, None, "FRAGMENT_SHADER", "COPY") for number in range(2 - wrong)]
+    with c.render_pass(*apart(s, 2), after):
+        for number in range(2):
+            if number:
+                c.next_subpass()
+            c.bind_pipeline(program)
+            c.bind(program, shared)
+            c.record("Draw", vertexCount=3, instanceCount=1, firstVertex=0, firstInstance=0)
+    write(c, table[7])
