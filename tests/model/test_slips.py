@@ -126,3 +126,12 @@ def test_resources_that_move_out_of_one_place_get_different_ones():
     memory = tuple(Placement(name, 0, 0, 1024) for name in "abcd")
     fixed, _ = mended(document, on_one_queue("write", barrier(None, STORE, LOAD), "read", memory=memory))
     assert len({each.offset for each in fixed.memory}) == 4
+
+
+@pytest.mark.parametrize("released", [(256, 512), (512, 512)], ids=str)
+def test_where_both_halves_of_a_transfer_miss_the_use_the_acquire_is_matched_first(released):
+    document = graph([buffer("a")], write=use("a", STORE), read=use("a", LOAD, bytes=(0, 512)))
+    writer = packet("gfx0", "write", barrier("a", STORE, "", families=(0, 1), bytes=released), signal=1)
+    reader = packet("comp0", barrier("a", "", LOAD, families=(0, 1), bytes=(0, 256)), "read", waits=[Wait("gfx0", 1)])
+    place, offset, _ = mended(document, plan(writer, reader))[1]
+    assert place.startswith("In $.packets[1].commands[0]") and offset == f"  offset = {released[0]}"

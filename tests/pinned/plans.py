@@ -16,7 +16,8 @@ from syncproof_fuzz.generate.options import options
 from syncproof_fuzz.generate.topologies import topology
 from syncproof_model.documents import TOPOLOGIES, Graph, InvalidInput, from_builtins
 from syncproof_model.fast import broken_rules
-from tests.compiler.test_generated import bindless, wide_and_narrow
+from tests.compiler.test_generated import bindless
+from tests.compiler.test_wide_uses import wide_and_narrow
 
 
 def compiled(graph, queues, chosen, *, reports=False):

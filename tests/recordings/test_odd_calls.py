@@ -355,3 +355,11 @@ def test_destroying_a_null_handle_does_nothing():
     t.commands.fill(t.a)
     read(t.commands, t.a)
     assert t.breaks() == ["hazard.read-after-write 'a'"]
+
+
+@touching("unchecked 1: memory that is shared with another API or process", breaks=[])
+def test_a_chain_is_followed_past_a_structure_that_has_no_type(t):
+    t.stream.buffer()
+    last(t, "CreateBuffer")["pCreateInfo"]["pNext"] = {
+        "pNext": link("EXTERNAL_MEMORY_BUFFER_CREATE_INFO", handleTypes=1)
+    }
