@@ -1,6 +1,6 @@
 """What a plan costs, what the reference's would, and what no plan can beat."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -50,7 +50,7 @@ def lower_bounds(graph: ResolvedGraph, plan: Plan) -> Cost:
         waits=_pinned_crossings(graph, dependencies),
         barrier_calls=barriers,
         barrier_entries=barriers,
-        memory=max((_bytes_in_use(graph, task) for task in range(len(graph.tasks))), default=0),
+        memory=max(_bytes_in_use(graph), default=0),
     )
 
 
@@ -75,6 +75,8 @@ def _hazard_depth(graph: ResolvedGraph) -> int:
 
 def _pinned_crossings(graph: ResolvedGraph, dependencies: Dependencies) -> int:
     """A queue must wait at least once if a task pinned to it follows one that is pinned elsewhere."""
+    if not any(task.queue for task in graph.tasks):
+        return 0
     behind: dict[int, frozenset[str]] = {}
     waiting = set()
     for node in dependencies.order:
@@ -87,11 +89,13 @@ def _pinned_crossings(graph: ResolvedGraph, dependencies: Dependencies) -> int:
     return len(waiting)
 
 
-def _bytes_in_use(graph: ResolvedGraph, task: int) -> int:
-    """The transients of one task cannot share memory. Of a buffer, only the bytes that it uses count."""
-    used: dict[int, list[Span]] = {}
-    for use in graph.uses[task]:
-        resource = graph.resources[use.resource]
-        if resource.lifetime == "transient" and resource.kind != "domain":
-            used.setdefault(use.resource, []).extend([(0, least_bytes(resource))] if resource.format else use.spans)
-    return sum(end - start for spans in used.values() for start, end in merge_spans(spans))
+def _bytes_in_use(graph: ResolvedGraph) -> Iterator[int]:
+    """For each task: its transients cannot share memory. Of a buffer, only the bytes that it uses count."""
+    transients = {n: each for n, each in enumerate(graph.resources) if each.lifetime == "transient"}
+    images = {n: ((0, least_bytes(each)),) for n, each in transients.items() if each.format}
+    for uses in graph.uses:
+        used: dict[int, list[Span]] = {}
+        for use in uses:
+            if use.resource in transients and transients[use.resource].kind != "domain":
+                used.setdefault(use.resource, []).extend(images.get(use.resource, use.spans))
+        yield sum(end - start for spans in used.values() for start, end in merge_spans(spans))
