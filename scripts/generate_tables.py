@@ -85,12 +85,7 @@ def generate_api() -> dict[str, object]:
         "aliases": {c.attrib["name"]: c.attrib["alias"] for c in commands if "alias" in c.attrib},
         "touch_memory": {name: task != "state" for name, task in tasks.items() if name.startswith("vkCmd")},
         **{kind: values_of(registry, enum) for kind, enum in ENUMS.items() if kind != "format"},
-        "flags": {
-            value.attrib["name"]: 1 << int(value.attrib["bitpos"])
-            for enum in FLAGS
-            for value in enumerants(registry, enum)
-            if "bitpos" in value.attrib
-        },
+        "flags": {name: mask for enum in FLAGS for name, mask in masks_of(registry, enum).items()},
         "planes": {
             shorten(format.attrib["name"], keep_case=True): [
                 [
@@ -107,6 +102,19 @@ def generate_api() -> dict[str, object]:
 
 def enumerants(registry: Element, enum: str) -> list[Element]:
     return [*registry.iterfind(f"enums[@name='{enum}']/enum"), *registry.iterfind(f".//enum[@extends='{enum}']")]
+
+
+def masks_of(registry: Element, enum: str) -> dict[str, int]:
+    """Every name: those of single bits, those of several, and aliases."""
+    named = {value.attrib["name"]: value.attrib for value in enumerants(registry, enum)}
+
+    def mask(name: str) -> int:
+        given = named[name]
+        if "alias" in given:
+            return mask(given["alias"])
+        return 1 << int(given["bitpos"]) if "bitpos" in given else int(given["value"], 0)
+
+    return {name: mask(name) for name in named}
 
 
 def values_of(registry: Element, enum: str) -> dict[int, str]:

@@ -121,6 +121,11 @@ def test_a_gain_within_the_margins_is_no_reason_to_switch(margins):
     assert routes_over_time(TimingHistory(**margins), {"timing": "family"}, {"gfx0": 1.0, "gfx1": 2.0})[-1] == "gfx1"
 
 
+@pytest.mark.parametrize("margins", [{"absolute_margin": 1}, {"relative_margin": 0.5}])
+def test_a_gain_of_just_the_margin_is(margins):
+    assert routes_over_time(TimingHistory(**margins), {"timing": "family"}, {"gfx0": 1.0, "gfx1": 2.0})[-1] == "gfx0"
+
+
 def test_a_late_sample_does_not_rewind_the_switch_clock_and_a_new_device_starts_again():
     history, document = TimingHistory(), graph([], task("t", hints={"timing": "family"}))
     routes_over_time(history, {"timing": "family"}, {"gfx0": 1.0, "gfx1": 2.0}, frames=20)

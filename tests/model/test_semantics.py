@@ -260,3 +260,14 @@ def test_nor_does_the_queue_of_the_write_see_what_another_has():
     packets = packet("gfx0", "write", signal=1), packet("comp0", "far", waits=[Wait("gfx0", 1)])
     last = packet("gfx0", barrier("a", STORE, COPY_OUT), "near")
     assert rules(tasks, plan(*packets, last)) == ["hazard.read-after-write"]
+
+
+@pytest.mark.parametrize("engine", [fast, smt], ids=["fast", "z3"])
+@pytest.mark.parametrize("stencil", ["UNDEFINED", "TRANSFER_SRC_OPTIMAL"])
+def test_a_depth_pass_asks_for_no_layout_of_the_stencil_that_it_may_rewrite(engine, stencil):
+    accesses, layout = "DEPTH_STENCIL_ATTACHMENT_READ|DEPTH_STENCIL_ATTACHMENT_WRITE", "DEPTH_ATTACHMENT_OPTIMAL"
+    depth = {"aspects": ("DEPTH",), "layout": layout, "clears": True}
+    tests = [use("z", f"{when}_FRAGMENT_TESTS/{accesses}", **depth) for when in ("EARLY", "LATE")]
+    layouts = [(aspect, new) for aspect, new in (("DEPTH", layout), ("STENCIL", stencil)) if new != "UNDEFINED"]
+    opening = [barrier("z", "", ALL, "UNDEFINED", new, aspects=(aspect,)) for aspect, new in layouts]
+    assert engine.check(graph([image("z", "D32_SFLOAT_S8_UINT")], draw=tests), on_one_queue(opening, "draw")).ok

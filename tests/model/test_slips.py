@@ -135,3 +135,15 @@ def test_where_both_halves_of_a_transfer_miss_the_use_the_acquire_is_matched_fir
     reader = packet("comp0", barrier("a", "", LOAD, families=(0, 1), bytes=(0, 256)), "read", waits=[Wait("gfx0", 1)])
     place, offset, _ = mended(document, plan(writer, reader))[1]
     assert place.startswith("In $.packets[1].commands[0]") and offset == f"  offset = {released[0]}"
+
+
+def test_contents_that_are_lost_long_before_their_read_are_kept_where_they_are_lost():
+    document = graph([image("a")], fill=use("a", COPY_IN), look=use("a", SAMPLE))
+
+    def planned(old):
+        filling = barrier("a", "", COPY_IN, "UNDEFINED", "GENERAL"), "fill", barrier("a", COPY_IN, ALL, old, "GENERAL")
+        between = [packet("gfx0", barrier("a", ALL, ALL)) for _ in range(40)]
+        return plan(packet("gfx0", *filling), *between, packet("gfx0", "look"))
+
+    fixed, lines = mended(document, planned("UNDEFINED"))
+    assert "$.packets[0].commands[2]" in lines[0] and fixed.packets[1:] == planned("GENERAL").packets[1:]

@@ -7,6 +7,7 @@ from syncproof_fuzz.streams import Attachment, Commands, Dependency, Subpass, Sy
 from syncproof_fuzz.streams import SubpassDependency as Between
 from syncproof_fuzz.streams.programs import Program
 from syncproof_model.recordings import check_calls
+from syncproof_model.recordings.values import number
 from tests.recordings.touches import Bench, span, touching
 from tests.recordings.twins import COPY_READ, DRAWN, EVERYTHING, FILLED, OUTPUT, image, read
 
@@ -363,3 +364,19 @@ def test_a_chain_is_followed_past_a_structure_that_has_no_type(t):
     last(t, "CreateBuffer")["pCreateInfo"]["pNext"] = {
         "pNext": link("EXTERNAL_MEMORY_BUFFER_CREATE_INFO", handleTypes=1)
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("VK_PIPELINE_STAGE_2_TRANSFER_BIT", 0x1000),
+        ("VK_PIPELINE_STAGE_2_TRANSFER_BIT_KHR", 0x1000),
+        ("VK_PIPELINE_STAGE_2_TASK_SHADER_BIT_NV", 0x80000),
+        ("VK_PIPELINE_STAGE_2_SHADING_RATE_IMAGE_BIT_NV", 0x400000),
+        ("VK_ACCESS_2_COMMAND_PREPROCESS_READ_BIT_NV", 0x20000),
+        ("VK_STENCIL_FACE_FRONT_AND_BACK", 3),
+        ("VK_SHADER_STAGE_ALL_GRAPHICS", 0x1F),
+    ],
+)
+def test_a_flag_may_go_by_any_of_its_names(name, value):
+    assert number(name) == value

@@ -102,6 +102,15 @@ def test_a_base_group_and_a_dynamic_offset_move_the_part(s, c, wrong):
     c.record("DispatchBase", baseGroupX=1, baseGroupY=0, baseGroupZ=0, groupCountX=1, groupCountY=1, groupCountZ=1)
 
 
+@twin(WAW, ANCHOR)
+def test_a_dynamic_offset_that_is_missing_counts_as_0(s, c, wrong):
+    buffer = s.buffer()
+    c.fill(buffer[32 - 4 * wrong :])
+    bind(c, Use("STORAGE_BUFFER_DYNAMIC", "write", buffer[:128]), WRITES)
+    push(c, 0, 8)
+    dispatch(c)
+
+
 @twin(RAW, ANCHOR)
 def test_a_barrier_need_cover_only_the_part_that_is_read(s, c, wrong):
     buffer = s.buffer()

@@ -286,9 +286,12 @@ def test_a_condition_is_read_in_its_own_stage(s, c, wrong):
     c.record("EndConditionalRenderingEXT")
 
 
-def marked(c, buffer, stage):
+def marked(c, buffer, stage, old=True):
     where = {"dstBuffer": buffer.handle, "dstOffset": buffer.offset}
-    c.record("WriteBufferMarkerAMD", pipelineStage=f"VK_PIPELINE_STAGE_{stage}_BIT", **where, marker=1)
+    if old:
+        c.record("WriteBufferMarkerAMD", pipelineStage=f"VK_PIPELINE_STAGE_{stage}_BIT", **where, marker=1)
+    else:
+        c.record("WriteBufferMarker2AMD", stage=f"VK_PIPELINE_STAGE_2_{stage}_BIT", **where, marker=1)
 
 
 @twin(RAW, "copies-buffer-markers")
@@ -299,11 +302,11 @@ def test_markers_are_transfer_writes_of_four_bytes(s, c, wrong):
     read(c, buffer[4 - wrong :])
 
 
-@twin(WAR, "copies-buffer-markers")
-def test_a_marker_follows_its_stage(s, c, wrong):
+@twin(WAR, "copies-buffer-markers", each={"1.0": True, "2": False})
+def test_a_marker_follows_its_stage(s, c, wrong, old):
     buffer = s.buffer()
     read(c, buffer)
-    marked(c, buffer, "TOP_OF_PIPE" if wrong else "TRANSFER")
+    marked(c, buffer, "TOP_OF_PIPE" if wrong else "TRANSFER", old)
 
 
 @twin(WAR, "copies-buffer-markers")

@@ -367,6 +367,18 @@ def test_transform_feedback_passes_over_a_binding_with_no_buffer(t):
         t.record("Draw", **THREE)
 
 
+@touching(
+    f"b[4:12] {INDICES}", f"c[0:256] {VERTICES} loose", "a[0:256] TRANSFORM_FEEDBACK TRANSFORM_FEEDBACK_WRITE loose"
+)
+def test_a_draw_that_is_captured_still_reads_its_indices_and_vertices(t):
+    with drawing(t, stride=16):
+        t.record("BindTransformFeedbackBuffersEXT", firstBinding=0, pBuffers=[t.a.handle], pOffsets=[0])
+        t.record("BeginTransformFeedbackEXT")
+        bind_indices(t, t.b)
+        bind_vertices(t, t.c)
+        draw_indexed(t, 1, 2)
+
+
 @touching("unchecked 1: a shader reaches memory through pointers")
 def test_pointers_in_any_stage_are_unchecked(t):
     with t.commands.rendering(Attachment(t.stream.image())):

@@ -186,6 +186,13 @@ def test_only_what_a_plan_keeps_can_be_handed_over(scheduler):
             scheduler.handoff(program, name)
 
 
+@pytest.mark.parametrize("final", [None, Final(family=1)])
+def test_an_import_has_the_name_and_the_final_state_that_it_is_given(scheduler, producer, final):
+    declaration = Declaration()
+    declaration.add_import(scheduler.handoff(producer, "data"), "renamed", final)
+    assert [(each.id, each.final) for each in scheduler.admit(declaration).graph.resources] == [("renamed", final)]
+
+
 def test_an_import_does_not_take_over_another_completions_name(scheduler, producer):
     declaration = Declaration(Graph((), (), completions=(Completion("copy0@1", "gfx0", 9),)))
     with raises(InvalidInput, match="duplicate id"):
