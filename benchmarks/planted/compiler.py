@@ -7,8 +7,8 @@ CONTRACT_FAULTS = (
     Fault(
         "indirect-reads-are-not-tracked",
         "compiler.synchronization.tracking",
-        "access = Access(step.timeline, step.position, usage)",
-        'access = Access(step.timeline, step.position, NOTHING if "DRAW_INDIRECT" in usage.stages else usage)',
+        "access = Access(timeline, step.position, usage)",
+        'access = Access(timeline, step.position, NOTHING if "DRAW_INDIRECT" in usage.stages else usage)',
     ),
     # Granite
     Fault(
